@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.24)
+project(layerbench VERSION 0.1.0 LANGUAGES CXX)
+
+option(LAYERBENCH_TESTS "Build the tests and benchmarks" OFF)
+set(LAYERBENCH_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The harness finds its helpers and data relative to itself, in this layout.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(LAYERBENCH_HELPER_DIR ${PROJECT_BINARY_DIR}/lib/layerbench)
+set(LAYERBENCH_DATA_DIR ${PROJECT_BINARY_DIR}/share/layerbench)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG COMPONENTS json)
+if(NOT Boost_FOUND)
+  message(FATAL_ERROR "layerbench needs Boost 1.81 or later, with Boost.JSON. "
+                      "Run scripts/install-packages build, or point Boost_ROOT at a newer Boost.")
+endif()
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # GCC 12 reports it falsely for "literal" + std::string at -O3.
+endif()
+
+# For everything but the programs that get measured in tests and the code that is loaded into them.
+add_library(layerbench_sanitizers INTERFACE)
+if(LAYERBENCH_SANITIZE)
+  target_compile_options(layerbench_sanitizers INTERFACE
+    -fsanitize=${LAYERBENCH_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(layerbench_sanitizers INTERFACE -fsanitize=${LAYERBENCH_SANITIZE})
+  if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
+  endif()
+endif()
+
+add_subdirectory(servers)
+add_subdirectory(loadgen)
+add_subdirectory(harness)

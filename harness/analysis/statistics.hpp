@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace layerbench {
+
+/// `values` must not be empty.
+double median(std::vector<double> values);
+
+struct Estimate {
+    double centre = 0;
+    double standard_error = 0;
+    std::size_t degrees_of_freedom = 0;
+
+    /// Half the width of the t interval whose tails are those of a normal one at `z` deviations.
+    /// Nothing from a single value.
+    [[nodiscard]] std::optional<double> half_width(double z) const;
+};
+
+/// The 20% trimmed mean, with Tukey and McLaughlin's winsorized standard error. Fewer than ten
+/// values are not trimmed, for that would leave too few. `values` must not be empty.
+Estimate trimmed_mean(std::vector<double> values);
+
+/// The `z` that leaves `alpha` in a normal distribution's two tails together.
+double two_sided_z(double alpha);
+
+}  // namespace layerbench

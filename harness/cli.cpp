@@ -1,0 +1,154 @@
+#include "harness/cli.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "harness/commands/commands.hpp"
+#include "harness/profile/settings.hpp"
+#include "harness/system/host.hpp"
+
+namespace layerbench {
+namespace {
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "layerbench " + describe_toolchain().layerbench);
+        app_.require_subcommand(0, 1);
+        app_.footer(
+            "CMD is a shell command. {port} and {threads} in it are replaced, and PORT is set.\n"
+            "Exit codes: 0 fine, 1 worse or over budget, 2 bad input, 3 invalid run,\n"
+            "4 inconclusive (with --strict), 5 layerbench itself failed.");
+        add_ladder();
+        add_compare();
+        add_others();
+    }
+
+    ExitCode run(int argc, const char* const* argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return app_.exit(error) == 0 ? ExitCode::ok : ExitCode::usage;
+        }
+        if (chosen_ != nullptr) return chosen_(options_);
+        std::cerr << app_.help();
+        return ExitCode::usage;
+    }
+
+private:
+    using Command = ExitCode (*)(const Options&);
+
+    CLI::App& add(const std::string& name, Command command, const std::string& purpose,
+                  const std::string& example) {
+        return *app_.add_subcommand(name, purpose)
+                    ->footer("Example: layerbench " + name + " " + example)
+                    ->callback([this, command] { chosen_ = command; });
+    }
+
+    static CLI::Option* text(CLI::App& command, const std::string& option, const std::string& value_name,
+                             std::optional<std::string>& value, const std::string& help) {
+        return command
+            .add_option_function<std::string>(
+                option, [&value](const std::string& given) { value = given; }, help)
+            ->type_name(value_name);
+    }
+
+    void add_load(CLI::App& command) {
+        for (const auto& setting : load_settings()) {
+            const auto set = [this, key = setting.first](const std::string& given) {
+                options_.selection.load[key] = given;
+            };
+            command.add_option_function<std::string>(option_for(setting.first), set, setting.second.help)
+                ->type_name("VALUE")
+                ->group("Load");
+        }
+        text(command, "--json", "FILE", options_.json, "Also write the result, with its raw samples");
+    }
+
+    CLI::Option* add_workload(CLI::App& command) {
+        Selection& selection = options_.selection;
+        command
+            .add_option("--profile", selection.profiles,
+                        "A workload; repeatable (./layerbench.toml, else GET /)")
+            ->type_name("NAME|FILE")
+            ->allow_extra_args(false);
+        text(command, "--path", "PATH", selection.path, "The request's path");
+        add_load(command);
+        return text(command, "--server", "CMD", selection.server,
+                    "The server (the profile's, else the bundled app)");
+    }
+
+    void add_subject(CLI::App& command) {
+        CLI::Option* server = add_workload(command);
+        text(command, "--url", "URL", options_.selection.url, "A server that is already running on loopback")
+            ->excludes(server);
+    }
+
+    void add_max_time(CLI::App& command, const std::string& help) {
+        command.add_option("--max-time", options_.max_time, help + " (60s)")->type_name("TIME");
+    }
+
+    void add_journal_file(CLI::App& command) {
+        command.add_option("--journal", options_.journal, "The journal (layerbench-journal.toml)")
+            ->type_name("FILE");
+    }
+
+    void add_strict(CLI::App& command) {
+        command.add_flag("--strict", options_.strict, "Exit with 4 when inconclusive");
+    }
+
+    void add_ladder() {
+        CLI::App& ladder =
+            add("ladder", ladder_command, "What each layer costs, against the raw-Beast ceiling",
+                "--server './shop --port {port}' --path /items");
+        add_subject(ladder);
+    }
+
+    void add_compare() {
+        CLI::App& compare = add("compare", compare_command, "Did the change help?",
+                                "--git main.. --build 'make shop' --server './shop --port {port}'");
+        text(compare, "--base", "CMD", options_.base, "The server before the change");
+        text(compare, "--head", "CMD", options_.head, "The server after it");
+        text(compare, "--git", "BASE..HEAD", options_.git,
+             "Revisions to build; no HEAD means the working tree (HEAD..)");
+        text(compare, "--build", "CMD", options_.build, "Builds the server, in each revision's checkout");
+        add_workload(compare);
+        compare.add_option("--margin", options_.margin, "The least change in CPU that matters (2%)")
+            ->type_name("PERCENT");
+        add_max_time(compare, "Longest time to measure each profile");
+        text(compare, "--decide-by", "METRIC", options_.decide_by,
+             "Settles a mixed verdict: cpu, throughput, latency, p99, ...");
+        compare.add_flag("--allow-different-reply", options_.allow_different_reply,
+                         "Head's reply is meant to differ");
+        text(compare, "--note", "TEXT", options_.note, "What you tried; adds the experiment to the journal");
+        add_journal_file(compare);
+        add_strict(compare);
+    }
+
+    void add_others() {
+        CLI::App& calibrate =
+            add("calibrate", calibrate_command, "What can this machine resolve?", "--max-time 2m");
+        add_load(calibrate);
+        add_max_time(calibrate, "Time to measure");
+
+        add_journal_file(
+            add("journal", journal_command, "Past experiments, kept and reverted", "| grep -i allocator"));
+
+        CLI::App& report = add("report", report_command, "Show a saved result again", "result.json");
+        report.add_option("RESULT", options_.result_file, "A file written by --json")->required();
+        report.add_option("--format", options_.format, "How to show it (text)")
+            ->check(CLI::IsMember({"text", "json"}));
+    }
+
+    CLI::App app_{"Measures C++ HTTP servers: what each layer costs, and whether a change helped.",
+                  "layerbench"};
+    Options options_;
+    Command chosen_ = nullptr;
+};
+
+}  // namespace
+
+ExitCode run_command_line(int argc, const char* const* argv) {
+    return CommandLine{}.run(argc, argv);
+}
+
+}  // namespace layerbench

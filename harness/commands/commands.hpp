@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/errors.hpp"
+#include "harness/profile/selection.hpp"
+
+// One function per command. Options arrive as typed, and each command checks its own.
+namespace layerbench {
+
+struct Options {
+    Selection selection;
+    std::optional<std::string> json;
+
+    std::optional<std::string> base;
+    std::optional<std::string> head;
+    std::optional<std::string> git;
+    std::optional<std::string> build;
+    std::string margin = "2%";
+    std::string max_time = "60s";
+    std::optional<std::string> decide_by;
+    std::optional<std::string> note;
+    std::string journal = "layerbench-journal.toml";
+    bool strict = false;
+    bool allow_different_reply = false;
+
+    std::string result_file;
+    std::string format = "text";
+};
+
+ExitCode ladder_command(const Options& options);
+ExitCode compare_command(const Options& options);
+ExitCode calibrate_command(const Options& options);
+ExitCode journal_command(const Options& options);
+ExitCode report_command(const Options& options);
+
+}  // namespace layerbench

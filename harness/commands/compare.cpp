@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/analysis/replies.hpp"
+#include "harness/commands/job.hpp"
+#include "harness/commands/rungs.hpp"
+#include "harness/commands/sides.hpp"
+#include "harness/profile/settings.hpp"
+#include "harness/profile/values.hpp"
+#include "harness/render/text.hpp"
+#include "harness/result/journal.hpp"
+#include "harness/trial/examine.hpp"
+#include "harness/trial/pairing.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr unsigned long_pairs = 4;
+
+Metric parse_timing(const std::string& name) {
+    const std::map<std::string, Metric> short_names{{"cpu", Metric::cpu_ns_per_request},
+                                                    {"throughput", Metric::requests_per_second},
+                                                    {"latency", Metric::unloaded_latency_p50_us},
+                                                    {"p50", Metric::latency_p50_us},
+                                                    {"p99", Metric::latency_p99_us},
+                                                    {"allocations", Metric::allocations_per_request},
+                                                    {"syscalls", Metric::syscalls_per_request}};
+    std::vector<std::string> known;
+    for (const auto& [short_name, metric] : short_names) {
+        if (name == short_name || name == name_of(metric)) return metric;
+        known.push_back(short_name);
+        known.emplace_back(name_of(metric));
+    }
+    throw BadValue{"names no metric that can decide." + suggest(name, known)};
+}
+
+Pairing pairing_from(const Options& options, std::size_t profiles) {
+    Rule rule{.comparisons = profiles};
+    rule.cpu_margin = parse_option("--margin", [&] { return parse_percent(options.margin, 0.1, 100); });
+    if (options.decide_by)
+        rule.decide_by = parse_option("--decide-by", [&] { return parse_timing(*options.decide_by); });
+    return {parse_option("--max-time", [&] { return parse_duration(options.max_time, 1s, longest_time); }),
+            long_pairs, rule};
+}
+
+void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool allowed_to_differ) {
+    const auto difference = [&] {
+        return reply_difference(base.traits.replies, head.traits.replies,
+                                [&](std::string_view text) { return bench.secrets.redact(text); });
+    };
+    if (!difference()) return;
+    // A port, a process id or the time of day only shows itself to vary in a second process.
+    record_replies(bench, base);
+    record_replies(bench, head);
+    const auto found = difference();
+    if (!found) return;
+    const std::string message = "head's reply differs from base's: " + *found + ".";
+    if (allowed_to_differ) return bench.note(ProblemCode::reply_changed, "head", message);
+    bench.fail(ProblemCode::replies_differ, "head",
+               message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
+}
+
+Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing, const Options& options) {
+    bench.stage("checking the servers");
+    Subject base = sides.subject(Side::base, bench.profile);
+    Subject head = sides.subject(Side::head, bench.profile);
+    for (Subject* side : {&base, &head}) {
+        examine(bench, *side);
+        sides.check_program(bench, *side);
+    }
+    require_same_reply(bench, base, head, options.allow_different_reply);
+
+    Run run{.profile = bench.profile.name,
+            .conditions = bench.conditions(),
+            .servers = {describe(base), describe(head)}};
+    run.servers[0].revision = sides.revision(Side::base);
+    run.servers[1].revision = sides.revision(Side::head);
+    Comparison& comparison = run.comparisons.emplace_back();
+    bench.job.progress.expect(pairing.max_time);
+    compare_by_pairs(bench, base, head, pairing, comparison);
+    for (const Metric metric : timings) {
+        const Contrast& contrast = comparison.metrics.at(metric);
+        const Figure before = spread_figure(values_of(comparison.pairs, Side::base, metric), *contrast.method,
+                                            contrast.unavailable);
+        run.servers[0].metrics[metric] = before;
+        run.servers[1].metrics[metric] =
+            before.value ? scaled_figure(comparison, metric, *before.value) : before;
+    }
+    const Contrast& rate = comparison.metrics.at(Metric::requests_per_second);
+    if (rate.client_bound) {
+        bench.note(
+            ProblemCode::client_bound, {},
+            "The generator was the limit, so req/s is no measure of the faster side. Compare CPU/request.");
+    }
+    return run;
+}
+
+Experiment experiment_of(const Result& result, const std::string& note) {
+    Experiment experiment{.date = result.started_at, .note = note, .verdict = "invalid"};
+    if (!result.verdict) {
+        experiment.decision = std::ranges::find_if(result.problems, invalidates, &Problem::code)->message;
+        return experiment;
+    }
+    const Summary summary = summarize_comparison(result);
+    experiment.verdict = name_of(*result.verdict);
+    experiment.metric = summary.metric;
+    experiment.method = summary.method;
+    experiment.decision = summary.decision;
+    return experiment;
+}
+
+}  // namespace
+
+ExitCode compare_command(const Options& options) {
+    const auto profiles = checked_profiles(options);
+    const Pairing pairing = pairing_from(options, profiles.size());
+    Sides sides{options, profiles};
+    if (options.note) {
+        require_writable(options.journal);
+        read_journal(options.journal);
+    }
+    const Result result = run_job("compare", options, [&](Job& job) {
+        sides.build(job.progress);
+        std::vector<Verdict> verdicts;
+        for (const Profile& profile : profiles) {
+            job.result.runs.push_back(compare_sides(Bench{profile, job}, sides, pairing, options));
+            verdicts.push_back(*job.result.runs.back().comparisons.front().verdict);
+        }
+        job.result.verdict = combine(verdicts);
+    });
+    if (options.note) append_to_journal(options.journal, experiment_of(result, *options.note));
+    return exit_code_of(result, options.strict);
+}
+
+}  // namespace layerbench

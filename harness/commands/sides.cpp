@@ -1,0 +1,70 @@
+#include "harness/commands/sides.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/text.hpp"
+
+namespace layerbench {
+
+Sides::Sides(const Options& options, const std::vector<Profile>& profiles) : options_{options} {
+    if (options.base || options.head) {
+        if (!options.base || !options.head || trimmed(*options.base).empty() ||
+            trimmed(*options.head).empty()) {
+            throw UsageError{"--base and --head go together. Give a command for each."};
+        }
+        if (options.git || options.build || options.selection.server) {
+            throw UsageError{
+                "--base and --head name both servers, so --git, --build and --server have no part. Drop one "
+                "or the other."};
+        }
+        return;
+    }
+    for (const Profile& profile : profiles) {
+        if (!profile.server || profile.server->command.empty()) {
+            throw UsageError{
+                "there is nothing to compare. Give --base CMD --head CMD; or, to compare git revisions, "
+                "--build CMD --server CMD or a layerbench.toml with a [server]."};
+        }
+        if (!options.build && profile.server->build != profiles.front().server->build) {
+            throw UsageError{
+                "the profiles have different build commands. Give one --build that builds every server."};
+        }
+    }
+    const ServerSpec& server = *profiles.front().server;
+    builds_.emplace(options.git.value_or("HEAD.."), options.build.value_or(server.build), server.folder);
+}
+
+void Sides::build(Progress& progress) {
+    if (builds_) builds_->build(progress);
+}
+
+Subject Sides::subject(Side side, const Profile& profile) const {
+    Subject subject{.name = std::string{name_of(side)}, .spec = profile.server.value_or(ServerSpec{})};
+    if (builds_) {
+        subject.placeholders["checkout"] = builds_->checkout(side);
+        subject.spec.folder = builds_->counterpart(side, subject.spec.folder);
+        if (auto& file = subject.spec.template_file; file && fs::exists(builds_->counterpart(side, *file))) {
+            file = builds_->counterpart(side, *file);
+        }
+    } else {
+        subject.spec.command = side == Side::base ? *options_.base : *options_.head;
+    }
+    subject.label = subject.spec.command;
+    return subject;
+}
+
+std::string Sides::revision(Side side) const {
+    return builds_ ? builds_->title(side) : "";
+}
+
+void Sides::check_program(const Bench& bench, const Subject& examined) const {
+    const std::string& program = examined.traits.build.program;
+    if (!builds_ || program.empty() || !builds_->is_users_own(program)) return;
+    bench.fail(
+        ProblemCode::not_measured, examined.name,
+        fmt::format("{} runs {}, which is in your checkout and not its own build. Use a relative path or "
+                    "{{checkout}} in the server's command.",
+                    examined.name, program));
+}
+
+}  // namespace layerbench

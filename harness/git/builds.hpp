@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/git/repository.hpp"
+#include "harness/progress.hpp"
+#include "harness/result/samples.hpp"
+
+namespace layerbench {
+
+/// Two revisions of the user's repository, each built in a checkout of its own in the cache. A
+/// commit's build is kept for next time; the working tree's is always made anew.
+class GitBuilds {
+public:
+    /// `range` is BASE..HEAD or BASE...HEAD; without HEAD it means the working tree. `folder` is where
+    /// the user would run `command`.
+    GitBuilds(const std::string& range, std::string command, const fs::path& folder);
+
+    void build(Progress& progress);
+
+    [[nodiscard]] fs::path checkout(Side side) const;
+    [[nodiscard]] std::string title(Side side) const;
+
+    /// Where a path in the user's checkout is in this side's. Paths outside it stay as they are.
+    [[nodiscard]] fs::path counterpart(Side side, const fs::path& path) const;
+
+    /// Whether the path is in the user's checkout, and not in one of ours.
+    [[nodiscard]] bool is_users_own(const fs::path& path) const;
+
+private:
+    void build_side(Side side, Progress& progress) const;
+    void evict_old_builds() const;
+
+    Repository repository_;
+    std::string command_;
+    fs::path folder_;
+    fs::path cache_;
+    std::string base_;
+    std::optional<std::string> head_;
+    Descriptor lock_;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/result/result.hpp"
+#include "harness/system/process.hpp"
+#include "loadgen/endpoint.hpp"
+#include "loadgen/reply_parser.hpp"
+
+namespace layerbench {
+
+/// How to run a server. Commands still hold their placeholders.
+struct ServerSpec {
+    std::string command;
+    std::string build;
+    std::string setup;
+    std::string teardown;
+    Environment environment;
+    fs::path folder = ".";
+    std::optional<fs::path> template_file;
+    std::string ready_path;
+    std::optional<Duration> start_timeout;
+    std::optional<Duration> warmup;
+    bool exclusive = false;
+    std::optional<std::uint16_t> port;            ///< For a server that cannot be told one.
+    std::optional<loadgen::Endpoint> running_at;  ///< In place of a command.
+};
+
+/// A process that the server depends on: one to start, or one to find by its port or pid file.
+struct DependencySpec {
+    std::string command;
+    std::string ready;  ///< A command that succeeds once it can be used.
+    std::optional<std::uint16_t> port;
+    std::optional<fs::path> pid_file;
+    Duration start_timeout = 60s;
+};
+
+/// As the user wrote it: `${NAME}` and `{seq}` are still in place.
+struct RequestSpec {
+    std::string method = "GET";
+    std::string path = "/";
+    std::vector<loadgen::Header> headers;
+    std::string body;
+    bool body_is_literal = false;  ///< A body file that is not text goes out untouched.
+};
+
+struct ExpectSpec {
+    std::optional<int> status;
+    std::string body_contains;
+    bool body_varies = false;
+};
+
+struct LoadSpec {
+    unsigned connections = 64;
+    unsigned pipeline = 1;
+    unsigned threads = 1;
+    std::optional<unsigned> load_threads;
+    Duration duration = 2s;
+    unsigned repeats = 5;
+    std::optional<GeneratorKind> generator;
+    std::optional<double> rate;
+    Duration timeout = 10s;
+    std::vector<int> server_cpus;
+    std::vector<int> load_cpus;
+};
+
+/// One workload, and the server to put it on.
+struct Profile {
+    std::string name = "default";
+    std::optional<ServerSpec> server;
+    std::map<std::string, DependencySpec> dependencies;
+    RequestSpec request;
+    ExpectSpec expect;
+    LoadSpec load;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,118 @@
+#include "harness/render/format.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace layerbench {
+namespace {
+
+std::string with_separators(double value) {
+    std::string digits = fmt::format("{:.0f}", std::abs(value));
+    for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+    return value <= -0.5 ? "-" + digits : digits;
+}
+
+std::size_t width_of(std::string_view text) {
+    return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+std::string format_time(double ns) {
+    const double size = std::abs(ns);
+    const auto [value, unit] = size >= 999.5e6   ? std::pair{ns / 1e9, "s"}
+                               : size >= 999.5e3 ? std::pair{ns / 1e6, "ms"}
+                                                 : std::pair{ns / 1e3, "µs"};
+    return fmt::format("{:.{}f} {}", value,
+                       std::abs(value) >= 99.95   ? 0
+                       : std::abs(value) >= 9.995 ? 1
+                                                  : 2,
+                       unit);
+}
+
+std::string format_count(double value) {
+    if (std::abs(value) >= 1000 || value == std::round(value)) return with_separators(value);
+    if (std::abs(value) < 0.01) return fmt::format("{:.1g}", value);  // Never rounded to 0.
+    std::string text = fmt::format("{:.2f}", value);
+    if (text.ends_with('0') && !text.ends_with(".00")) text.pop_back();
+    return text;
+}
+
+std::string format_difference(double value) {
+    return (value > 0 ? "+" : "") + format_count(value);
+}
+
+std::string format_change(double ratio) {
+    const double percent = (ratio - 1) * 100;
+    return fmt::format("{:+.{}f}%", percent, std::abs(percent) >= 100 ? 0 : 1);
+}
+
+std::string format_interval(const Contrast& contrast) {
+    if (!contrast.low || !contrast.high) return {};
+    return format_change(*contrast.low) + " to " + format_change(*contrast.high);
+}
+
+std::string format_value(Metric metric, double value) {
+    if (is_count(metric)) return format_count(value);
+    if (metric == Metric::requests_per_second) {
+        return value < 100 ? fmt::format("{:.1f}", value)
+                           : with_separators(value < 1e4 ? value : std::round(value / 100) * 100);
+    }
+    return format_time(metric == Metric::cpu_ns_per_request ? value : value * 1e3);
+}
+
+std::string format_figure(const Figures& figures, Metric metric) {
+    const auto value = value_of(figures, metric);
+    if (!value) return no_figure;
+    return (figures.at(metric).steady == false ? "~" : "") + format_value(metric, *value);
+}
+
+std::string label_of(Metric metric) {
+    switch (metric) {
+        case Metric::cpu_ns_per_request: return "CPU/request";
+        case Metric::requests_per_second: return "req/s";
+        case Metric::unloaded_latency_p50_us: return "p50 on one connection";
+        case Metric::latency_p50_us: return "p50";
+        case Metric::latency_p99_us: return "p99";
+        case Metric::allocations_per_request: return "allocations";
+        case Metric::allocated_bytes_per_request: return "bytes allocated";
+        case Metric::unfreed_bytes_per_request: return "bytes never freed";
+        case Metric::loaded_allocations_per_request: return "allocations under load";
+        case Metric::syscalls_per_request: return "syscalls";
+        case Metric::instructions_per_request: break;
+    }
+    return "instructions";
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_load(const Conditions& c) {
+    std::string text = fmt::format("{} {} · {}", c.method, c.path, counted(c.connections, "connection"));
+    if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
+    if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
+    return text + " · " + counted(c.threads, "reactor");
+}
+
+std::string format_table(const std::vector<Row>& rows, std::string_view alignment) {
+    std::vector<std::size_t> widths(alignment.size());
+    for (const Row& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths.at(i), width_of(row[i]));
+    }
+    std::string table;
+    for (const Row& row : rows) {
+        std::string line;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            if (widths[i] == 0) continue;
+            const std::string padding(widths[i] - width_of(row[i]), ' ');
+            line += (alignment[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
+        }
+        table += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+    }
+    return table;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/result/result.hpp"
+
+// Numbers and names as people read them.
+namespace layerbench {
+
+inline constexpr const char* no_figure = "–";
+
+std::string format_time(double ns);
+
+/// With thousands separators, and two decimals where the value is small and not whole.
+std::string format_count(double value);
+
+/// A count with its sign.
+std::string format_difference(double value);
+
+/// A ratio as a signed percentage.
+std::string format_change(double ratio);
+
+/// "+3.2% to +5.0%", or nothing.
+std::string format_interval(const Contrast& contrast);
+
+std::string format_value(Metric metric, double value);
+std::string format_figure(const Figures& figures, Metric metric);
+
+std::string label_of(Metric metric);
+
+/// "1 pair", "2 pairs".
+std::string counted(std::size_t count, const std::string& noun);
+
+/// "GET /path · 64 connections · 1 reactor"
+std::string describe_load(const Conditions& conditions);
+
+using Row = std::vector<std::string>;
+
+/// Columns as wide as their widest cell. `alignment` has an 'l' or an 'r' for each.
+std::string format_table(const std::vector<Row>& rows, std::string_view alignment);
+
+}  // namespace layerbench

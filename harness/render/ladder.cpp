@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/layers.hpp"
+#include "harness/render/footnotes.hpp"
+#include "harness/render/format.hpp"
+#include "harness/render/text.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr double bar_cells = 28;
+
+Contrast against_ceiling(const Run& run, const std::string& name, Metric metric) {
+    const Comparison* comparison = run.comparison(name);
+    return comparison != nullptr && comparison->metrics.contains(metric) ? comparison->metrics.at(metric)
+                                                                         : Contrast{};
+}
+
+std::string ratio_cell(const Run& run, const std::string& name) {
+    if (name == "beast") return "ceiling";
+    const Contrast cpu = against_ceiling(run, name, Metric::cpu_ns_per_request);
+    if (!cpu.ratio) return no_figure;
+    if (!cpu.high) return fmt::format("{:.2f}", *cpu.ratio);
+    return fmt::format("{:.2f} ± {:.2f}", *cpu.ratio, std::ceil((*cpu.high - *cpu.ratio) * 100) / 100);
+}
+
+std::string spread_cell(const Figures& figures) {
+    const auto rate = figures.find(Metric::requests_per_second);
+    if (rate == figures.end() || !rate->second.value || !rate->second.min || !rate->second.max) return {};
+    return fmt::format("±{:.0f}%", (*rate->second.max - *rate->second.min) / 2 / *rate->second.value * 100);
+}
+
+std::string busy_cell(std::optional<double> share) {
+    return share ? fmt::format("{:.0f}%", *share * 100) : no_figure;
+}
+
+std::string rung_table(const Run& run, Footnotes& notes) {
+    std::vector<Metric> counts;
+    Row header{"rung", "req/s", "", "p50", "p99", "busy", "CPU/request", "vs ceiling"};
+    for (const auto& [metric, title] : {std::pair{Metric::allocations_per_request, "allocs"},
+                                        {Metric::syscalls_per_request, "syscalls"},
+                                        {Metric::instructions_per_request, "instructions"}}) {
+        if (run.servers.empty() || !run.servers.front().metrics.contains(metric)) continue;
+        counts.push_back(metric);
+        header.emplace_back(title);
+    }
+    std::vector<Row> rows{header};
+    for (const ServerResult& server : run.servers) {
+        Row row{server.name + notes.about(server.name),
+                notes.figure(server.metrics, Metric::requests_per_second),
+                spread_cell(server.metrics),
+                notes.figure(server.metrics, Metric::latency_p50_us),
+                notes.figure(server.metrics, Metric::latency_p99_us),
+                busy_cell(server.cpu_busy_share) + "/" + busy_cell(server.generator_busy_share),
+                notes.figure(server.metrics, Metric::cpu_ns_per_request),
+                ratio_cell(run, server.name)};
+        for (const Metric metric : counts) row.push_back(notes.figure(server.metrics, metric));
+        rows.push_back(std::move(row));
+    }
+    return format_table(rows, "lrlrrrrlrrr");
+}
+
+std::string legend(const Run& run) {
+    unsigned valid = 0;
+    unsigned attempted = 0;
+    std::vector<std::string> rates;
+    for (const ServerResult& server : run.servers) {
+        valid += server.valid_rounds.value_or(0);
+        attempted += server.attempted_rounds.value_or(0);
+        const auto ratio = against_ceiling(run, server.name, Metric::requests_per_second).median;
+        if (ratio && value_of(server.metrics, Metric::requests_per_second))
+            rates.push_back(fmt::format("{} {:.2f}", server.name, *ratio));
+    }
+    std::string text = fmt::format(
+        "busy: server/generator · vs ceiling: CPU, with its 99% interval · {} of {} turns valid\n", valid,
+        attempted);
+    if (!rates.empty()) text += fmt::format("req/s vs ceiling: {}\n", fmt::join(rates, ", "));
+    return text;
+}
+
+std::string layer_bar(const std::vector<Layer>& layers) {
+    double total = 0;
+    for (const Layer& layer : layers) total += std::max(layer.cpu_ns, 0.0);
+    std::vector<std::string> parts;
+    for (const Layer& layer : layers) {
+        std::string bar;
+        const long halves = std::max(1L, std::lround(2 * bar_cells * layer.cpu_ns / total));
+        for (long i = 0; i < halves / 2; ++i) bar += "█";
+        if (halves % 2 == 1) bar += "▌";
+        parts.push_back(layer.resolved ? fmt::format("{} {} {:.1f}", layer.name, bar, layer.cpu_ns / 1e3)
+                                       : layer.name + " ≈0");
+    }
+    return parts.empty() ? "" : fmt::format("{} µs\n\n", fmt::join(parts, "   "));
+}
+
+std::string conclusion(const Run& run) {
+    const ServerResult* app = run.server("app");
+    const Contrast cpu = against_ceiling(run, "app", Metric::cpu_ns_per_request);
+    const auto own = app == nullptr ? std::nullopt : value_of(app->metrics, Metric::cpu_ns_per_request);
+    if (!own || !cpu.ratio || !cpu.low || !cpu.high)
+        return "app's CPU per request was not resolved, so it has no layer cost.";
+    if (reconnects_often(*app)) {
+        return fmt::format(
+            "app costs {:.2f} times raw Beast's CPU, connections included: that is no layer cost.",
+            *cpu.ratio);
+    }
+    if (*cpu.high < 1)
+        return fmt::format(
+            "app is cheaper than raw Beast, at {:.2f} times its CPU: it has no application step.",
+            *cpu.ratio);
+    if (*cpu.high <= 1.05) return "app is within 5% of raw Beast: what remains belongs to the stack.";
+    if (*cpu.low <= 1) {
+        return fmt::format(
+            "app is between {:.2f} and {:.2f} times raw Beast's CPU. More --repeats would narrow that.",
+            *cpu.low, *cpu.high);
+    }
+    const double ceiling = *own / *cpu.ratio;
+    std::string text =
+        fmt::format("app costs {:.2f} times raw Beast: {} of each request ({:.0f}%) is above the ceiling.",
+                    *cpu.ratio, format_time(*own - ceiling), (1 - 1 / *cpu.ratio) * 100);
+    const auto stock = against_ceiling(run, "stock", Metric::cpu_ns_per_request).ratio;
+    if (stock > 1 && *cpu.ratio > 0.9 * *stock) {
+        text += fmt::format("\nIf it is written like Beast's examples, that style alone (stock) costs {}.",
+                            format_time((*stock - 1) * ceiling));
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string render_ladder(const Result& result, const Run& run) {
+    Footnotes notes{result, run};
+    const ServerResult* app = run.server("app");
+    std::string text = fmt::format("{} · median of {} × {:g} s\n", describe_load(run.conditions),
+                                   run.conditions.repeats, run.conditions.duration_s);
+    if (app != nullptr) text += "app: " + app->command + "\n";
+    text += "\n" + rung_table(run, notes) + "\n" + legend(run) + "\n" + layer_bar(layers_of(run)) +
+            conclusion(run) + "\n";
+    if (app != nullptr) {
+        for (const auto& [name, cpu_ns] : app->dependency_cpu_ns_per_request) {
+            text += fmt::format("Its dependency {} uses a further {} of CPU per request.\n", name,
+                                format_time(cpu_ns));
+        }
+    }
+    return text + notes.text();
+}
+
+}  // namespace layerbench

@@ -1,0 +1,38 @@
+#include "harness/render/text.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/text.hpp"
+
+namespace layerbench {
+
+std::string render_text(const Result& result) {
+    using Renderer = std::string (*)(const Result&, const Run&);
+    static const std::map<std::string, Renderer> renderers{
+        {"ladder", render_ladder}, {"compare", render_comparison}, {"calibrate", render_calibration}};
+    const auto renderer = renderers.find(result.command);
+    if (renderer == renderers.end()) return {};
+    std::string text;
+    for (const Run& run : result.runs) text += (text.empty() ? "" : "\n") + renderer->second(result, run);
+    if (result.command == "compare" && result.verdict) {
+        const Summary summary = summarize_comparison(result);
+        text += fmt::format("\nMetric: {}\nMethod: {}\nDecision: {}\n", summary.metric, summary.method,
+                            summary.decision);
+    }
+    return printable(text);
+}
+
+std::string render_failure(const Result& result) {
+    std::string text;
+    for (const Problem& problem : result.problems) {
+        if (!invalidates(problem.code)) continue;
+        text +=
+            fmt::format("Invalid run{}: {}\n",
+                        problem.profile.empty() ? "" : " (profile " + problem.profile + ")", problem.message);
+        if (!problem.output.empty()) text += "Its last output:\n";
+        for (const std::string_view line : split(problem.output, "\n")) text += fmt::format("  | {}\n", line);
+    }
+    return printable(text);
+}
+
+}  // namespace layerbench

@@ -1,0 +1,77 @@
+#include "harness/system/binary.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <fstream>
+
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr std::size_t chunk_bytes = 1 << 20;
+constexpr std::size_t overlap_bytes = 4096;
+constexpr int most_chunks = 1024;
+
+/// The C strings in `bytes` that start with `prefix`, given to `use`.
+template <typename Use>
+void each_string(std::string_view bytes, std::string_view prefix, Use use) {
+    for (std::size_t at = 0; (at = bytes.find(prefix, at)) != std::string_view::npos; ++at) {
+        const std::size_t end = bytes.find('\0', at);
+        if (at > 0 && bytes[at - 1] == '\0' && end != std::string_view::npos) use(bytes.substr(at, end - at));
+    }
+}
+
+struct Evidence {
+    bool optimized_unit = false;
+    bool unoptimized_unit = false;
+    bool outlined_move = false;
+};
+
+void scan(std::string_view bytes, BuildTraits& traits, Evidence& evidence) {
+    // GCC's debug information records the flags of each source file.
+    each_string(bytes, "GNU C++", [&](std::string_view flags) {
+        if (flags.find(" -g") == std::string_view::npos) return;
+        const std::size_t level = flags.rfind(" -O");
+        const bool optimized = level != std::string_view::npos && !flags.substr(level).starts_with(" -O0");
+        (optimized ? evidence.optimized_unit : evidence.unoptimized_unit) = true;
+    });
+    // Without it, a symbol for std::move or std::forward tells: any optimizer inlines them.
+    for (const std::string_view symbol : {"_ZSt4moveI", "_ZSt7forwardI"}) {
+        each_string(bytes, symbol, [&](std::string_view) { evidence.outlined_move = true; });
+    }
+    each_string(bytes, "__asan_init", [&](std::string_view) { traits.sanitizer = "AddressSanitizer"; });
+    each_string(bytes, "__tsan_init", [&](std::string_view) { traits.sanitizer = "ThreadSanitizer"; });
+    each_string(bytes, "__ubsan_handle_", [&](std::string_view) {
+        if (traits.sanitizer.empty()) traits.sanitizer = "UndefinedBehaviorSanitizer";
+    });
+    each_string(bytes, "GCC: (", [&](std::string_view version) { traits.compiler = version; });
+}
+
+}  // namespace
+
+BuildTraits inspect_build(pid_t process) {
+    BuildTraits traits;
+    const fs::path exe = fmt::format("/proc/{}/exe", process);
+    std::error_code ignored;
+    traits.program = fs::read_symlink(exe, ignored);
+
+    Evidence evidence;
+    std::ifstream file{exe, std::ios::binary};
+    std::string window(overlap_bytes + chunk_bytes, '\0');
+    for (int chunk = 0; file && chunk < most_chunks; ++chunk) {
+        file.read(&window[overlap_bytes], chunk_bytes);
+        scan(std::string_view{window}.substr(0, overlap_bytes + file.gcount()), traits, evidence);
+        window.replace(0, overlap_bytes, window, chunk_bytes, overlap_bytes);
+    }
+    traits.unoptimized = !evidence.optimized_unit && (evidence.unoptimized_unit || evidence.outlined_move);
+
+    const std::string maps = try_read(fmt::format("/proc/{}/maps", process)).value_or("");
+    for (const char* name : {"jemalloc", "tcmalloc", "mimalloc"}) {
+        if (maps.find(std::string{"/lib"} + name) != std::string::npos) traits.allocator = name;
+    }
+    return traits;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/result/result.hpp"
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+
+Host describe_host();
+Toolchain describe_toolchain();
+
+/// ISO 8601, in UTC.
+std::string timestamp_now();
+
+std::uint64_t peak_memory_bytes();
+
+/// Raises the limit on open files as far as it goes, for our children too, and returns it.
+std::uint64_t raise_descriptor_limit();
+
+/// Shows this harness to others on the host, of any user, for as long as it lives.
+class Presence {
+public:
+    Presence();
+
+    /// The process ids of the others.
+    [[nodiscard]] static std::vector<pid_t> others();
+
+private:
+    Descriptor socket_;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,113 @@
+#include "harness/system/listeners.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <deque>
+#include <fstream>
+
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr unsigned listening_state = 0x0A;
+
+/// The kernel prints an address as 32-bit words in host order: one for IPv4, four for IPv6.
+std::string decode_address(const std::string& hex) {
+    std::array<std::uint32_t, 4> words{};
+    for (std::size_t i = 0; i < hex.size() / 8; ++i) {
+        words.at(i) = static_cast<std::uint32_t>(std::stoul(hex.substr(i * 8, 8), nullptr, 16));
+    }
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    ::inet_ntop(hex.size() == 8 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
+    std::string address = text.data();
+    if (address.starts_with("::ffff:")) address.erase(0, 7);
+    return address == "0.0.0.0" ? "127.0.0.1" : address == "::" ? "::1" : address;
+}
+
+void read_table(const char* path, std::vector<Listener>& listeners) {
+    std::ifstream table{path};
+    std::string line;
+    std::getline(table, line);
+    while (std::getline(table, line)) {
+        std::array<char, 33> address{};
+        Listener listener;
+        unsigned state = 0;
+        const int fields =
+            std::sscanf(line.c_str(), "%*s %32[0-9A-F]:%hx %*s %x %*s %*s %*s %*s %*s %" SCNu64,
+                        address.data(), &listener.endpoint.port, &state, &listener.inode);
+        if (fields != 4 || state != listening_state) break;  // Listeners come first.
+        listener.endpoint.address = decode_address(address.data());
+        listeners.push_back(std::move(listener));
+    }
+}
+
+}  // namespace
+
+std::vector<Listener> all_listeners() {
+    std::vector<Listener> listeners;
+    read_table("/proc/net/tcp", listeners);
+    read_table("/proc/net/tcp6", listeners);
+    return listeners;
+}
+
+std::vector<Listener> listeners_on(std::uint16_t port) {
+    std::vector<Listener> listeners = all_listeners();
+    std::erase_if(listeners, [&](const Listener& listener) { return listener.endpoint.port != port; });
+    return listeners;
+}
+
+std::vector<pid_t> SocketOwners::of(const std::vector<Listener>& listeners) const {
+    std::vector<pid_t> owners;
+    for (const Listener& listener : listeners) {
+        for (auto [at, end] = by_inode.equal_range(listener.inode); at != end; ++at) {
+            if (std::ranges::count(owners, at->second) == 0) owners.push_back(at->second);
+        }
+    }
+    return owners;
+}
+
+SocketOwners socket_owners(const std::vector<pid_t>& processes) {
+    SocketOwners owners;
+    for (const pid_t process : processes) {
+        std::error_code error;
+        for (fs::directory_iterator entry{fmt::format("/proc/{}/fd", process), error};
+             entry != fs::directory_iterator{}; entry.increment(error)) {
+            std::error_code link_error;
+            const std::string target = fs::read_symlink(entry->path(), link_error);
+            if (target.starts_with("socket:["))
+                owners.by_inode.emplace(std::stoull(target.substr(8)), process);
+            if (link_error == std::errc::permission_denied) owners.complete = false;
+        }
+        if (error == std::errc::permission_denied) owners.complete = false;
+    }
+    return owners;
+}
+
+std::uint16_t free_port() {
+    static std::deque<std::uint16_t> recent;
+    while (true) {
+        const Descriptor socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"};
+        sockaddr_in address{.sin_family = AF_INET};  // Bound, never listened on: free on every address.
+        socklen_t size = sizeof address;
+        auto* generic = reinterpret_cast<sockaddr*>(&address);
+        if (::bind(socket.get(), generic, size) != 0 || ::getsockname(socket.get(), generic, &size) != 0) {
+            throw_errno("finding a free port");
+        }
+        const std::uint16_t port = ntohs(address.sin_port);
+        if (std::ranges::count(recent, port) != 0) continue;
+        recent.push_back(port);
+        if (recent.size() > 16) recent.pop_front();
+        return port;
+    }
+}
+
+bool is_loopback(const loadgen::Endpoint& endpoint) {
+    return endpoint.address.starts_with("127.") || endpoint.address == "::1";
+}
+
+}  // namespace layerbench

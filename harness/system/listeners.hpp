@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "loadgen/endpoint.hpp"
+
+namespace layerbench {
+
+struct Listener {
+    loadgen::Endpoint endpoint;  ///< A wildcard address is given as that family's loopback.
+    std::uint64_t inode = 0;
+};
+
+/// Every listening TCP socket in our network namespace.
+std::vector<Listener> all_listeners();
+std::vector<Listener> listeners_on(std::uint16_t port);
+
+struct SocketOwners {
+    std::multimap<std::uint64_t, pid_t> by_inode;
+    bool complete = true;  ///< False when some process would not show its descriptors.
+
+    [[nodiscard]] std::vector<pid_t> of(const std::vector<Listener>& listeners) const;
+};
+
+SocketOwners socket_owners(const std::vector<pid_t>& processes);
+
+/// A loopback port that nothing holds now, and that this process has not lately handed out.
+std::uint16_t free_port();
+
+bool is_loopback(const loadgen::Endpoint& endpoint);
+
+}  // namespace layerbench

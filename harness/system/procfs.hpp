@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "harness/time.hpp"
+
+// Reads processes from /proc. Any of them may be gone by the next call. The supervisor links this
+// file alone, so it uses nothing else of the harness.
+namespace layerbench {
+
+struct TaskStat {
+    char state = '?';
+    pid_t parent = 0;
+    Duration cpu{0};                  ///< In whole clock ticks.
+    Duration reaped_children_cpu{0};  ///< Likewise.
+    bool ignores_sigchld = false;
+};
+
+std::optional<TaskStat> read_task(pid_t process, pid_t thread);
+
+std::vector<pid_t> all_processes();
+std::vector<pid_t> threads_of(pid_t process);
+
+/// Parents come before their children.
+std::vector<pid_t> descendants_of(pid_t process);
+
+}  // namespace layerbench

@@ -1,0 +1,76 @@
+#include "harness/system/tree.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "harness/system/procfs.hpp"
+
+namespace layerbench {
+namespace {
+
+void add_process(pid_t process, TreeUsage& usage) {
+    clockid_t clock{};
+    if (::clock_getcpuclockid(process, &clock) != 0) return;
+    for (const pid_t thread : threads_of(process)) {
+        const auto stat = read_task(process, thread);
+        if (!stat) continue;
+        if (stat->state == 'R' || stat->state == 'D' || stat->state == 't') usage.idle = false;
+        usage.thread_cpu[thread] = stat->cpu;
+        if (thread != process) continue;
+        usage.cpu += stat->reaped_children_cpu;
+        if (stat->ignores_sigchld) usage.discards_children = true;
+    }
+    usage.cpu += loadgen::read_clock(clock).value_or(0s);
+    ++usage.processes;
+}
+
+}  // namespace
+
+std::vector<pid_t> ProcessTree::processes() const {
+    if (supervisor_ != 0) return descendants_of(supervisor_);
+    std::vector<pid_t> all = foreign_;
+    for (const pid_t process : foreign_) std::ranges::copy(descendants_of(process), std::back_inserter(all));
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    return all;
+}
+
+TreeUsage ProcessTree::usage() const {
+    TreeUsage usage;
+    for (const pid_t process : processes()) add_process(process, usage);
+    if (supervisor_ != 0)
+        usage.cpu += read_task(supervisor_, supervisor_).value_or(TaskStat{}).reaped_children_cpu;
+    return usage;
+}
+
+// Threads are read one after another, so work that one hands to another could slip past a single
+// reading. It cannot slip past two that show the same CPU time.
+TreeUsage ProcessTree::settle(Duration limit) const {
+    const auto deadline = Clock::now() + limit;
+    for (TreeUsage before = usage();;) {
+        if (!before.idle) std::this_thread::sleep_for(20us);
+        TreeUsage after = usage();
+        if (before.idle && after.idle && after.cpu == before.cpu) return after;
+        if (Clock::now() >= deadline) {
+            after.idle = false;
+            return after;
+        }
+        before = std::move(after);
+    }
+}
+
+void ProcessTree::pause() const {
+    signal(SIGSTOP);
+}
+
+void ProcessTree::resume() const {
+    signal(SIGCONT);
+}
+
+void ProcessTree::signal(int number) const {
+    if (supervisor_ == 0) return;
+    for (const pid_t process : processes()) ::kill(process, number);
+}
+
+}  // namespace layerbench

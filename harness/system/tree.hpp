@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <vector>
+
+#include "harness/time.hpp"
+
+namespace layerbench {
+
+struct TreeUsage {
+    /// Of every thread and process, living or reaped. It lags by up to a tick while any is running.
+    Duration cpu{0};
+    bool idle = true;                ///< No thread is running, or held by a tracer.
+    bool discards_children = false;  ///< A parent ignores SIGCHLD, so a dead child's CPU is lost.
+    std::size_t processes = 0;
+    std::map<pid_t, Duration> thread_cpu;  ///< In whole ticks.
+};
+
+/// All the processes of one server, however it forks.
+class ProcessTree {
+public:
+    /// What the harness started.
+    static ProcessTree below(pid_t supervisor) { return {supervisor, {}}; }
+
+    /// Somebody else's processes and their descendants, which are only ever read.
+    static ProcessTree around(std::vector<pid_t> processes) { return {0, std::move(processes)}; }
+
+    [[nodiscard]] std::vector<pid_t> processes() const;
+    [[nodiscard]] TreeUsage usage() const;
+
+    /// The usage once the tree has come to rest, or at `limit`, when `idle` is false.
+    TreeUsage settle(Duration limit) const;  // NOLINT(modernize-use-nodiscard)
+
+    /// Stops and continues a tree that the harness started.
+    void pause() const;
+    void resume() const;
+
+private:
+    ProcessTree(pid_t supervisor, std::vector<pid_t> foreign)
+        : supervisor_{supervisor}, foreign_{std::move(foreign)} {}
+
+    void signal(int number) const;
+
+    pid_t supervisor_;
+    std::vector<pid_t> foreign_;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,149 @@
+#include "harness/trial/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/errors.hpp"
+#include "harness/system/host.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/text.hpp"
+#include "harness/trial/dependency.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr double saturated = 0.92;
+constexpr std::size_t output_lines_shown = 20;
+constexpr std::size_t max_bytes_in_flight = std::size_t{2} << 30;
+
+std::vector<int> allowed_except(const std::vector<int>& taken) {
+    std::vector<int> rest;
+    std::ranges::set_difference(allowed_cpus(), taken, std::back_inserter(rest));
+    return rest.empty() ? allowed_cpus() : rest;
+}
+
+Placement placement_for(const LoadSpec& load) {
+    for (const auto* chosen : {&load.server_cpus, &load.load_cpus}) {
+        if (!std::ranges::includes(allowed_cpus(), *chosen)) {
+            throw UsageError{fmt::format("cannot use CPUs {}: this process may use {}. Choose among those.",
+                                         fmt::join(*chosen, ","), fmt::join(allowed_cpus(), ","))};
+        }
+    }
+    const unsigned load_threads = load.load_threads.value_or(load.threads);
+    if (load.server_cpus.empty() && load.load_cpus.empty())
+        return place(allowed_cores(), load.threads, load_threads);
+    const auto or_spare = [](const std::vector<int>& chosen, const std::vector<int>& taken,
+                             std::size_t count) {
+        std::vector<int> spare = allowed_except(taken);
+        spare.resize(std::min(spare.size(), count));
+        return chosen.empty() ? spare : chosen;
+    };
+    return {.server = or_spare(load.server_cpus, load.load_cpus, load.threads),
+            .load = or_spare(load.load_cpus, load.server_cpus, load_threads)};
+}
+
+std::string last_lines(std::string_view output) {
+    const auto lines = split(output, "\n");
+    const auto first = lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), output_lines_shown));
+    return fmt::to_string(fmt::join(first, lines.end(), "\n"));
+}
+
+}  // namespace
+
+void Bench::check(const Profile& profile) {
+    const LoadSpec& load = profile.load;
+    Secrets secrets;
+    if (to_wire(profile.request, secrets).bytes.size() * load.connections * load.pipeline >
+        max_bytes_in_flight) {
+        throw UsageError{
+            "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
+    }
+    placement_for(load);
+    if (load.rate && load.pipeline > 1)
+        throw UsageError{"a fixed rate cannot be pipelined. Drop rate or pipeline."};
+    if (load.rate && *load.rate * seconds(load.duration) < 10) {
+        throw UsageError{"at this rate a turn holds fewer than 10 requests. Raise the rate or the duration."};
+    }
+    const std::uint64_t needed = 2 * std::uint64_t{load.connections} + 100;  // A pair holds both sides open.
+    if (const std::uint64_t limit = raise_descriptor_limit(); limit < needed) {
+        throw UsageError{
+            fmt::format("{} connections need {} open files, and the limit is {}. Raise it with "
+                        "ulimit -n {}, or use fewer.",
+                        load.connections, needed, limit, needed)};
+    }
+}
+
+Bench::Bench(Profile chosen, Job& owner)
+    : profile{std::move(chosen)},
+      job{owner},
+      request{to_wire(profile.request, secrets)},
+      cpus{placement_for(profile.load)},
+      load_threads{std::min(profile.load.connections,
+                            profile.load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))} {
+    pin_harness(cpus.load);
+    if (cpus.overlaps()) {
+        note(ProblemCode::shared_cpu, {},
+             "Generator and server share a CPU, so req/s and latency measure both, and CPU per request "
+             "includes switching between them. Allow two CPUs or more.");
+    }
+    for (const auto& [name, spec] : profile.dependencies)
+        dependencies_.emplace_back(*this, name, spec, placeholders_);
+}
+
+Bench::~Bench() = default;
+
+Conditions Bench::conditions() const {
+    const LoadSpec& load = profile.load;
+    Conditions conditions{.method = profile.request.method,
+                          .path = profile.request.path,
+                          .body_bytes = profile.request.body.size(),
+                          .body_hash = fingerprint(profile.request.body),
+                          .connections = load.connections,
+                          .pipeline = load.pipeline,
+                          .threads = load.threads,
+                          .load_threads = load_threads,
+                          .duration_s = seconds(load.duration),
+                          .repeats = load.repeats,
+                          .generator = GeneratorKind::builtin,
+                          .server_cpus = cpus.server,
+                          .load_cpus = cpus.load};
+    for (const auto& header : profile.request.headers) conditions.headers[header.name] = header.value;
+    return conditions;
+}
+
+loadgen::Workload Bench::workload() const {
+    return {.request = request,
+            .connections = profile.load.connections,
+            .pipeline = profile.load.pipeline,
+            .threads = load_threads,
+            .timeout = profile.load.timeout,
+            .cancel = &interrupt_flag()};
+}
+
+bool Bench::is_client_bound(Duration cpu, Duration wall, unsigned threads) const {
+    const auto capacity = static_cast<double>(std::min<std::size_t>(threads, cpus.load.size()));
+    return seconds(cpu) >= saturated * capacity * seconds(wall);
+}
+
+std::map<std::string, Duration> Bench::dependency_cpu() const {
+    std::map<std::string, Duration> cpu;
+    for (const Dependency& dependency : dependencies_) cpu[dependency.name()] = dependency.cpu();
+    return cpu;
+}
+
+void Bench::stage(const std::string& name) const {
+    job.progress.stage(profile.name + ": " + name);
+}
+
+void Bench::note(ProblemCode code, const std::string& server, const std::string& message) const {
+    add_problem(job.result.problems, {code, profile.name, server, message});
+}
+
+void Bench::fail(ProblemCode code, const std::string& server, const std::string& message,
+                 std::string_view output) const {
+    throw_if_interrupted();  // What an interrupt cut short is not the server's fault.
+    throw InvalidRun{{code, profile.name, server, message, last_lines(secrets.redact(output))}};
+}
+
+}  // namespace layerbench

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+#include <random>
+#include <string>
+
+#include "harness/profile/placeholders.hpp"
+#include "harness/profile/wire.hpp"
+#include "harness/progress.hpp"
+#include "harness/system/cpus.hpp"
+
+namespace layerbench {
+
+/// What one command's trials share.
+struct Job {
+    Result result;
+    Progress progress;
+    std::mt19937_64 random;
+};
+
+class Dependency;
+
+/// One profile made ready for trials: its request on the wire, its CPUs, its dependencies running.
+class Bench {
+public:
+    Bench(Profile chosen, Job& owner);
+    Bench(Bench&&) = delete;
+    ~Bench();
+
+    /// Refuses what `Bench{profile}` would, without starting anything.
+    static void check(const Profile& profile);
+
+    [[nodiscard]] Conditions conditions() const;
+
+    /// The profile's load, with no expectation yet.
+    [[nodiscard]] loadgen::Workload workload() const;
+
+    /// Whether a generator with this many threads, this busy, was the limit.
+    [[nodiscard]] bool is_client_bound(Duration cpu, Duration wall, unsigned threads) const;
+
+    /// The placeholders that the dependencies give every command.
+    [[nodiscard]] const Placeholders& placeholders() const { return placeholders_; }
+
+    /// The CPU time so far of each dependency.
+    [[nodiscard]] std::map<std::string, Duration> dependency_cpu() const;
+
+    void stage(const std::string& name) const;
+    void note(ProblemCode code, const std::string& server, const std::string& message) const;
+
+    /// Makes the run invalid.
+    [[noreturn]] void fail(ProblemCode code, const std::string& server, const std::string& message,
+                           std::string_view output = {}) const;
+
+    const Profile profile;
+    Job& job;
+    Secrets secrets;
+    const loadgen::Request request;
+    const Placement cpus;
+    const unsigned load_threads;
+
+private:
+    Placeholders placeholders_;
+    std::list<Dependency> dependencies_;
+};
+
+}  // namespace layerbench

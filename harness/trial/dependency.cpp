@@ -1,0 +1,65 @@
+#include "harness/trial/dependency.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/system/interrupt.hpp"
+#include "harness/system/listeners.hpp"
+#include "harness/system/procfs.hpp"
+
+namespace layerbench {
+
+Dependency::Dependency(const Bench& bench, std::string name, const DependencySpec& spec, Placeholders& shared)
+    : name_{std::move(name)} {
+    if (spec.port) shared[name_ + ".port"] = std::to_string(*spec.port);
+    spec.command.empty() ? find(bench, spec) : start(bench, spec, shared);
+}
+
+void Dependency::start(const Bench& bench, const DependencySpec& spec, Placeholders& shared) {
+    bench.stage("starting " + name_);
+    const std::uint16_t port = spec.port ? *spec.port : free_port();
+    Placeholders values = shared;
+    values["port"] = shared[name_ + ".port"] = std::to_string(port);
+    values["dir"] = shared[name_ + ".dir"] = folder_.emplace().path();
+    process_.emplace(Launch{.arguments = in_shell(fill_command(spec.command, values)), .grace = 10s});
+    tree_ = ProcessTree::below(process_->supervisor());
+
+    const auto is_ready = [&] {
+        if (spec.ready.empty()) return !listeners_on(port).empty();
+        return run({.arguments = in_shell(fill_command(spec.ready, values))}).status == 0;
+    };
+    for (const auto deadline = Clock::now() + spec.start_timeout; !is_ready(); pause_for(50ms)) {
+        if (process_->is_down()) {
+            const std::string end = describe_status(*process_->wait(1s));
+            bench.fail(ProblemCode::server_exited, name_,
+                       fmt::format("The dependency {} {}. Mend its command.", name_, end), process_->stop());
+        }
+        if (Clock::now() > deadline) {
+            bench.fail(ProblemCode::not_listening, name_,
+                       fmt::format(
+                           "The dependency {} was not ready after {:g} s. It must listen on {{port}}, or its "
+                           "ready command succeed; raise its start_timeout if it needs longer.",
+                           name_, seconds(spec.start_timeout)),
+                       process_->stop());
+        }
+    }
+}
+
+void Dependency::find(const Bench& bench, const DependencySpec& spec) {
+    std::vector<pid_t> processes;
+    if (spec.pid_file) {
+        const pid_t process = std::atoi(try_read(*spec.pid_file, 64).value_or("").c_str());
+        if (process > 0 && read_task(process, process)) processes.push_back(process);
+    } else {
+        processes = socket_owners(all_processes()).of(listeners_on(*spec.port));
+    }
+    if (processes.empty()) {
+        bench.fail(
+            ProblemCode::not_listening, name_,
+            fmt::format("No process was found for the dependency {}. Start it; if it runs as another user, "
+                        "name its pid_file rather than its port.",
+                        name_));
+    }
+    tree_ = ProcessTree::around(std::move(processes));
+}
+
+}  // namespace layerbench

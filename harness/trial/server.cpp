@@ -1,0 +1,208 @@
+// A server's life, and what is said when it fails. readiness.cpp has the wait for it to answer.
+
+#include "harness/trial/server.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/errors.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/listeners.hpp"
+#include "harness/system/procfs.hpp"
+#include "harness/text.hpp"
+
+namespace layerbench {
+namespace {
+
+using loadgen::Fault;
+
+constexpr Duration default_start_timeout = 30s;
+constexpr Duration teardown_limit = 60s;
+constexpr std::size_t max_template_mib = 4;
+
+std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
+    switch (kind) {
+        case Fault::Kind::status:
+            return {ProblemCode::wrong_status,
+                    "Mend the request or the server; if that status is right, set expect.status."};
+        case Fault::Kind::body:
+            return {ProblemCode::wrong_body,
+                    "Mend the server or [expect]; if its replies do vary, set expect.body_varies = true."};
+        case Fault::Kind::malformed:
+            return {ProblemCode::malformed_reply,
+                    "Check that it speaks HTTP/1.1, and that Content-Length is right."};
+        case Fault::Kind::surplus:
+            return {ProblemCode::surplus_replies,
+                    "It must send one reply per request, of the length it announces."};
+        case Fault::Kind::closed:
+            return {ProblemCode::connection_closed,
+                    "Check its limit on connections, or try fewer --connections."};
+        case Fault::Kind::stalled: break;
+    }
+    return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
+}
+
+loadgen::Workload workload_for(const Server& server, Client::Load load) {
+    loadgen::Workload workload = server.workload();
+    if (load == Client::Load::one_connection) workload.connections = workload.pipeline = 1;
+    return workload;
+}
+
+}  // namespace
+
+Server::Server(const Bench& owner, const Subject& measured, const Instrument& instrument)
+    : bench{owner}, subject{measured}, slowdown_{instrument.slowdown}, teardown_{owner} {
+    subject.spec.running_at ? attach() : launch(instrument);
+    const auto deadline =
+        Clock::now() + subject.spec.start_timeout.value_or(default_start_timeout) * slowdown_;
+    if (process_) wait_for_listener(deadline);
+    wait_for_answer(deadline);
+}
+
+void Server::launch(const Instrument& instrument) {
+    const ServerSpec& spec = subject.spec;
+    endpoint_.port = spec.port ? *spec.port : free_port();
+    Placeholders values = subject.placeholders;
+    values.insert(bench.placeholders().begin(), bench.placeholders().end());
+    values.insert({{"port", std::to_string(endpoint_.port)},
+                   {"port2", std::to_string(free_port())},
+                   {"threads", std::to_string(bench.profile.load.threads)},
+                   {"side", subject.name},
+                   {"checkout", fs::current_path()},
+                   {"dir", folder_.emplace().path()}});
+    if (spec.template_file) {
+        const fs::path name = spec.template_file->filename();
+        const fs::path copy = folder_->path() / (name.extension() == ".in" ? name.stem() : name);
+        values["config"] = copy;
+        write_file(copy, fill_text(read_input(*spec.template_file, max_template_mib), values));
+    } else if (spec.command.find("{config}") != std::string::npos) {
+        throw UsageError{
+            "the server's command uses {config}, and the profile has no server.template. Name one."};
+    }
+
+    Environment environment{{"PORT", values["port"]}};
+    for (const auto& [name, value] : spec.environment) environment[name] = fill_text(value, values);
+    const auto step = [&](const std::string& command) {
+        return Launch{in_shell(fill_command(command, values)), spec.folder, environment};
+    };
+    if (!spec.teardown.empty()) teardown_.launch = step(spec.teardown);
+    if (!spec.setup.empty()) set_up(step(spec.setup));
+
+    Launch server = step(spec.command);
+    server.arguments.insert(server.arguments.begin(), instrument.wrapper.begin(), instrument.wrapper.end());
+    for (const auto& [name, value] : instrument.environment) server.environment[name] = value;
+    server.cpus = bench.cpus.server;
+    tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+}
+
+void Server::set_up(const Launch& launch) {
+    const int status = setup_.emplace(launch).wait_for_end();
+    if (status == 0) return;
+    bench.fail(
+        ProblemCode::server_exited, subject.name,
+        fmt::format("The setup command of {} {}. Mend server.setup.", subject.name, describe_status(status)),
+        setup_->stop());
+}
+
+Server::Teardown::~Teardown() {
+    if (!launch) return;
+    try {
+        if (Process{*launch}.wait(teardown_limit) == 0) return;
+        bench.note(ProblemCode::adjusted, {},
+                   "The teardown command failed, so something may be left behind. Run it by hand.");
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "layerbench: teardown did not run: %s\n", error.what());
+    }
+}
+
+void Server::attach() {
+    endpoint_ = *subject.spec.running_at;
+    const auto listeners = listeners_on(endpoint_.port);
+    const auto at = [&](const Listener& listener) { return listener.endpoint == endpoint_; };
+    if (std::ranges::none_of(listeners, at) && endpoint_.address == "127.0.0.1" &&
+        std::ranges::any_of(listeners,
+                            [](const Listener& listener) { return listener.endpoint.address == "::1"; })) {
+        endpoint_.address = "::1";
+    }
+    tree_ = ProcessTree::around(socket_owners(all_processes()).of(listeners));
+}
+
+std::vector<pid_t> Server::serving_processes() const {
+    return socket_owners(tree_->processes()).of(listeners_on(endpoint_.port));
+}
+
+loadgen::Workload Server::workload() const {
+    loadgen::Workload workload = bench.workload();
+    workload.expectation = subject.expectation;
+    workload.expectation.status =
+        subject.expectation.status ? subject.expectation.status : bench.profile.expect.status;
+    workload.expectation.body_contains = bench.request.is_head() ? "" : bench.profile.expect.body_contains;
+    workload.timeout *= slowdown_;
+    return workload;
+}
+
+loadgen::Fetched Server::fetch() {
+    const loadgen::Workload load = workload();
+    auto outcome = loadgen::fetch(endpoint_, load);
+    if (const auto* fault = std::get_if<Fault>(&outcome)) fail(*fault);
+    auto& fetched = std::get<loadgen::Fetched>(outcome);
+    if (const auto fault = check_reply(fetched.reply, load.expectation)) refuse_reply(fetched, *fault);
+    return std::move(fetched);
+}
+
+void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
+    std::string said{trimmed(bench.secrets.redact(fetched.reply.body).substr(0, 200))};
+    if (said.find("HTTPS port") != std::string::npos)
+        fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
+    for (const auto& header : fetched.reply.headers) {
+        if (fetched.reply.status / 100 == 3 && lowered(header.name) == "location") {
+            fail(fault, fmt::format("It redirects to {}: measure that, with --path.",
+                                    bench.secrets.redact(header.value)));
+        }
+    }
+    if (said.empty()) fail(fault);
+    fail(fault, fmt::format("It said: {}\n{}", said, diagnose(fault.kind).second));
+}
+
+void Server::check_alive() {
+    if (!process_ || !process_->is_down()) return;
+    const int status = *process_->wait(1s);
+    fail(ProblemCode::server_exited,
+         describe_status(status) + (status == 0 ? ". It must keep running until it is stopped."
+                                                : ". Run its command by hand to see why: " + subject.label));
+}
+
+void Server::fail(const Fault& fault, const std::string& advice) {
+    throw_if_interrupted();
+    if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
+    check_alive();
+    const auto [code, remedy] = diagnose(fault.kind);
+    fail(code, fmt::format("{}. {}", fault.detail, advice.empty() ? remedy : advice));
+}
+
+void Server::fail(ProblemCode code, const std::string& what) {
+    bench.fail(code, subject.name, subject.name + " " + what, process_ ? process_->stop() : "");
+}
+
+Client::Client(Server& server, Load load)
+    : server_{server},
+      connections_{workload_for(server, load).connections},
+      generator_{server.endpoint(), workload_for(server, load)} {}
+
+loadgen::Tally Client::run(const loadgen::Burst& burst) {
+    loadgen::Tally tally = generator_.run(burst);
+    throw_if_interrupted();
+    if (!tally.fault) return tally;
+    std::string advice;
+    if (tally.fault->kind == Fault::Kind::stalled && tally.served_connections > 0 &&
+        tally.served_connections < connections_) {
+        advice = fmt::format(
+            "It served {0} of {1} connections, as a small thread pool does, or a server out of "
+            "descriptors (ulimit -n). Raise its limit, or try --connections {0}.",
+            tally.served_connections, connections_);
+    }
+    server_.fail(*tally.fault, advice);
+}
+
+}  // namespace layerbench

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/profile/placeholders.hpp"
+#include "harness/profile/profile.hpp"
+#include "harness/system/binary.hpp"
+#include "loadgen/fetch.hpp"
+
+namespace layerbench {
+
+/// What `examine` learns from one run of a server.
+struct Traits {
+    std::vector<loadgen::Fetched> replies;
+    Duration start_time{0};
+    Duration unloaded_latency{0};
+    Duration loaded_latency{0};
+    Duration slowest_reply{0};
+    std::optional<double> requests_per_connection;  ///< For a server that closes connections.
+    bool busy_polls = false;
+    std::string cpu_unavailable;
+    std::size_t processes = 0;
+    std::size_t threads = 0;
+    std::vector<std::uint16_t> ports;
+    BuildTraits build;
+};
+
+/// A server to measure. The harness knows the bundled ones, too, only as commands.
+struct Subject {
+    std::string name;
+    ServerSpec spec;
+    std::string label;  ///< What the output calls it: as a rule, its command.
+    Placeholders placeholders;
+    loadgen::Expectation expectation;
+    Traits traits;
+};
+
+/// The profile's server, or else the bundled application, under the name "app".
+Subject subject_of(const Profile& profile);
+
+/// `layerbench-server` with these arguments, besides port and threads.
+Subject bundled_subject(const std::string& name, const std::string& arguments);
+
+/// The controls, replaying the reply that was recorded from a subject.
+class Controls {
+public:
+    Controls(const Subject& examined, const loadgen::Request& request);
+
+    [[nodiscard]] Subject named(const std::string& name) const;
+
+private:
+    MemoryFile reply_;
+    std::size_t request_bytes_;
+};
+
+}  // namespace layerbench

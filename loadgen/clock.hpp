@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <ctime>
+#include <optional>
+
+namespace layerbench::loadgen {
+
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::nanoseconds;
+
+inline double seconds(Duration time) {
+    return std::chrono::duration<double>{time}.count();
+}
+
+inline Duration from_seconds(double time) {
+    return std::chrono::round<Duration>(std::chrono::duration<double>{time});
+}
+
+inline timespec to_timespec(Duration time) {
+    return {time.count() / 1'000'000'000, time.count() % 1'000'000'000};
+}
+
+/// Reads a POSIX clock. Nothing when it is the CPU clock of a process that is gone.
+inline std::optional<Duration> read_clock(clockid_t clock) {
+    timespec time{};
+    if (::clock_gettime(clock, &time) != 0) return std::nullopt;
+    return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
+}  // namespace layerbench::loadgen

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "loadgen/endpoint.hpp"
+#include "loadgen/tally.hpp"
+
+namespace layerbench::loadgen {
+
+class Worker;
+
+/// The built-in load generator. It keeps its connections open between bursts, so two generators
+/// can take turns of a few milliseconds, and it checks every reply.
+class Generator {
+public:
+    Generator(Endpoint endpoint, Workload workload);
+    Generator(Generator&&) = delete;
+    ~Generator();
+
+    /// Sends until the burst's limit, then waits for every reply. After a fault or a cancellation
+    /// the generator is spent.
+    Tally run(const Burst& burst);
+
+private:
+    Endpoint endpoint_;
+    Workload workload_;
+    std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace layerbench::loadgen

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "loadgen/clock.hpp"
+
+namespace layerbench::loadgen {
+
+/// Durations of any length, to three significant digits. Its size follows the longest duration,
+/// not their number, and never passes 450 KB.
+class Histogram {
+public:
+    void record(Duration value);
+    void merge(const Histogram& other);
+
+    [[nodiscard]] std::uint64_t count() const { return count_; }
+    [[nodiscard]] Duration max() const { return max_; }
+
+    /// The smallest value that at least `share` (0 to 1) of the values do not exceed.
+    [[nodiscard]] std::optional<Duration> quantile(double share) const;
+
+private:
+    std::vector<std::uint64_t> buckets_;
+    std::uint64_t count_ = 0;
+    Duration max_{0};
+};
+
+}  // namespace layerbench::loadgen

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "loadgen/histogram.hpp"
+#include "loadgen/workload.hpp"
+
+namespace layerbench::loadgen {
+
+/// When a burst of load stops sending: at whichever limit comes first.
+struct Burst {
+    Duration time = std::chrono::hours{24};
+    std::uint64_t requests = std::numeric_limits<std::uint64_t>::max();
+
+    /// Requests per second, each timed from its scheduled moment. Without it, a connection sends
+    /// as soon as it has been answered.
+    std::optional<double> rate;
+
+    /// Poll rather than sleep, which keeps the generator's own wake-up out of the latency.
+    bool spin = false;
+};
+
+/// What happened in a burst, from its first request to its last reply.
+struct Tally {
+    std::uint64_t requests = 0;  ///< Answered correctly.
+    std::uint64_t bytes = 0;
+    std::uint64_t reconnects = 0;
+    unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
+    Duration elapsed{0};
+    Duration cpu{0};  ///< The generator's own, over all its threads.
+    Histogram latency;
+    std::uint64_t late = 0;      ///< At a fixed rate: sent more than 1 ms after their moment.
+    std::uint64_t unsent = 0;    ///< At a fixed rate: still waiting when time ran out.
+    std::optional<Fault> fault;  ///< The first one, which ended the burst.
+
+    /// Whether a fixed rate was missed by enough to matter.
+    [[nodiscard]] bool fell_behind() const { return (late + unsent) * 20 > requests; }
+};
+
+}  // namespace layerbench::loadgen

@@ -1,0 +1,120 @@
+#include "loadgen/wrk.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+namespace layerbench::loadgen {
+namespace {
+
+constexpr std::string_view marker = "layerbench-report ";
+
+// More than one wrk thread can send in a second.
+constexpr std::uint64_t numbers_per_thread_second = 2'000'000;
+
+}  // namespace
+
+std::string_view wrk_script() {
+    return R"lua(
+local threads = 0
+
+function setup(thread)
+  thread:set("index", threads)
+  threads = threads + 1
+end
+
+-- Arguments: request file, pipeline depth, first number, numbers per thread, digits, then the
+-- offsets of the sequence number in the request.
+function init(args)
+  local file = assert(io.open(args[1], "rb"))
+  local bytes = file:read("*a")
+  file:close()
+  local depth = tonumber(args[2])
+
+  if #args == 5 then
+    -- With no request() defined, wrk builds its request once, through wrk.format.
+    local batch = bytes:rep(depth)
+    wrk.format = function() return batch end
+    return
+  end
+
+  local parts, from = {}, 1
+  for i = 6, #args do
+    parts[#parts + 1] = bytes:sub(from, tonumber(args[i]))
+    from = tonumber(args[i]) + tonumber(args[5]) + 1
+  end
+  parts[#parts + 1] = bytes:sub(from)
+  local number = tonumber(args[3]) + index * tonumber(args[4])
+  request = function()
+    local batch = {}
+    for i = 1, depth do
+      batch[i] = table.concat(parts, string.format("%.0f", number))
+      number = number + 1
+    end
+    return table.concat(batch)
+  end
+end
+
+function done(summary, latency)
+  local cpu_us = os.clock() * 1e6
+  local errors = summary.errors
+  local p50, p99 = 0, 0
+  if summary.requests > errors.timeout then
+    p50, p99 = latency:percentile(50), latency:percentile(99)
+  end
+  io.write(string.format("\nlayerbench-report" .. (" %.0f"):rep(11) .. "\n",
+    summary.duration, cpu_us, summary.requests, summary.bytes,
+    errors.connect, errors.read, errors.write, errors.status, errors.timeout, p50, p99))
+end
+)lua";
+}
+
+std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload& workload,
+                                       std::chrono::seconds duration, const WrkFiles& files) {
+    const auto& offsets = workload.request.sequence_offsets;
+    const std::uint64_t per_thread = offsets.empty() ? 0 : numbers_per_thread_second * (duration.count() + 1);
+    // wrk sets aside 8 MB of address space for each second of timeout, and no reply outlasts the turn.
+    const auto timeout = std::min(std::chrono::ceil<std::chrono::seconds>(workload.timeout),
+                                  duration + std::chrono::seconds{1});
+    std::vector<std::string> arguments{"wrk",
+                                       fmt::format("--threads={}", workload.threads),
+                                       fmt::format("--connections={}", workload.connections),
+                                       fmt::format("--duration={}s", duration.count()),
+                                       fmt::format("--timeout={}s", timeout.count()),
+                                       "--script=" + files.script.string(),
+                                       "http://" + endpoint.authority() + "/",
+                                       "--",
+                                       files.request.string(),
+                                       std::to_string(workload.pipeline),
+                                       std::to_string(reserve_sequence(per_thread * workload.threads)),
+                                       std::to_string(per_thread),
+                                       std::to_string(sequence_digits)};
+    for (const std::size_t offset : offsets) arguments.push_back(std::to_string(offset));
+    return arguments;
+}
+
+std::optional<WrkReport> parse_wrk_report(std::string_view output) {
+    const std::size_t start = output.rfind(marker);
+    if (start == std::string_view::npos) return std::nullopt;
+    std::istringstream record{std::string{output.substr(start + marker.size())}};
+    WrkReport report;
+    std::int64_t elapsed_us = 0;
+    std::int64_t cpu_us = 0;
+    std::int64_t p50_us = 0;
+    std::int64_t p99_us = 0;
+    if (!(record >> elapsed_us >> cpu_us >> report.requests >> report.bytes >> report.connect_errors >>
+          report.read_errors >> report.write_errors >> report.status_errors >> report.timeouts >> p50_us >>
+          p99_us)) {
+        return std::nullopt;
+    }
+    using std::chrono::microseconds;
+    report.elapsed = microseconds{elapsed_us};
+    report.cpu = microseconds{cpu_us};
+    if (p50_us > 0 && p99_us >= p50_us) {
+        report.p50 = microseconds{p50_us};
+        report.p99 = microseconds{p99_us};
+    }
+    return report;
+}
+
+}  // namespace layerbench::loadgen

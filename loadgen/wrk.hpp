@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loadgen/endpoint.hpp"
+#include "loadgen/workload.hpp"
+
+// How to ask wrk for a turn and read its answer. The caller runs the process.
+namespace layerbench::loadgen {
+
+/// The Lua script for every run. It holds nothing of the user's: the request comes from a file.
+std::string_view wrk_script();
+
+struct WrkFiles {
+    std::filesystem::path script;
+    std::filesystem::path request;  ///< Holds `Request::bytes`.
+};
+
+/// wrk's whole command line. `threads` must divide the workload's connections.
+std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload& workload,
+                                       std::chrono::seconds duration, const WrkFiles& files);
+
+struct WrkReport {
+    Duration elapsed{0};
+    Duration cpu{0};  ///< wrk's own.
+    std::uint64_t requests = 0;
+    std::uint64_t bytes = 0;
+    std::uint64_t connect_errors = 0;
+    std::uint64_t read_errors = 0;
+    std::uint64_t write_errors = 0;
+    std::uint64_t status_errors = 0;
+    std::uint64_t timeouts = 0;
+    std::optional<Duration> p50;  ///< Absent when wrk has no samples, or has miscounted them.
+    std::optional<Duration> p99;
+};
+
+/// Finds the record that the script's `done()` hook prints. wrk exits with 0 even when the script
+/// did not load, so a missing record is the only sign of that.
+std::optional<WrkReport> parse_wrk_report(std::string_view output);
+
+}  // namespace layerbench::loadgen

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "servers/service.hpp"
+
+namespace layerbench::servers::app {
+
+inline constexpr RequestLimits limits{8 * 1024, std::uint64_t{1} << 20};
+
+/// The bundled application: its routes behind its middleware.
+std::shared_ptr<Service> make_app(std::size_t max_orders);
+
+}  // namespace layerbench::servers::app

@@ -1,0 +1,114 @@
+#include "servers/connection.hpp"
+
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
+#include <optional>
+
+namespace layerbench::servers {
+namespace {
+
+/// The status that refuses a request which failed to parse; nothing when the client is simply gone.
+std::optional<http::status> refusal_for(ErrorCode error) {
+    if (error == http::error::header_limit) return http::status::request_header_fields_too_large;
+    if (error == http::error::body_limit || error == http::error::buffer_overflow) {
+        return http::status::payload_too_large;
+    }
+    const bool from_parser = error.category() == make_error_code(http::error::bad_method).category();
+    if (!from_parser || error == http::error::end_of_stream) return std::nullopt;
+    return http::status::bad_request;
+}
+
+// One operation is pending at a time, so a client that never reads holds one reply and no more.
+class Connection final : public Responder {
+public:
+    Connection(Socket socket, Service& service, RequestLimits limits, Roster& roster)
+        : socket_{std::move(socket)},
+          entry_{roster, socket_.native_handle()},
+          service_{service},
+          limits_{limits},
+          buffer_{std::size_t{limits.header_bytes} + 65'536} {}
+
+    void read() {
+        parser_.emplace();
+        parser_->header_limit(limits_.header_bytes);
+        parser_->body_limit(limits_.body_bytes);
+        entry_.restart_deadline();
+        http::async_read(socket_, buffer_, *parser_,
+                         [this, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
+                             error ? refuse(error) : handle(bytes);
+                         });
+    }
+
+    Executor executor() override { return socket_.get_executor(); }
+
+    void send() override {
+        fit_to_request(exchange_->response, exchange_->request);
+        write(exchange_->request.keep_alive() && !entry_.draining());
+    }
+
+private:
+    void handle(std::size_t request_bytes) {
+        request_bytes_ = request_bytes;
+        exchange_.emplace(parser_->release());
+        if (service_.handle(*exchange_, *this) == Reply::ready) send();
+    }
+
+    void refuse(ErrorCode error) {
+        const auto status = refusal_for(error);
+        if (!status) return;
+        exchange_.emplace(Request{});
+        exchange_->response.result(*status);
+        exchange_->response.content_length(0);
+        write(false);
+    }
+
+    void write(bool keep_open) {
+        if (!keep_open) exchange_->response.keep_alive(false);
+        serializer_.emplace(exchange_->response);
+        entry_.restart_deadline();
+        http::async_write(socket_, *serializer_,
+                          [this, keep_open, self = shared_from_this()](ErrorCode error, std::size_t) {
+                              serializer_.reset();
+                              exchange_.reset();
+                              if (error) return;
+                              entry_.answered(std::exchange(request_bytes_, 0));
+                              keep_open ? read() : close();
+                          });
+    }
+
+    // Closing with input unread sends a reset, which can destroy the reply before it is read.
+    void close() {
+        ErrorCode ignored;
+        socket_.shutdown(Socket::shutdown_send, ignored);
+        buffer_.clear();
+        discard_input();
+    }
+
+    void discard_input() {
+        socket_.async_read_some(buffer_.prepare(4096),
+                                [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                    if (!error) discard_input();
+                                });
+    }
+
+    Socket socket_;
+    Roster::Entry entry_;
+    Service& service_;
+    RequestLimits limits_;
+    boost::beast::flat_buffer buffer_;
+    std::optional<http::request_parser<http::string_body>> parser_;
+    std::optional<Exchange> exchange_;
+    std::optional<http::response_serializer<http::string_body>> serializer_;
+    std::size_t request_bytes_ = 0;
+};
+
+}  // namespace
+
+AcceptHandler serve_http(std::shared_ptr<Service> service, RequestLimits limits, Roster& roster) {
+    return [service = std::move(service), limits, &roster](Socket socket) {
+        std::make_shared<Connection>(std::move(socket), *service, limits, roster)->read();
+    };
+}
+
+}  // namespace layerbench::servers

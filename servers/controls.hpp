@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+
+#include "servers/recording.hpp"
+#include "servers/service.hpp"
+
+// The control servers, one file each. The recording must outlive them.
+namespace layerbench::servers {
+
+AcceptHandler echo_control(const Recording& recording, std::size_t request_bytes);
+AcceptHandler preformatted_control(const Recording& recording);
+std::shared_ptr<Service> beast_control(const Recording& recording);
+AcceptHandler stock_control(const Recording& recording, std::chrono::milliseconds timeout);
+
+/// `inner`, made dearer by a known share of its CPU time.
+std::shared_ptr<Service> with_planted_cost(std::shared_ptr<Service> inner, double share);
+
+}  // namespace layerbench::servers

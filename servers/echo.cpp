@@ -1,0 +1,59 @@
+// The floor: the kernel and Asio. Counts bytes, and writes the canned reply once per request.
+
+#include <boost/asio/write.hpp>
+
+#include "servers/controls.hpp"
+
+namespace layerbench::servers {
+namespace {
+
+class Echo : public std::enable_shared_from_this<Echo> {
+public:
+    Echo(Socket socket, const std::string& reply, std::size_t request_bytes)
+        : socket_{std::move(socket)}, reply_{reply}, request_bytes_{request_bytes} {}
+
+    void next() { request_bytes_ != 0 && unanswered_ >= request_bytes_ ? write() : read(); }
+
+private:
+    void read() {
+        socket_.async_read_some(boost::asio::buffer(input_),
+                                [this, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
+                                    unanswered_ += bytes;
+                                    if (!error && (request_bytes_ != 0 || learn_length(bytes))) next();
+                                });
+    }
+
+    // One write per reply, as on the rungs above, even when requests are pipelined.
+    void write() {
+        unanswered_ -= request_bytes_;
+        boost::asio::async_write(socket_, boost::asio::buffer(reply_),
+                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                     if (!error) next();
+                                 });
+    }
+
+    // For use by hand, when nobody told us the length. Returns false if this is not HTTP.
+    bool learn_length(std::size_t bytes) {
+        first_request_.append(input_.data(), bytes);
+        const auto length = first_request_length(first_request_);
+        request_bytes_ = length.value_or(0);
+        return length != 0;
+    }
+
+    Socket socket_;
+    const std::string& reply_;
+    std::size_t request_bytes_;
+    std::size_t unanswered_ = 0;
+    std::string first_request_;
+    std::array<char, 16'384> input_;
+};
+
+}  // namespace
+
+AcceptHandler echo_control(const Recording& recording, std::size_t request_bytes) {
+    return [&recording, request_bytes](Socket socket) {
+        std::make_shared<Echo>(std::move(socket), recording.bytes, request_bytes)->next();
+    };
+}
+
+}  // namespace layerbench::servers

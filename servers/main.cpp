@@ -1,0 +1,61 @@
+#include <sys/resource.h>
+
+#include <iostream>
+
+#include "servers/app/app.hpp"
+#include "servers/connection.hpp"
+#include "servers/controls.hpp"
+#include "servers/fleet.hpp"
+#include "servers/shutdown.hpp"
+
+namespace layerbench::servers {
+namespace {
+
+AcceptHandler make_server(const Options& options, const Recording& recording, Roster& roster) {
+    switch (options.kind) {
+        case Kind::echo: return echo_control(recording, options.request_bytes);
+        case Kind::preformatted: return preformatted_control(recording);
+        case Kind::beast: return serve_http(beast_control(recording), control_limits, roster);
+        case Kind::stock: return stock_control(recording, options.timeout);
+        case Kind::planted:
+            return serve_http(with_planted_cost(beast_control(recording), options.extra_cpu_percent / 100),
+                              control_limits, roster);
+        case Kind::app: break;
+    }
+    return serve_http(app::make_app(options.max_orders), app::limits, roster);
+}
+
+void allow_all_descriptors() {
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void serve(const Options& options) {
+    hold_stop_signals();
+    allow_all_descriptors();
+    const Recording recording = load_recording(options.reply_file);
+    Roster roster{options.kind == Kind::app ? std::optional{options.timeout} : std::nullopt};
+    Fleet fleet{options, make_server(options, recording, roster)};
+    std::cerr << "listening on " << options.address << " port " << fleet.port() << '\n';
+    watch_until_stopped(roster);
+    fleet.stop_accepting();
+    drain(roster, options.drain_time);
+}
+
+}  // namespace
+}  // namespace layerbench::servers
+
+int main(int argc, char** argv) {
+    using namespace layerbench::servers;
+    try {
+        const auto parsed = parse_options(argc, argv);
+        if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+        serve(std::get<Options>(parsed));
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << "layerbench-server: " << error.what() << '\n';
+        return 1;
+    }
+}

@@ -1,0 +1,51 @@
+// Echo plus the parser: reads each request with Beast, and writes the canned reply.
+
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <optional>
+
+#include "servers/controls.hpp"
+
+namespace layerbench::servers {
+namespace {
+
+class Preformatted : public std::enable_shared_from_this<Preformatted> {
+public:
+    Preformatted(Socket socket, const Recording& recording)
+        : socket_{std::move(socket)}, recording_{recording} {}
+
+    void read() {
+        parser_.emplace();
+        parser_->header_limit(control_limits.header_bytes);
+        parser_->body_limit(control_limits.body_bytes);
+        http::async_read(socket_, buffer_, *parser_,
+                         [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                             if (!error) write();
+                         });
+    }
+
+private:
+    void write() {
+        const bool head_only = parser_->get().method() == http::verb::head;
+        const std::size_t length = head_only ? recording_.head_bytes : recording_.bytes.size();
+        boost::asio::async_write(socket_, boost::asio::buffer(recording_.bytes, length),
+                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                     if (!error && parser_->keep_alive()) read();
+                                 });
+    }
+
+    Socket socket_;
+    const Recording& recording_;
+    boost::beast::flat_buffer buffer_{control_limits.body_bytes};
+    std::optional<http::request_parser<http::string_body>> parser_;
+};
+
+}  // namespace
+
+AcceptHandler preformatted_control(const Recording& recording) {
+    return
+        [&recording](Socket socket) { std::make_shared<Preformatted>(std::move(socket), recording)->read(); };
+}
+
+}  // namespace layerbench::servers

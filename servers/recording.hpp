@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "servers/messages.hpp"
+
+namespace layerbench::servers {
+
+/// The reply that the controls give to every request.
+struct Recording {
+    struct Header {
+        http::field known;  ///< `unknown` for a header that Beast has no constant for.
+        std::string name;
+        std::string value;
+    };
+
+    unsigned status = 200;
+    std::string reason;  ///< Empty when it is the usual one for the status.
+    std::vector<Header> headers;
+    std::string body;
+
+    std::string bytes;           ///< The whole reply as Beast serializes it.
+    std::size_t head_bytes = 0;  ///< How much of `bytes` comes before the body.
+};
+
+/// Reads a raw HTTP reply; with an empty path, gives a plain "Hello, World!". The controls always
+/// keep connections open, so a reply that closes is changed into one that does not.
+Recording load_recording(const std::string& path);
+
+/// Fills a fresh response the way a handler would: field by field, then the body.
+inline void build_response(const Recording& recording, Response& response) {
+    response.result(recording.status);
+    if (!recording.reason.empty()) response.reason(recording.reason);
+    for (const auto& header : recording.headers) response.insert(header.known, header.name, header.value);
+    response.body() = recording.body;
+}
+
+/// The length of the request that `bytes` starts with: nothing while it is incomplete, zero when
+/// it is malformed or too large.
+std::optional<std::size_t> first_request_length(std::string_view bytes);
+
+}  // namespace layerbench::servers

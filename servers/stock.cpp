@@ -1,0 +1,69 @@
+// `beast` with the choices of Beast's examples: a tcp_stream with a timeout on every request, a
+// strand per connection, and the type-erased executor.
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
+#include <optional>
+
+#include "servers/controls.hpp"
+
+namespace layerbench::servers {
+namespace {
+
+namespace asio = boost::asio;
+
+class Stock : public std::enable_shared_from_this<Stock> {
+public:
+    Stock(asio::ip::tcp::socket socket, const Recording& recording, std::chrono::milliseconds timeout)
+        : stream_{std::move(socket)}, recording_{recording}, timeout_{timeout} {}
+
+    void start() {
+        asio::dispatch(stream_.get_executor(), [self = shared_from_this()] { self->read(); });
+    }
+
+private:
+    void read() {
+        parser_.emplace();
+        parser_->header_limit(control_limits.header_bytes);
+        parser_->body_limit(control_limits.body_bytes);
+        stream_.expires_after(timeout_);
+        http::async_read(stream_, buffer_, *parser_,
+                         [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                             if (!error) write();
+                         });
+    }
+
+    void write() {
+        response_.emplace();
+        build_response(recording_, *response_);
+        fit_to_request(*response_, parser_->get());
+        http::async_write(stream_, *response_,
+                          [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                              if (!error && parser_->keep_alive()) read();
+                          });
+    }
+
+    boost::beast::tcp_stream stream_;
+    const Recording& recording_;
+    std::chrono::milliseconds timeout_;
+    boost::beast::flat_buffer buffer_{control_limits.body_bytes};
+    std::optional<http::request_parser<http::string_body>> parser_;
+    std::optional<Response> response_;
+};
+
+}  // namespace
+
+AcceptHandler stock_control(const Recording& recording, std::chrono::milliseconds timeout) {
+    return [&recording, timeout](Socket accepted) {
+        const auto protocol = accepted.local_endpoint().protocol();
+        asio::ip::tcp::socket socket{asio::make_strand(accepted.get_executor())};
+        socket.assign(protocol, accepted.release());
+        std::make_shared<Stock>(std::move(socket), recording, timeout)->start();
+    };
+}
+
+}  // namespace layerbench::servers

@@ -1,0 +1,133 @@
+// A bare epoll loop that answers each request ending in a blank line, with a planted cost for each
+// argument. With none, it is the floor that `echo` is held against.
+
+#include <sys/epoll.h>
+
+#include <array>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#include "tests/specimens/specimen.hpp"
+
+namespace specimen {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+constexpr std::string_view reply =
+    "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n\r\nHello, World!";
+
+/// Hides a value from the optimizer, which would otherwise remove the work behind it.
+template <typename T>
+void keep(T value) {
+    asm volatile("" : : "g"(value) : "memory");
+}
+
+class Costs {
+public:
+    explicit Costs(const Arguments& arguments)
+        : work_{arguments["work-us"]},
+          sleep_{arguments["sleep-us"]},
+          slow_requests_{arguments["slow-requests"]},
+          slow_extra_{arguments["slow-us"]},
+          lookups_{arguments["lookups"]},
+          table_(arguments["table-kb"] * 256, 1),
+          allocations_{arguments["allocations"]},
+          allocate_every_{arguments["allocate-every"]},
+          leak_bytes_{arguments["leak-bytes"]},
+          syscalls_{arguments["syscalls"]} {}
+
+    void pay() {
+        ++requests_;
+        if (work_.count() > 0) spin_for(work_);
+        if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
+        if (requests_ <= slow_requests_) spin_for(slow_extra_);
+        for (long i = 0; i < lookups_; ++i) {  // Each look-up depends on the last, so each miss is paid for.
+            position_ = position_ * 6364136223846793005U + table_[(position_ >> 32) * table_.size() >> 32];
+        }
+        for (long i = 0; i < allocations_; ++i) {
+            void* block = std::malloc(48);  // The planted allocation.
+            keep(block);
+            std::free(block);
+        }
+        if (allocate_every_ > 0 && requests_ % allocate_every_ == 0) keep(std::vector<char>(100).data());
+        if (leak_bytes_ > 0) keep(std::malloc(leak_bytes_));
+        for (long i = 0; i < syscalls_; ++i) keep(::getppid());
+    }
+
+private:
+    microseconds work_;
+    microseconds sleep_;
+    long slow_requests_;
+    microseconds slow_extra_;
+    long lookups_;
+    std::vector<std::uint32_t> table_;
+    long allocations_;
+    long allocate_every_;
+    long leak_bytes_;
+    long syscalls_;
+    long requests_ = 0;
+    std::uint64_t position_ = 1;
+};
+
+/// `job-ms` of computing, and a little allocating, every `job-period-ms`.
+void run_periodic_job(const Arguments& arguments) {
+    const milliseconds period{arguments["job-period-ms"]};
+    const milliseconds length{arguments["job-ms"]};
+    for (auto next = std::chrono::steady_clock::now() + period;; next += period) {
+        std::this_thread::sleep_until(next);
+        keep(std::vector<char>(100).data());
+        const auto cpu_now = [] {
+            timespec time{};
+            ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+            return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+        };
+        for (const auto until = cpu_now() + length; cpu_now() < until;) spin_for(microseconds{100});
+    }
+}
+
+void serve(const Arguments& arguments, int listener) {
+    Costs costs{arguments};
+    const int timeout_ms = arguments["busy-poll"] != 0 ? 0 : -1;
+    const int epoll = ::epoll_create1(0);
+    const auto watch = [epoll](int socket) {
+        epoll_event event{EPOLLIN, {.fd = socket}};
+        ::epoll_ctl(epoll, EPOLL_CTL_ADD, socket, &event);
+    };
+    watch(listener);
+    std::array<epoll_event, 128> events{};
+    std::array<char, 16'384> buffer{};
+    while (true) {
+        const int count = ::epoll_wait(epoll, events.data(), events.size(), timeout_ms);
+        for (int i = 0; i < count; ++i) {
+            const int socket = events[i].data.fd;
+            if (socket == listener) {
+                const int accepted = ::accept(listener, nullptr, nullptr);
+                set_option(accepted, IPPROTO_TCP, TCP_NODELAY);
+                watch(accepted);
+                continue;
+            }
+            const ssize_t received = ::recv(socket, buffer.data(), buffer.size(), 0);
+            if (received <= 0) {
+                ::close(socket);
+                continue;
+            }
+            const std::string_view input(buffer.data(), received);
+            for (std::size_t at = 0; (at = input.find("\r\n\r\n", at)) != std::string_view::npos; at += 4) {
+                costs.pay();
+                send_all(socket, reply);
+            }
+        }
+    }
+}
+
+}  // namespace
+}  // namespace specimen
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+    const specimen::Arguments arguments{argc, argv};
+    if (arguments["job-period-ms"] > 0) std::thread{specimen::run_periodic_job, arguments}.detach();
+    specimen::serve(arguments, specimen::listen_on_loopback(arguments));
+}
