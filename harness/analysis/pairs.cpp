@@ -48,6 +48,40 @@ std::optional<double> log_ratio(std::optional<double> head, std::optional<double
     return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
 }
 
+Contrast ratio_with_interval(std::vector<double> logs, double z) {
+    const Estimate mean = trimmed_mean(std::move(logs));
+    Contrast contrast{.ratio = std::exp(mean.centre)};
+    // Past e^5 an interval says nothing, and may overflow.
+    if (const auto half = mean.half_width(z); half && *half < 5) {
+        contrast.low = std::exp(mean.centre - *half);
+        contrast.high = std::exp(mean.centre + *half);
+    }
+    return contrast;
+}
+
+Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
+    std::vector<double> typical;
+    std::vector<double> totals;
+    std::vector<double> gaps;
+    for (const PairRatios& pair : pairs) {
+        if (const auto& log = pair[metric]) {
+            typical.push_back(log->typical);
+            totals.push_back(log->total);
+            gaps.push_back(log->total - log->typical);
+        }
+    }
+    if (typical.empty()) return {.unavailable = "no pair measured it"};
+    if (typical == totals) return ratio_with_interval(totals, z);
+    Contrast by_totals = ratio_with_interval(totals, z);
+    const Contrast gap = ratio_with_interval(gaps, z);
+    if (gap.low && (*gap.low > 1 || *gap.high < 1)) return by_totals;
+    Contrast contrast = ratio_with_interval(typical, z);
+    contrast.totals_ratio = by_totals.ratio;
+    contrast.totals_low = by_totals.low;
+    contrast.totals_high = by_totals.high;
+    return contrast;
+}
+
 }  // namespace
 
 PairRatios ratios_of(std::span<const Slice> slices) {
@@ -56,7 +90,13 @@ PairRatios ratios_of(std::span<const Slice> slices) {
     PairRatios ratios{.base_client_bound = base.client_bound_ns > base.wall_ns / 2,
                       .head_client_bound = head.client_bound_ns > head.wall_ns / 2};
     for (const Metric metric : {Metric::cpu_ns_per_request, Metric::requests_per_second}) {
-        ratios[metric] = log_ratio(head.value(metric), base.value(metric));
+        const auto total = log_ratio(head.value(metric), base.value(metric));
+        std::vector<double> steps;
+        for (std::size_t i = 0; i + 1 < slices.size(); i += 2) {
+            const auto value = [&](Side side) { return totals_of(slices.subspan(i, 2), side).value(metric); };
+            if (const auto step = log_ratio(value(Side::head), value(Side::base))) steps.push_back(*step);
+        }
+        if (total && !steps.empty()) ratios[metric] = LogRatio{median(steps), *total};
     }
     return ratios;
 }
@@ -65,7 +105,8 @@ PairRatios ratios_of(const Pair& pair) {
     PairRatios ratios = ratios_of(pair.slices);
     for (const Metric metric :
          {Metric::unloaded_latency_p50_us, Metric::latency_p50_us, Metric::latency_p99_us}) {
-        ratios[metric] = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
+        const auto log = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
+        if (log) ratios[metric] = LogRatio{*log, *log};
     }
     return ratios;
 }
@@ -81,22 +122,7 @@ std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric 
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z) {
     Contrasts contrasts;
     for (const Metric metric : timings) {
-        std::vector<double> logs;
-        for (const PairRatios& pair : pairs) {
-            if (pair[metric]) logs.push_back(*pair[metric]);
-        }
-        Contrast& contrast = contrasts[metric];
-        if (logs.empty()) {
-            contrast.unavailable = "no pair measured it";
-            continue;
-        }
-        const Estimate mean = trimmed_mean(std::move(logs));
-        contrast.ratio = std::exp(mean.centre);
-        // Past e^5 an interval says nothing, and may overflow.
-        if (const auto half = mean.half_width(z ? *z : two_sided_z(0.01)); half && *half < 5) {
-            contrast.low = std::exp(mean.centre - *half);
-            contrast.high = std::exp(mean.centre + *half);
-        }
+        contrasts[metric] = estimate_one(pairs, metric, z ? *z : two_sided_z(0.01));
     }
     const auto limited = std::ranges::count_if(
         pairs, [](const PairRatios& pair) { return pair.base_client_bound || pair.head_client_bound; });
@@ -108,7 +134,8 @@ Figure scaled_figure(const Comparison& comparison, Metric metric, double base_va
     const Contrast& contrast = comparison.metrics.at(metric);
     std::vector<double> values;
     for (const Pair& pair : comparison.pairs) {
-        if (const auto log = ratios_of(pair)[metric]) values.push_back(base_value * std::exp(*log));
+        const auto log = ratios_of(pair)[metric];
+        if (log) values.push_back(base_value * std::exp(contrast.totals_ratio ? log->typical : log->total));
     }
     Figure figure = spread_figure(values, *contrast.method, contrast.unavailable);
     if (figure.value) figure.value = base_value * *contrast.ratio;

@@ -14,20 +14,29 @@ inline constexpr std::array timings{Metric::cpu_ns_per_request, Metric::requests
                                     Metric::unloaded_latency_p50_us, Metric::latency_p50_us,
                                     Metric::latency_p99_us};
 
-/// One pair as a sample: the logarithm of head ÷ base in each timing that it has.
+/// The logarithm of head ÷ base in one timing of one pair, read in two ways.
+struct LogRatio {
+    /// The median over neighbouring slices. A shared host changes speed abruptly, and that spoils
+    /// only the two slices it falls between.
+    double typical = 0;
+
+    /// Of the pair's totals. About twice as noisy, but it sees a cost that falls in few slices.
+    double total = 0;
+};
+
+/// One pair as a sample.
 struct PairRatios {
-    std::array<std::optional<double>, timings.size()> logs;
+    std::array<std::optional<LogRatio>, timings.size()> logs;
     bool base_client_bound = false;
     bool head_client_bound = false;
 
-    std::optional<double>& operator[](Metric metric) { return logs.at(static_cast<std::size_t>(metric)); }
-    const std::optional<double>& operator[](Metric metric) const {
+    std::optional<LogRatio>& operator[](Metric metric) { return logs.at(static_cast<std::size_t>(metric)); }
+    const std::optional<LogRatio>& operator[](Metric metric) const {
         return logs.at(static_cast<std::size_t>(metric));
     }
 };
 
-/// CPU per request and req/s alone. Totals are divided, not slices averaged, so that a cost which
-/// falls in only some slices still counts.
+/// CPU per request and req/s alone. Each two slices in a row must hold one of each side.
 PairRatios ratios_of(std::span<const Slice> slices);
 
 PairRatios ratios_of(const Pair& pair);
@@ -36,6 +45,7 @@ PairRatios ratios_of(const Pair& pair);
 std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric metric);
 
 /// Each timing's ratio and its interval at `z` deviations; by default a single look's, at 99%.
+/// They come from the typical ratios, unless the totals are shown to differ from those.
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z = std::nullopt);
 
 /// Head's value in each pair had base's been `base_value` throughout, summed up as the ratio is. It

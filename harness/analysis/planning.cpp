@@ -13,7 +13,7 @@ namespace {
 constexpr double scouting_ms = 700;
 constexpr std::size_t drift_blocks = 7;
 constexpr std::size_t settled_blocks = 3;  ///< The last ones, which the others are held against.
-constexpr double level_drift = 0.25;       ///< Less than this in both sides alike may be the host.
+constexpr std::size_t early_blocks = drift_blocks - settled_blocks;
 
 unsigned even_at_least(double count, unsigned least) {
     return std::max(least, 2 * static_cast<unsigned>(count / 2));
@@ -32,37 +32,59 @@ double log_cost(const Slice& slice) {
 
 using Series = std::vector<double>;
 
-/// Per step, the log of head's cost ÷ base's (`base_weight` -1) or of their geometric mean (+1).
-Series series_of(const Pair& pair, double base_weight) {
+/// Per step, the sum of the two sides' log costs, weighted.
+Series series_of(const Pair& pair, double base_weight, double head_weight) {
     Series series(pair.slices.size() / 2);
     for (std::size_t i = 0; i < 2 * series.size(); ++i) {
         const Slice& slice = pair.slices[i];
-        series[i / 2] +=
-            (slice.side == Side::base ? base_weight : 1) * log_cost(slice) / (base_weight > 0 ? 2 : 1);
+        series[i / 2] += (slice.side == Side::base ? base_weight : head_weight) * log_cost(slice);
     }
     return series;
 }
 
-/// How many leading blocks it takes to be past the last that stands apart from the settled ones.
-std::size_t drifting_blocks(const std::vector<Pair>& pairs, double base_weight, double tolerance) {
-    const std::size_t block = pairs.front().slices.size() / 2 / drift_blocks;
-    std::vector<Series> offsets(drift_blocks - settled_blocks);
+/// How far each step of each early block lies from the level of the settled ones.
+std::vector<Series> offsets_of(const Series& series) {
+    const std::size_t block = series.size() / drift_blocks;
+    const double settled =
+        median({series.end() - static_cast<std::ptrdiff_t>(settled_blocks * block), series.end()});
+    std::vector<Series> offsets(early_blocks);
+    for (std::size_t i = 0; i < early_blocks * block; ++i) offsets[i / block].push_back(series[i] - settled);
+    return offsets;
+}
+
+/// How many blocks one side takes to settle against the other. A drift starts with the process, so
+/// a lone bump later on is the host.
+std::size_t blocks_of_unequal_drift(const std::vector<Pair>& pairs, double tolerance) {
+    std::vector<Series> pooled(early_blocks);
     Series jumps;
     for (const Pair& pair : pairs) {
-        const Series series = series_of(pair, base_weight);
-        const double settled =
-            median({series.end() - static_cast<std::ptrdiff_t>(settled_blocks * block), series.end()});
-        for (std::size_t i = 0; i < offsets.size() * block; ++i)
-            offsets[i / block].push_back(series[i] - settled);
+        const Series series = series_of(pair, -1, 1);
+        const auto offsets = offsets_of(series);
+        for (std::size_t i = 0; i < early_blocks; ++i)
+            std::ranges::copy(offsets[i], std::back_inserter(pooled[i]));
         for (std::size_t i = 1; i < series.size(); ++i) jumps.push_back(std::abs(series[i] - series[i - 1]));
     }
     // The median jump between neighbours is about one deviation, and a drift hardly moves it. The
     // factor is three standard errors of a difference of two medians.
-    const double noise = 4.5 * median(jumps) / std::sqrt(static_cast<double>(offsets.front().size()));
-    std::size_t count = offsets.size();
-    while (count > 0 && std::abs(median(offsets[count - 1])) <= std::max(noise, tolerance)) --count;
-    // A drift starts with the process. A lone bump later on is the host.
-    return std::abs(median(offsets.front())) > std::max(noise, tolerance) ? count : 0;
+    const double noise = 4.5 * median(jumps) / std::sqrt(static_cast<double>(pooled.front().size()));
+    const auto settled = [&](const Series& block) {
+        return std::abs(median(block)) <= std::max(noise, tolerance);
+    };
+    return std::ranges::find_if(pooled, settled) - pooled.begin();
+}
+
+/// How many blocks both sides take to get cheap, as under a JIT compiler. A shared host's speed
+/// can halve at any moment, so every pair must show it, and by more when there are few.
+std::size_t blocks_of_common_drift(const std::vector<Pair>& pairs) {
+    const double least = std::log(pairs.size() >= 4 ? 1.3 : 2.5);
+    std::size_t blocks = early_blocks;
+    for (const Pair& pair : pairs) {
+        const auto offsets = offsets_of(series_of(pair, 0.5, 0.5));
+        const auto settled =
+            std::ranges::find_if(offsets, [&](const Series& block) { return median(block) <= least; });
+        blocks = std::min<std::size_t>(blocks, settled - offsets.begin());
+    }
+    return blocks;
 }
 
 bool contradicts(const Contrast& brief, const Contrast& lasting) {
@@ -125,11 +147,11 @@ Duration time_of(const PairPlan& plan, const Needs& needs) {
 std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, const PairPlan& plan,
                                         double margin) {
     if (plan.slices < drift_blocks) return std::nullopt;
-    const std::size_t blocks = std::max(drifting_blocks(long_pairs, -1, std::max(margin, 0.02)),
-                                        drifting_blocks(long_pairs, 1, level_drift));
+    const std::size_t blocks = std::max(blocks_of_unequal_drift(long_pairs, std::max(margin, 0.02)),
+                                        blocks_of_common_drift(long_pairs));
     if (blocks == 0) return std::nullopt;
     // Still drifting when the settled blocks began, it may have drifted through them too.
-    if (blocks == drift_blocks - settled_blocks) return 2 * scouting_ms;
+    if (blocks == early_blocks) return 2 * scouting_ms;
     return plan.warmup_ms + 1.5 * static_cast<double>(blocks) * scouting_ms / drift_blocks;
 }
 

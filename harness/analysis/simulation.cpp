@@ -18,8 +18,10 @@ Outcomes resample(const std::vector<PairRatios>& pool, const Simulation& simulat
             judge_in_sequence(simulation.rule, looks, [&]() -> std::optional<PairRatios> {
                 if (drawn++ == simulation.most_pairs) return std::nullopt;
                 PairRatios pair = pool[random() % pool.size()];
-                if (auto& cpu = pair[Metric::cpu_ns_per_request]) *cpu += shift;
-                if (auto& rate = pair[Metric::requests_per_second]) *rate -= shift;
+                if (auto& cpu = pair[Metric::cpu_ns_per_request])
+                    *cpu = {cpu->typical + shift, cpu->total + shift};
+                if (auto& rate = pair[Metric::requests_per_second])
+                    *rate = {rate->typical - shift, rate->total - shift};
                 return pair;
             });
         ++counts[judgement.verdict];

@@ -32,6 +32,19 @@ Verdict verdict_on(const std::optional<Badness>& b) {
     return b->low >= -b->margin && b->high <= b->margin ? Verdict::same : Verdict::inconclusive;
 }
 
+/// A cost that falls in few slices, such as work put off and done in batches, shows only in the
+/// totals. So they must lean the verdict's way, and rule out twice the margin before `same`.
+bool totals_allow(Verdict verdict, Metric metric, const Contrast& contrast) {
+    if (!contrast.totals_ratio) return true;
+    const auto b = badness_of(metric, {.ratio = contrast.totals_ratio,
+                                       .low = contrast.totals_low,
+                                       .high = contrast.totals_high,
+                                       .margin = contrast.margin});
+    if (!b) return false;
+    if (verdict == Verdict::same) return b->low >= -2 * b->margin && b->high <= 2 * b->margin;
+    return (verdict == Verdict::worse ? b->estimate : -b->estimate) > b->margin / 2;
+}
+
 /// A side that the generator held back is at least as fast as it looks. So the other side's being
 /// slower still stands, and nothing else can be concluded.
 bool survives_client_bound(Verdict verdict, const std::vector<PairRatios>& pairs) {
@@ -85,7 +98,8 @@ Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z
         Contrast& contrast = judgement.metrics[metric];
         if (!contrast.ratio) continue;
         contrast.margin = margin;
-        const Verdict vote = verdict_on(badness_of(metric, contrast));
+        Verdict vote = verdict_on(badness_of(metric, contrast));
+        if (!totals_allow(vote, metric, contrast)) vote = Verdict::inconclusive;
         if (contrast.client_bound && !survives_client_bound(vote, pairs)) continue;
         contrast.verdict = vote;
         votes.push_back(vote);

@@ -27,7 +27,7 @@ std::vector<PairRatios> samples_of(const Comparison& comparison) {
 double cpu_deviation(const std::vector<PairRatios>& pairs) {
     std::vector<double> logs;
     logs.reserve(pairs.size());
-    for (const PairRatios& pair : pairs) logs.push_back(pair[Metric::cpu_ns_per_request].value());
+    for (const PairRatios& pair : pairs) logs.push_back(pair[Metric::cpu_ns_per_request].value().typical);
     const double middle = median(logs);
     for (double& log : logs) log = std::abs(log - middle);
     return 1.4826 * median(logs);

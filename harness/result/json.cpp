@@ -30,8 +30,8 @@ BOOST_DESCRIBE_STRUCT(PairPlan, (),
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
 BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
 BOOST_DESCRIBE_STRUCT(Contrast, (),
-                      (ratio, low, high, median, min, max, difference, margin, verdict, method, client_bound,
-                       unavailable))
+                      (ratio, low, high, totals_ratio, totals_low, totals_high, median, min, max, difference,
+                       margin, verdict, method, client_bound, unavailable))
 BOOST_DESCRIBE_STRUCT(ServerResult, (),
                       (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,

@@ -39,6 +39,9 @@ struct Contrast {
     std::optional<double> ratio;
     std::optional<double> low;
     std::optional<double> high;
+    std::optional<double> totals_ratio;  ///< With its interval: from each pair's totals, as a check.
+    std::optional<double> totals_low;
+    std::optional<double> totals_high;
     std::optional<double> median;  ///< With `min` and `max`: of the ratios within rounds of turns.
     std::optional<double> min;
     std::optional<double> max;

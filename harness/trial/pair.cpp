@@ -55,9 +55,10 @@ public:
 
     void finish(Pair& pair) {
         server_.check_alive();
-        (side_ == Side::base ? pair.base : pair.head) = {.p50_us = in_us(loaded_.quantile(0.5)),
-                                                         .p99_us = in_us(loaded_.quantile(0.99)),
-                                                         .unloaded_p50_us = in_us(unloaded_.quantile(0.5))};
+        PairLatency& latency = side_ == Side::base ? pair.base : pair.head;
+        latency = {.p50_us = in_us(loaded_.quantile(0.5)),
+                   .p99_us = in_us(loaded_.quantile(0.99)),
+                   .unloaded_p50_us = in_us(unloaded_.quantile(0.5))};
     }
 
 private:

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <thread>
 #include <vector>
 
@@ -90,7 +91,9 @@ void run_periodic_job(const Arguments& arguments) {
 
 void serve(const Arguments& arguments, int listener) {
     Costs costs{arguments};
-    const int timeout_ms = arguments["busy-poll"] != 0 ? 0 : -1;
+    const int idle_timeout_ms = arguments["busy-poll"] != 0 ? 0 : -1;
+    const milliseconds timer{arguments["timer-ms"]};  // Each reply waits, and the loop goes on meanwhile.
+    std::deque<std::pair<std::chrono::steady_clock::time_point, int>> waiting;
     const int epoll = ::epoll_create1(0);
     const auto watch = [epoll](int socket) {
         epoll_event event{EPOLLIN, {.fd = socket}};
@@ -100,7 +103,12 @@ void serve(const Arguments& arguments, int listener) {
     std::array<epoll_event, 128> events{};
     std::array<char, 16'384> buffer{};
     while (true) {
-        const int count = ::epoll_wait(epoll, events.data(), events.size(), timeout_ms);
+        for (; !waiting.empty() && waiting.front().first <= std::chrono::steady_clock::now();
+             waiting.pop_front()) {
+            send_all(waiting.front().second, reply);
+        }
+        const int count =
+            ::epoll_wait(epoll, events.data(), events.size(), waiting.empty() ? idle_timeout_ms : 1);
         for (int i = 0; i < count; ++i) {
             const int socket = events[i].data.fd;
             if (socket == listener) {
@@ -117,7 +125,11 @@ void serve(const Arguments& arguments, int listener) {
             const std::string_view input(buffer.data(), received);
             for (std::size_t at = 0; (at = input.find("\r\n\r\n", at)) != std::string_view::npos; at += 4) {
                 costs.pay();
-                send_all(socket, reply);
+                if (timer.count() > 0) {
+                    waiting.emplace_back(std::chrono::steady_clock::now() + timer, socket);
+                } else {
+                    send_all(socket, reply);
+                }
             }
         }
     }

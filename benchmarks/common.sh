@@ -1,0 +1,36 @@
+# Shared by the benchmark scripts, which run from the top of the repository.
+layerbench=build/bin/layerbench
+server=build/bin/layerbench-server
+specimens=build/specimens
+results=build/benchmarks
+mkdir -p "$results"
+
+# measure NAME COMMAND [OPTION...]: any verdict is a result; only bad usage or a crash stops us.
+measure() {
+    local name=$1 status=0
+    shift
+    "$layerbench" "$@" --json "$results/$name.json" >"$results/$name.txt" 2>&1 || status=$?
+    case $status in 0 | 1 | 3) ;; *) cat "$results/$name.txt" >&2; exit "$status" ;; esac
+}
+
+# show NAME FILTER: one line from a result, by a jq filter that gives an array.
+show() {
+    printf '%-22s %s\n' "$1" "$(jq -r '
+        def change: if . == null then "?" else ((. - 1) * 1000 | round) / 10 | "\(if . > 0 then "+" else "" end)\(.)%" end;
+        '"$2"' | map(tostring) | join("  ")' "$results/$1.json")"
+}
+
+# start_hog steady|switching: one busy process, which ends by itself within ten minutes.
+start_hog() {
+    local rest=:
+    [ "$1" = steady ] || rest='sleep 0.$((RANDOM % 9 + 1))'
+    bash -c "while ((SECONDS < 600)); do for ((i = RANDOM * 6; i > 0; i--)); do :; done; $rest; done" &
+    hog=$!
+    trap 'kill "$hog"' EXIT
+}
+
+stop_hog() {
+    trap - EXIT
+    kill "$hog"
+    wait "$hog" 2>/dev/null || true
+}
