@@ -50,6 +50,7 @@ if(LAYERBENCH_SANITIZE)
   endif()
 endif()
 
+add_subdirectory(probe)
 add_subdirectory(servers)
 add_subdirectory(loadgen)
 add_subdirectory(harness)

@@ -1,13 +1,20 @@
 add_executable(supervisor system/supervisor.cpp system/procfs.cpp)
 set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENCH_HELPER_DIR})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(main|supervisor)\\.cpp$")
-add_library(layerbench_harness STATIC ${sources})
+file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
+list(FILTER system_sources EXCLUDE REGEX "/supervisor\\.cpp$")
+add_library(layerbench_system STATIC text.cpp ${system_sources})
+target_link_libraries(layerbench_system PUBLIC layerbench_loadgen Boost::headers)
+add_dependencies(layerbench_system supervisor)
+
+file(GLOB stage_sources CONFIGURE_DEPENDS
+  profile/*.cpp git/*.cpp trial/*.cpp count/*.cpp analysis/*.cpp gate/*.cpp doctor/*.cpp result/*.cpp
+  render/*.cpp commands/*.cpp)
+add_library(layerbench_harness STATIC cli.cpp progress.cpp ${stage_sources})
 target_link_libraries(layerbench_harness
-  PUBLIC layerbench_loadgen
+  PUBLIC layerbench_system
   PRIVATE Boost::json CLI11::CLI11 tomlplusplus::tomlplusplus)
-add_dependencies(layerbench_harness supervisor)
+add_dependencies(layerbench_harness layerbench-allocations)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set_property(SOURCE system/host.cpp PROPERTY COMPILE_DEFINITIONS

@@ -20,6 +20,8 @@ public:
             "4 inconclusive (with --strict), 5 layerbench itself failed.");
         add_ladder();
         add_compare();
+        add_count_and_gate();
+        add_getting_started();
         add_others();
     }
 
@@ -96,11 +98,17 @@ private:
         command.add_flag("--strict", options_.strict, "Exit with 4 when inconclusive");
     }
 
+    void add_instructions(CLI::App& command,
+                          const std::string& help = "Count instructions too, with valgrind") {
+        command.add_flag("--instructions", options_.instructions, help);
+    }
+
     void add_ladder() {
         CLI::App& ladder =
             add("ladder", ladder_command, "What each layer costs, against the raw-Beast ceiling",
                 "--server './shop --port {port}' --path /items");
         add_subject(ladder);
+        add_instructions(ladder);
     }
 
     void add_compare() {
@@ -121,7 +129,37 @@ private:
                          "Head's reply is meant to differ");
         text(compare, "--note", "TEXT", options_.note, "What you tried; adds the experiment to the journal");
         add_journal_file(compare);
+        add_instructions(compare);
         add_strict(compare);
+    }
+
+    void add_count_and_gate() {
+        CLI::App& count =
+            add("count", count_command, "Exact allocations, syscalls and instructions per request",
+                "--server './shop --port {port}' --sites");
+        add_subject(count);
+        count.add_flag("--sites", options_.sites, "List where the allocations come from");
+
+        CLI::App& gate = add("gate", gate_command, "Check counts and timings against budgets",
+                             "--update    (then, in CI: layerbench gate)");
+        add_subject(gate);
+        gate.add_option("--budgets", options_.budgets, "The budgets (layerbench-budgets.toml)")
+            ->type_name("FILE");
+        gate.add_flag("--update", options_.update, "Write the count budgets from this measurement");
+        add_instructions(gate, "With --update: start a budget for instructions too");
+        add_max_time(gate, "Longest time to measure each timing budget");
+        add_strict(gate);
+    }
+
+    void add_getting_started() {
+        CLI::App& init = add("init", init_command, "Try a server, and write a starting layerbench.toml",
+                             "--server './shop --port {port}' --build 'make shop'");
+        text(init, "--server", "CMD", options_.selection.server, "The server (the bundled app)");
+        text(init, "--build", "CMD", options_.build, "Builds it, for comparing revisions");
+        text(init, "--path", "PATH", options_.selection.path, "The request's path (/)");
+
+        add_subject(add("doctor", doctor_command, "What works here, and how to mend the rest",
+                        "--server './shop --port {port}'"));
     }
 
     void add_others() {
@@ -136,7 +174,7 @@ private:
         CLI::App& report = add("report", report_command, "Show a saved result again", "result.json");
         report.add_option("RESULT", options_.result_file, "A file written by --json")->required();
         report.add_option("--format", options_.format, "How to show it (text)")
-            ->check(CLI::IsMember({"text", "json"}));
+            ->check(CLI::IsMember({"text", "markdown", "json"}));
     }
 
     CLI::App app_{"Measures C++ HTTP servers: what each layer costs, and whether a change helped.",

@@ -107,8 +107,10 @@ PairPlan short_plan(const Needs& needs) {
     if (needs.unloaded_latency > 5ms) plan.unloaded_slices = 2;
     // Measure for as long as starting takes, but leave time for ten pairs.
     const double overhead_ms = in_ms(needs.start_time) + 2 * plan.warmup_ms;
+    // A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.
+    const double wanted_ms = std::max(overhead_ms, needs.margin < 0.01 ? 900.0 : 0.0);
     const double measuring_ms =
-        std::max(300.0, std::min(overhead_ms, in_ms(needs.max_time) / 10 - overhead_ms));
+        std::max(300.0, std::min(wanted_ms, in_ms(needs.max_time) / 10 - overhead_ms));
     plan.slices = even_at_least(measuring_ms / 2 / (plan.lead_in_ms + plan.slice_ms), 2);
     return plan;
 }

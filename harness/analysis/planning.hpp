@@ -17,9 +17,11 @@ struct Needs {
     std::optional<Duration> warmup;
     unsigned connections = 1;
     Duration max_time{0};
+    double margin = 0.02;
 };
 
-/// Slices as short as the replies allow, and more of them where processes are slow to start.
+/// Slices as short as the replies allow, and more of them where processes are slow to start or the margin is
+/// fine.
 PairPlan short_plan(const Needs& needs);
 
 /// A long pair: many short slices, to watch the processes age, and then one long slice each.

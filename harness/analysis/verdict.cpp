@@ -105,6 +105,10 @@ Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z
         votes.push_back(vote);
     }
     judgement.verdict = combine(votes);
+    if (rule.only_poller &&
+        judgement.verdict == (rule.only_poller == Side::head ? Verdict::better : Verdict::worse)) {
+        judgement.verdict = Verdict::mixed;
+    }
     const auto chosen = rule.decide_by ? judgement.metrics.find(*rule.decide_by) : judgement.metrics.end();
     const Verdict casting =
         chosen == judgement.metrics.end() ? Verdict::same : chosen->second.verdict.value_or(Verdict::same);

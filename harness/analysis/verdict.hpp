@@ -15,6 +15,10 @@ struct Rule {
     std::optional<Metric> decide_by;
     std::size_t comparisons = 1;  ///< In the whole run, which shares one chance of error.
 
+    /// The side that busy-polls, if just one does. Under full load that costs it little, so whatever
+    /// it wins is called a trade: it burns a CPU for as long as it runs.
+    std::optional<Side> only_poller;
+
     /// Where given, CPU alone votes, and only on whether its ratio is above this.
     std::optional<double> cpu_limit;
 

@@ -3,11 +3,11 @@
 #include "harness/analysis/simulation.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/commands/rungs.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/trial/examine.hpp"
 #include "harness/trial/pairing.hpp"
+#include "harness/trial/rungs.hpp"
 
 namespace layerbench {
 namespace {

@@ -25,12 +25,21 @@ struct Options {
     bool strict = false;
     bool allow_different_reply = false;
 
+    bool sites = false;
+    bool instructions = false;
+    std::string budgets = "layerbench-budgets.toml";
+    bool update = false;
+
     std::string result_file;
     std::string format = "text";
 };
 
 ExitCode ladder_command(const Options& options);
 ExitCode compare_command(const Options& options);
+ExitCode count_command(const Options& options);
+ExitCode gate_command(const Options& options);
+ExitCode init_command(const Options& options);
+ExitCode doctor_command(const Options& options);
 ExitCode calibrate_command(const Options& options);
 ExitCode journal_command(const Options& options);
 ExitCode report_command(const Options& options);

@@ -2,23 +2,26 @@
 
 #include <algorithm>
 
+#include "harness/analysis/counts.hpp"
 #include "harness/analysis/replies.hpp"
+#include "harness/analysis/sites.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/commands/rungs.hpp"
 #include "harness/commands/sides.hpp"
+#include "harness/count/counting.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/render/text.hpp"
 #include "harness/result/journal.hpp"
 #include "harness/trial/examine.hpp"
 #include "harness/trial/pairing.hpp"
+#include "harness/trial/rungs.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr unsigned long_pairs = 4;
 
-Metric parse_timing(const std::string& name) {
+Metric parse_metric(const std::string& name) {
     const std::map<std::string, Metric> short_names{{"cpu", Metric::cpu_ns_per_request},
                                                     {"throughput", Metric::requests_per_second},
                                                     {"latency", Metric::unloaded_latency_p50_us},
@@ -39,7 +42,7 @@ Pairing pairing_from(const Options& options, std::size_t profiles) {
     Rule rule{.comparisons = profiles};
     rule.cpu_margin = parse_option("--margin", [&] { return parse_percent(options.margin, 0.1, 100); });
     if (options.decide_by)
-        rule.decide_by = parse_option("--decide-by", [&] { return parse_timing(*options.decide_by); });
+        rule.decide_by = parse_option("--decide-by", [&] { return parse_metric(*options.decide_by); });
     return {parse_option("--max-time", [&] { return parse_duration(options.max_time, 1s, longest_time); }),
             long_pairs, rule};
 }
@@ -61,6 +64,42 @@ void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool a
                message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
 }
 
+void time_sides(const Bench& bench, const Subject& base, const Subject& head, const Pairing& pairing,
+                Run& run) {
+    Comparison& comparison = run.comparisons.emplace_back();
+    bench.job.progress.expect(pairing.max_time);
+    compare_by_pairs(bench, base, head, pairing, comparison);
+    bench.job.progress.expect(0s);
+    for (const Metric metric : timings) {
+        const Contrast& contrast = comparison.metrics.at(metric);
+        const Figure before = spread_figure(values_of(comparison.pairs, Side::base, metric), *contrast.method,
+                                            contrast.unavailable);
+        run.servers[0].metrics[metric] = before;
+        run.servers[1].metrics[metric] =
+            before.value ? scaled_figure(comparison, metric, *before.value) : before;
+    }
+    const Contrast& rate = comparison.metrics.at(Metric::requests_per_second);
+    if (rate.client_bound) {
+        bench.note(
+            ProblemCode::client_bound, {},
+            "The generator was the limit, so req/s is no measure of the faster side. Compare CPU/request.");
+    }
+}
+
+void count_sides(const Bench& bench, const Subject& base, const Subject& head, const CounterSet& counters,
+                 Run& run) {
+    ServerResult& before = run.servers[0];
+    ServerResult& after = run.servers[1];
+    take_counts(bench, base, counters, before);
+    take_counts(bench, head, counters, after);
+    const Figure& was = before.metrics.at(Metric::allocations_per_request);
+    const Figure& is = after.metrics.at(Metric::allocations_per_request);
+    if (!was.value || !is.value || (is.min <= was.max && was.min <= is.max)) return;
+    find_sites(bench, base, before);
+    find_sites(bench, head, after);
+    run.comparisons.front().changed_sites = changed_sites(before.sites, after.sites);
+}
+
 Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing, const Options& options) {
     bench.stage("checking the servers");
     Subject base = sides.subject(Side::base, bench.profile);
@@ -76,23 +115,9 @@ Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing
             .servers = {describe(base), describe(head)}};
     run.servers[0].revision = sides.revision(Side::base);
     run.servers[1].revision = sides.revision(Side::head);
-    Comparison& comparison = run.comparisons.emplace_back();
-    bench.job.progress.expect(pairing.max_time);
-    compare_by_pairs(bench, base, head, pairing, comparison);
-    for (const Metric metric : timings) {
-        const Contrast& contrast = comparison.metrics.at(metric);
-        const Figure before = spread_figure(values_of(comparison.pairs, Side::base, metric), *contrast.method,
-                                            contrast.unavailable);
-        run.servers[0].metrics[metric] = before;
-        run.servers[1].metrics[metric] =
-            before.value ? scaled_figure(comparison, metric, *before.value) : before;
-    }
-    const Contrast& rate = comparison.metrics.at(Metric::requests_per_second);
-    if (rate.client_bound) {
-        bench.note(
-            ProblemCode::client_bound, {},
-            "The generator was the limit, so req/s is no measure of the faster side. Compare CPU/request.");
-    }
+    time_sides(bench, base, head, pairing, run);
+    count_sides(bench, base, head, usual_counters(options.instructions), run);
+    weigh_counts(run.servers[0], run.servers[1], pairing.rule->decide_by, run.comparisons.front());
     return run;
 }
 

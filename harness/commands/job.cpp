@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "harness/render/markdown.hpp"
 #include "harness/render/text.hpp"
 #include "harness/result/json.hpp"
 #include "harness/system/host.hpp"
@@ -58,11 +59,13 @@ Result run_job(const std::string& command, const Options& options, const std::fu
     result.elapsed_s = seconds(Clock::now() - started);
     result.harness_peak_bytes = peak_memory_bytes();
 
-    // The result reaches whichever of its two outputs can take it.
+    // The result reaches whichever of its outputs can take it.
     job.progress.clear();
     std::exception_ptr unsaved;
     try {
         if (options.json) write_atomically(*options.json, to_json(result));
+        const char* summary = std::getenv("GITHUB_STEP_SUMMARY");
+        if (summary != nullptr && *summary != '\0') append_to_file(summary, render_markdown(result));
     } catch (const std::system_error&) {
         unsaved = std::current_exception();
     }

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "harness/analysis/counts.hpp"
 #include "harness/analysis/layers.hpp"
 #include "harness/analysis/turns.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/commands/rungs.hpp"
+#include "harness/count/counting.hpp"
 #include "harness/trial/pairing.hpp"
 #include "harness/trial/rounds.hpp"
+#include "harness/trial/rungs.hpp"
 #include "harness/trial/turn.hpp"
 
 namespace layerbench {
@@ -78,14 +80,16 @@ void note_what_cpu_misses(const Bench& bench, const Run& run) {
     }
 }
 
-Run climb(const Bench& bench) {
+Run climb(const Bench& bench, const CounterSet& counters) {
     const LoadSpec& load = bench.profile.load;
     bench.job.progress.expect(load.duration * load.repeats * 8);
     const Rungs rungs{bench, rung_names};
     Run run{.profile = bench.profile.name, .conditions = plan_turns(bench, rungs["app"])};
-    for (const Subject& rung : rungs.all()) run.servers.push_back(describe(rung));
+    for (const Subject& rung : rungs.all())
+        take_counts(bench, rung, counters, run.servers.emplace_back(describe(rung)));
     measure_pairs(bench, rungs, run);
     measure_turns(bench, rungs, run);
+    add_count_steps(run);
     note_what_cpu_misses(bench, run);
     return run;
 }
@@ -96,7 +100,8 @@ ExitCode ladder_command(const Options& options) {
     const auto profiles = checked_profiles(options);
     for (const Profile& profile : profiles) check_generator(profile);
     const Result result = run_job("ladder", options, [&](Job& job) {
-        for (const Profile& profile : profiles) job.result.runs.push_back(climb(Bench{profile, job}));
+        for (const Profile& profile : profiles)
+            job.result.runs.push_back(climb(Bench{profile, job}, usual_counters(options.instructions)));
     });
     return exit_code_of(result, false);
 }

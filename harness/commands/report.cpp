@@ -1,4 +1,5 @@
 #include "harness/commands/job.hpp"
+#include "harness/render/markdown.hpp"
 #include "harness/render/text.hpp"
 #include "harness/result/json.hpp"
 
@@ -12,7 +13,9 @@ constexpr std::size_t max_result_mib = 256;
 ExitCode report_command(const Options& options) {
     const Result result =
         result_from_json(read_text_input(options.result_file, max_result_mib), options.result_file);
-    print(options.format == "json" ? to_json(result) : render_text(result) + render_failure(result));
+    print(options.format == "json"       ? to_json(result)
+          : options.format == "markdown" ? render_markdown(result)
+                                         : render_text(result) + render_failure(result));
     return ExitCode::ok;
 }
 

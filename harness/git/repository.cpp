@@ -15,28 +15,18 @@ using Arguments = std::vector<std::string>;
 
 constexpr std::string_view nul{"\0", 1};
 
-struct Answer {
-    bool ok;
-    std::string output;
-    std::string errors;
-};
-
-Answer ask_git(const fs::path& folder, const Arguments& arguments) {
-    const MemoryFile output{""};
+Captured ask_git(const fs::path& folder, const Arguments& arguments) {
     // A git hook's variables would point every command at the user's repository.
-    Launch launch{in_shell(R"(unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; exec git "$@" >"$0")"),
+    Launch launch{{"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git", "-c",
+                   "diff.autoRefreshIndex=false", "-c", "core.hooksPath=/dev/null"},
                   folder,
                   {{"GIT_OPTIONAL_LOCKS", "0"}, {"GIT_TERMINAL_PROMPT", "0"}}};
-    launch.arguments.insert(launch.arguments.end(), {output.path(), "-c", "diff.autoRefreshIndex=false", "-c",
-                                                     "core.hooksPath=/dev/null"});
     launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
-    const Finished finished = run(launch);
-    return {finished.status == 0, try_read(output.path()).value_or(""),
-            std::string{trimmed(finished.output)}};
+    return capture(launch);
 }
 
 std::string git(const fs::path& folder, const Arguments& arguments) {
-    Answer answer = ask_git(folder, arguments);
+    Captured answer = ask_git(folder, arguments);
     if (!answer.ok) {
         throw InvalidRun{{ProblemCode::build_failed,
                           {},
@@ -59,7 +49,7 @@ void clone_at(const fs::path& source, const std::string& commit, const fs::path&
         git(target, {"fetch", "--quiet", "--update-shallow", "origin", commit});
     git(target, {"checkout", "--quiet", "--detach", commit});
     // Relative submodule URLs are resolved against this.
-    if (const Answer origin = ask_git(source, {"remote", "get-url", "origin"}); origin.ok) {
+    if (const Captured origin = ask_git(source, {"remote", "get-url", "origin"}); origin.ok) {
         git(target, {"remote", "set-url", "origin", std::string{trimmed(origin.output)}});
     }
 }
@@ -129,7 +119,7 @@ void copy_from(const fs::path& source, const fs::path& target) {
 }  // namespace
 
 Repository::Repository(const fs::path& folder) {
-    const Answer answer = ask_git(folder, {"rev-parse", "--show-toplevel"});
+    const Captured answer = ask_git(folder, {"rev-parse", "--show-toplevel"});
     if (!answer.ok) {
         throw UsageError{
             fmt::format("comparing revisions needs a git repository ({}). Run it in one, or give --base "
@@ -140,14 +130,14 @@ Repository::Repository(const fs::path& folder) {
 }
 
 std::string Repository::resolve(const std::string& name) const {
-    const Answer answer =
+    const Captured answer =
         ask_git(top_, {"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"});
     if (!answer.ok) refuse("has no commit \"" + name + "\"");
     return std::string{trimmed(answer.output)};
 }
 
 std::string Repository::merge_base(const std::string& a, const std::string& b) const {
-    const Answer answer = ask_git(top_, {"merge-base", resolve(a), resolve(b)});
+    const Captured answer = ask_git(top_, {"merge-base", resolve(a), resolve(b)});
     if (!answer.ok) refuse(fmt::format("has no common ancestor of {} and {}", a, b));
     return std::string{trimmed(answer.output)};
 }

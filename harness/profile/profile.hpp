@@ -70,6 +70,7 @@ struct LoadSpec {
 /// One workload, and the server to put it on.
 struct Profile {
     std::string name = "default";
+    std::optional<fs::path> file;  ///< When it was chosen by its path.
     std::optional<ServerSpec> server;
     std::map<std::string, DependencySpec> dependencies;
     RequestSpec request;

@@ -20,8 +20,11 @@ Profile find_profile(const std::string& wanted, const std::vector<Profile>& proj
     }
     const fs::path as_file{wanted};
     const auto read_as_file = [&] {
-        return read_profile_file(as_file, as_file.filename() == project_file ? "default" : as_file.stem())
-            .front();
+        Profile profile =
+            read_profile_file(as_file, as_file.filename() == project_file ? "default" : as_file.stem())
+                .front();
+        profile.file = as_file;
+        return profile;
     };
     if (as_file.has_parent_path() || as_file.has_extension()) return read_as_file();
     for (const auto& entry : fs::directory_iterator{bundled_profiles()}) {

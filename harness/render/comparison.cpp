@@ -114,7 +114,14 @@ std::string render_comparison(const Result& result, const Run& run) {
                         notes.figure(sides->head.metrics, metric), change_of(contrast),
                         format_interval(contrast), vote_of(contrast)});
     }
-    const std::string table = format_table(rows, "lrrrll");
+    std::string table = format_table(rows, "lrrrll");
+    const auto syscalls = sides->comparison.metrics.find(Metric::syscalls_per_request);
+    if (syscalls != sides->comparison.metrics.end() && syscalls->second.difference.value_or(0) != 0) {
+        table += fmt::format("\nSyscalls in base: {}\nSyscalls in head: {}\n", describe_syscalls(sides->base),
+                             describe_syscalls(sides->head));
+    }
+    if (const auto& sites = sides->comparison.changed_sites; !sites.empty())
+        table += "\nCall sites that changed:\n" + render_sites(sites, true);
     return fmt::format("{}\nbase: {}\nhead: {}\n\n{}{}", describe_load(run.conditions), title_of(sides->base),
                        title_of(sides->head), table, notes.text());
 }

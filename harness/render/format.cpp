@@ -97,6 +97,18 @@ std::string describe_load(const Conditions& c) {
     return text + " · " + counted(c.threads, "reactor");
 }
 
+std::string describe_site(const Site& site) {
+    return site.location + (site.function.empty() ? "" : " in " + site.function) +
+           (site.via.empty() ? "" : ", via " + site.via);
+}
+
+std::string describe_syscalls(const ServerResult& server) {
+    std::string text;
+    for (const auto& [name, count] : server.syscalls)
+        text += (text.empty() ? "" : ", ") + name + " " + format_count(count);
+    return text;
+}
+
 std::string format_table(const std::vector<Row>& rows, std::string_view alignment) {
     std::vector<std::size_t> widths(alignment.size());
     for (const Row& row : rows) {

@@ -35,6 +35,12 @@ std::string counted(std::size_t count, const std::string& noun);
 /// "GET /path · 64 connections · 1 reactor"
 std::string describe_load(const Conditions& conditions);
 
+/// "file:line in function, via library::function"
+std::string describe_site(const Site& site);
+
+/// "recvfrom 2, sendto 1"
+std::string describe_syscalls(const ServerResult& server);
+
 using Row = std::vector<std::string>;
 
 /// Columns as wide as their widest cell. `alignment` has an 'l' or an 'r' for each.

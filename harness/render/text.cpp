@@ -2,14 +2,37 @@
 
 #include <fmt/core.h>
 
+#include "harness/render/gate.hpp"
 #include "harness/text.hpp"
 
 namespace layerbench {
 
+namespace {
+
+std::string render_findings(const Result& result) {
+    std::vector<Row> rows;
+    for (const Finding& finding : result.findings) {
+        if (finding.topic == "server") rows.emplace_back();
+        rows.push_back({finding.remedy.empty() ? "ok" : "GAP", finding.topic, finding.found});
+        if (!finding.remedy.empty()) rows.push_back({"", "", "mend: " + finding.remedy});
+    }
+    std::string text = format_table(rows, "lll");
+    for (const Problem& problem : result.problems) {
+        if (!invalidates(problem.code)) text += "Note: " + problem.message + "\n";
+    }
+    return text;
+}
+
+}  // namespace
+
 std::string render_text(const Result& result) {
+    if (result.command == "doctor") return printable(render_findings(result));
     using Renderer = std::string (*)(const Result&, const Run&);
-    static const std::map<std::string, Renderer> renderers{
-        {"ladder", render_ladder}, {"compare", render_comparison}, {"calibrate", render_calibration}};
+    static const std::map<std::string, Renderer> renderers{{"ladder", render_ladder},
+                                                           {"compare", render_comparison},
+                                                           {"count", render_counts},
+                                                           {"gate", render_gate},
+                                                           {"calibrate", render_calibration}};
     const auto renderer = renderers.find(result.command);
     if (renderer == renderers.end()) return {};
     std::string text;
@@ -19,6 +42,7 @@ std::string render_text(const Result& result) {
         text += fmt::format("\nMetric: {}\nMethod: {}\nDecision: {}\n", summary.metric, summary.method,
                             summary.decision);
     }
+    if (result.command == "gate" && !result.runs.empty()) text += "\n" + gate_conclusion(result) + "\n";
     return printable(text);
 }
 

@@ -15,7 +15,11 @@ std::string render_failure(const Result& result);
 
 std::string render_ladder(const Result& result, const Run& run);
 std::string render_comparison(const Result& result, const Run& run);
+std::string render_counts(const Result& result, const Run& run);
+std::string render_gate(const Result& result, const Run& run);
 std::string render_calibration(const Result& result, const Run& run);
+
+std::string render_sites(const std::vector<Site>& sites, bool as_changes);
 
 /// The three lines that end a comparison, without their labels.
 struct Summary {

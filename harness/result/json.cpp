@@ -42,16 +42,18 @@ BOOST_DESCRIBE_STRUCT(Comparison, (),
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus))
-BOOST_DESCRIBE_STRUCT(Run, (), (profile, conditions, servers, comparisons))
+BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
+BOOST_DESCRIBE_STRUCT(Run, (), (profile, conditions, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
 BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))
 BOOST_DESCRIBE_STRUCT(Calibration, (),
                       (simulated_comparisons, pair_deviation, false_verdict_share, same_share,
                        seconds_to_same, planted_ratio, planted_found_share, resolves_by_default,
                        resolves_with_care))
+BOOST_DESCRIBE_STRUCT(Finding, (), (topic, found, remedy))
 BOOST_DESCRIBE_STRUCT(Result, (),
                       (format, command, valid, verdict, problems, started_at, elapsed_s, seed,
-                       harness_peak_bytes, host, toolchain, calibration, runs))
+                       harness_peak_bytes, host, toolchain, calibration, findings, runs))
 
 namespace {
 

@@ -13,6 +13,8 @@ namespace layerbench {
 
 inline constexpr int result_format = 1;
 
+inline const std::vector<std::string> rung_names{"echo", "preformatted", "beast", "app", "stock"};
+
 BOOST_DEFINE_ENUM_CLASS(Metric, cpu_ns_per_request, requests_per_second, unloaded_latency_p50_us,
                         latency_p50_us, latency_p99_us, allocations_per_request, allocated_bytes_per_request,
                         unfreed_bytes_per_request, loaded_allocations_per_request, syscalls_per_request,
@@ -105,11 +107,28 @@ struct Conditions {
     std::vector<int> load_cpus;
 };
 
+BOOST_DEFINE_ENUM_CLASS(CheckStatus, within, improved, over, inconclusive, unmeasured)
+
+/// One budget against its figure. For CPU, `limit` and `value` are ratios to beast's.
+struct Check {
+    std::string layer;
+    Metric metric = Metric::allocations_per_request;
+    std::string budget;
+    CheckStatus status = CheckStatus::unmeasured;
+    std::optional<double> limit;
+    std::optional<double> value;
+    std::optional<double> low;
+    std::optional<double> high;
+    std::string reason;
+    std::vector<Site> sites;
+};
+
 struct Run {
     std::string profile;
     Conditions conditions;
     std::vector<ServerResult> servers;
     std::vector<Comparison> comparisons;
+    std::vector<Check> checks;
 
     [[nodiscard]] const ServerResult* server(std::string_view name) const {
         for (const ServerResult& candidate : servers) {
@@ -155,6 +174,13 @@ struct Calibration {
     std::optional<double> resolves_with_care;   ///< Likewise with --margin 0.5% --max-time 180s.
 };
 
+/// One thing that `doctor` looked at.
+struct Finding {
+    std::string topic;
+    std::string found;
+    std::string remedy;  ///< Empty when all is well.
+};
+
 struct Result {
     int format = result_format;
     std::string command;
@@ -168,6 +194,7 @@ struct Result {
     Host host;
     Toolchain toolchain;
     std::optional<Calibration> calibration;
+    std::vector<Finding> findings;
     std::vector<Run> runs;
 };
 

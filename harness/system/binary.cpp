@@ -68,6 +68,7 @@ BuildTraits inspect_build(pid_t process) {
     traits.unoptimized = !evidence.optimized_unit && (evidence.unoptimized_unit || evidence.outlined_move);
 
     const std::string maps = try_read(fmt::format("/proc/{}/maps", process)).value_or("");
+    traits.is_static = !maps.empty() && maps.find("/ld-") == std::string::npos;
     for (const char* name : {"jemalloc", "tcmalloc", "mimalloc"}) {
         if (maps.find(std::string{"/lib"} + name) != std::string::npos) traits.allocator = name;
     }

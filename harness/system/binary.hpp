@@ -11,6 +11,7 @@ struct BuildTraits {
     std::string program;
     std::string sanitizer;  ///< Empty for none.
     bool unoptimized = false;
+    bool is_static = false;
     std::string allocator;  ///< The library, when it is not the C library's.
     std::string compiler;   ///< From the ELF .comment section.
 };

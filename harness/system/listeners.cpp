@@ -2,6 +2,9 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 
 #include <algorithm>
 #include <array>
@@ -16,17 +19,47 @@ namespace {
 
 constexpr unsigned listening_state = 0x0A;
 
-/// The kernel prints an address as 32-bit words in host order: one for IPv4, four for IPv6.
+std::string reachable_address(int family, const void* bytes) {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    ::inet_ntop(family, bytes, text.data(), text.size());
+    std::string address = text.data();
+    if (address.starts_with("::ffff:")) address.erase(0, 7);
+    return address == "0.0.0.0" ? "127.0.0.1" : address == "::" ? "::1" : address;
+}
+
+/// Returns false if the kernel lacks sock_diag for this family.
+bool ask_kernel(std::uint8_t family, std::vector<Listener>& listeners) {
+    const Descriptor socket{::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)};
+    struct {
+        nlmsghdr header;
+        inet_diag_req_v2 request;
+    } query{{sizeof query, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP},
+            {family, IPPROTO_TCP, 0, 0, 1U << listening_state}};
+    if (!socket || ::send(socket.get(), &query, sizeof query, 0) < 0) return false;
+    alignas(nlmsghdr) std::array<char, 32'768> buffer;
+    while (true) {
+        ssize_t size = ::recv(socket.get(), buffer.data(), buffer.size(), 0);
+        if (size <= 0) return false;
+        for (auto* message = reinterpret_cast<nlmsghdr*>(buffer.data()); NLMSG_OK(message, size);
+             message = NLMSG_NEXT(message, size)) {
+            if (message->nlmsg_type != SOCK_DIAG_BY_FAMILY) {
+                return message->nlmsg_type == NLMSG_DONE &&
+                       *static_cast<const int*>(NLMSG_DATA(message)) == 0;
+            }
+            const auto& found = *static_cast<const inet_diag_msg*>(NLMSG_DATA(message));
+            listeners.push_back({{reachable_address(family, found.id.idiag_src), ntohs(found.id.idiag_sport)},
+                                 found.idiag_inode});
+        }
+    }
+}
+
+/// /proc prints an address as 32-bit words in host order: one for IPv4, four for IPv6.
 std::string decode_address(const std::string& hex) {
     std::array<std::uint32_t, 4> words{};
     for (std::size_t i = 0; i < hex.size() / 8; ++i) {
         words.at(i) = static_cast<std::uint32_t>(std::stoul(hex.substr(i * 8, 8), nullptr, 16));
     }
-    std::array<char, INET6_ADDRSTRLEN> text{};
-    ::inet_ntop(hex.size() == 8 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
-    std::string address = text.data();
-    if (address.starts_with("::ffff:")) address.erase(0, 7);
-    return address == "0.0.0.0" ? "127.0.0.1" : address == "::" ? "::1" : address;
+    return reachable_address(hex.size() == 8 ? AF_INET : AF_INET6, words.data());
 }
 
 void read_table(const char* path, std::vector<Listener>& listeners) {
@@ -49,6 +82,12 @@ void read_table(const char* path, std::vector<Listener>& listeners) {
 }  // namespace
 
 std::vector<Listener> all_listeners() {
+    std::vector<Listener> listeners;
+    return ask_kernel(AF_INET, listeners) && ask_kernel(AF_INET6, listeners) ? listeners
+                                                                             : listeners_from_proc();
+}
+
+std::vector<Listener> listeners_from_proc() {
     std::vector<Listener> listeners;
     read_table("/proc/net/tcp", listeners);
     read_table("/proc/net/tcp6", listeners);

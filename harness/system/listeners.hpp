@@ -17,6 +17,10 @@ struct Listener {
 
 /// Every listening TCP socket in our network namespace.
 std::vector<Listener> all_listeners();
+
+/// The same, for kernels without sock_diag. It takes some 10 ms, to walk the table of connections.
+std::vector<Listener> listeners_from_proc();
+
 std::vector<Listener> listeners_on(std::uint16_t port);
 
 struct SocketOwners {

@@ -16,6 +16,7 @@
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/supervisor_protocol.hpp"
+#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {
@@ -132,6 +133,14 @@ Finished run(const Launch& launch) {
     Process process{launch};
     const int status = process.wait_for_end();
     return {status, process.stop()};
+}
+
+Captured capture(Launch launch) {
+    const MemoryFile output{""};
+    launch.arguments.insert(launch.arguments.begin(), {"/bin/sh", "-c", R"(exec "$@" >"$0")", output.path()});
+    const Finished finished = run(launch);
+    return {finished.status == 0, try_read(output.path()).value_or(""),
+            std::string{trimmed(finished.output)}};
 }
 
 std::string describe_status(int status) {

@@ -65,6 +65,15 @@ struct Finished {
 /// Runs a command to its end.
 Finished run(const Launch& launch);
 
+struct Captured {
+    bool ok = false;
+    std::string output;  ///< All of standard output.
+    std::string errors;  ///< The last of standard error.
+};
+
+/// Runs a command for what it prints.
+Captured capture(Launch launch);
+
 /// "exited with status 1", or "was killed by signal 11 (Segmentation fault)".
 std::string describe_status(int status);
 

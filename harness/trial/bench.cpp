@@ -93,7 +93,7 @@ Bench::Bench(Profile chosen, Job& owner)
 
 Bench::~Bench() = default;
 
-Conditions Bench::conditions() const {
+Conditions conditions_of(const Profile& profile) {
     const LoadSpec& load = profile.load;
     Conditions conditions{.method = profile.request.method,
                           .path = profile.request.path,
@@ -102,14 +102,19 @@ Conditions Bench::conditions() const {
                           .connections = load.connections,
                           .pipeline = load.pipeline,
                           .threads = load.threads,
-                          .load_threads = load_threads,
                           .duration_s = seconds(load.duration),
                           .repeats = load.repeats,
-                          .generator = GeneratorKind::builtin,
-                          .server_cpus = cpus.server,
-                          .load_cpus = cpus.load};
+                          .generator = GeneratorKind::builtin};
     for (const auto& header : profile.request.headers) conditions.headers[header.name] = header.value;
     return conditions;
+}
+
+Conditions Bench::conditions() const {
+    Conditions placed = conditions_of(profile);
+    placed.load_threads = load_threads;
+    placed.server_cpus = cpus.server;
+    placed.load_cpus = cpus.load;
+    return placed;
 }
 
 loadgen::Workload Bench::workload() const {

@@ -18,6 +18,9 @@ struct Job {
     std::mt19937_64 random;
 };
 
+/// As far as the profile alone settles them.
+Conditions conditions_of(const Profile& profile);
+
 class Dependency;
 
 /// One profile made ready for trials: its request on the wire, its CPUs, its dependencies running.

@@ -27,7 +27,8 @@ public:
                   .start_time = a.start_time + b.start_time,
                   .warmup = std::max(base.spec.warmup, head.spec.warmup),
                   .connections = bench.profile.load.connections,
-                  .max_time = pairing.max_time};
+                  .max_time = pairing.max_time,
+                  .margin = margin()};
     }
 
     void run() {
@@ -39,7 +40,7 @@ public:
             bench_.note(
                 ProblemCode::background_work, head_.traits.busy_polls ? head_.name : base_.name,
                 "It works without pause while it has no requests, so each side was stopped between its "
-                "slices. Its CPU per request includes the polling.");
+                "slices. Its CPU per request includes the polling, and it burns a CPU when idle too.");
         }
         if (!plan.alone && pairing_.most_long_pairs > 0) plan = scout(plan);
         measure(plan);
@@ -117,7 +118,10 @@ private:
         } else {
             const Looks looks = plan_looks(
                 static_cast<std::size_t>(std::max<Duration>(left(), 0s) / per_pair), pairing_.rule->alpha());
-            const Judgement judgement = judge_in_sequence(*pairing_.rule, looks, next);
+            Rule rule = *pairing_.rule;
+            if (base_.traits.busy_polls != head_.traits.busy_polls)
+                rule.only_poller = head_.traits.busy_polls ? Side::head : Side::base;
+            const Judgement judgement = judge_in_sequence(rule, looks, next);
             comparison_.metrics = judgement.metrics;
             comparison_.verdict = judgement.verdict;
             comparison_.decided_by = judgement.decided_by;

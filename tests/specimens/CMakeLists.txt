@@ -27,3 +27,26 @@ if(NOT BEAST_EXAMPLE)
                       "or set BEAST_EXAMPLE to its path.")
 endif()
 add_specimen(http_server_async ${BEAST_EXAMPLE} COMPILE -w -DNDEBUG LINK Boost::headers)
+
+add_specimen(costly-own-malloc "costly.cpp;own_malloc.cpp")
+
+add_library(allocator_library SHARED allocator_library.cpp)
+target_compile_options(allocator_library PRIVATE -O0 -fno-builtin)
+add_specimen(allocator allocator.cpp COMPILE -O0 LINK allocator_library ${CMAKE_DL_LIBS})
+
+find_package(PostgreSQL REQUIRED)
+add_specimen(shop shop.cpp COMPILE -O1 LINK PostgreSQL::PostgreSQL Boost::headers)
+
+# The bundled servers, with one allocation added to the connection loop of `beast` and `app`.
+if(NOT LAYERBENCH_SANITIZE)
+  set(loop ${PROJECT_SOURCE_DIR}/servers/connection.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${loop})
+  file(READ ${loop} text)
+  string(REPLACE "parser_.emplace();" "parser_.emplace(); { void* volatile p = std::malloc(8); std::free(p); }"
+         text "${text}")
+  file(CONFIGURE OUTPUT allocating_connection.cpp CONTENT "${text}" @ONLY)
+  add_specimen(layerbench-server-allocating ${CMAKE_CURRENT_BINARY_DIR}/allocating_connection.cpp
+               COMPILE -O1 LINK Boost::json)
+  target_sources(layerbench-server-allocating PRIVATE
+    "$<FILTER:$<TARGET_OBJECTS:layerbench_servers>,EXCLUDE,/connection\\.cpp>")
+endif()

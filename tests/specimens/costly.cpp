@@ -48,6 +48,7 @@ public:
         for (long i = 0; i < lookups_; ++i) {  // Each look-up depends on the last, so each miss is paid for.
             position_ = position_ * 6364136223846793005U + table_[(position_ >> 32) * table_.size() >> 32];
         }
+        keep(position_);
         for (long i = 0; i < allocations_; ++i) {
             void* block = std::malloc(48);  // The planted allocation.
             keep(block);

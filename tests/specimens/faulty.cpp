@@ -108,6 +108,10 @@ private:
     }
 
     void serve(int socket) {
+        if (char first = 0; arguments_["tls"] != 0) {
+            if (::recv(socket, &first, 1, 0) == 1 && first == '\x16') send_all(socket, "\x15\x03\x03");
+            return;
+        }
         std::string input;
         for (long on_connection = 1;; ++on_connection) {
             const auto request = next_request(socket, input);

@@ -1,4 +1,4 @@
-#include "harness/commands/rungs.hpp"
+#include "harness/trial/rungs.hpp"
 
 #include <algorithm>
 

@@ -8,8 +8,6 @@
 
 namespace layerbench {
 
-inline const std::vector<std::string> rung_names{"echo", "preformatted", "beast", "app", "stock"};
-
 /// The profile's subject, and controls that replay its reply, all examined.
 class Rungs {
 public:

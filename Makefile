@@ -1,0 +1,68 @@
+# Each target installs the packages it needs. LAYERBENCH_INSTALL=0 turns that off.
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+ARGS ?=
+
+# $(call configure,PRESET,FOLDER,OPTIONS). A folder keeps the generator it was made with.
+configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
+	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
+ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $(JOBS)
+
+.PHONY: all test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
+	bench-counts bench-limits clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@$(call configure,release,build)
+	@cmake --build build -j $(JOBS) --target layerbench layerbench-server
+
+test-build:
+	@scripts/install-packages build test
+	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
+	@cmake --build build -j $(JOBS)
+
+test: test-build
+	$(call ctest,build)
+
+test-asan:
+	@scripts/install-packages build test
+	@$(call configure,asan,build-asan,-DLAYERBENCH_TESTS=ON)
+	@cmake --build build-asan -j $(JOBS)
+	$(call ctest,build-asan)
+
+# The threaded parts: the servers and the generator.
+test-tsan:
+	@scripts/install-packages build test
+	@$(call configure,tsan,build-tsan,-DLAYERBENCH_TESTS=ON)
+	@cmake --build build-tsan -j $(JOBS) --target threaded_tests
+	$(call ctest,build-tsan) -L threaded
+
+lint:
+	@scripts/install-packages build test lint
+	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
+	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+	git ls-files -z '*.cpp' | xargs -0 -n 1 -P $(JOBS) clang-tidy -p build --quiet \
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+
+format:
+	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format -i
+
+fuzz:
+	@scripts/install-packages build lint
+	@mkdir -p build/fuzz/corpus
+	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. -o build/fuzz/replies \
+		tests/loadgen/fuzz_replies.cpp tests/loadgen/parse_both_ways.cpp loadgen/reply_parser.cpp
+	cd build/fuzz && ./replies -max_total_time=60 -dict=../../tests/data/http.dict $(ARGS) corpus
+
+gate: all
+	build/bin/layerbench gate --budgets profiles/budgets/layers.toml $(ARGS)
+
+bench-compare: all
+	build/bin/layerbench ladder --json build/ladder.json $(or $(ARGS),--profile plaintext)
+
+bench-verdicts bench-counts bench-limits: bench-%: test-build
+	benchmarks/$* $(ARGS)
+
+clean:
+	rm -rf build build-profiling build-asan build-tsan

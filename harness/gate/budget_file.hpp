@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/gate/budget.hpp"
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+
+using Facts = std::map<std::string, std::string>;
+
+struct LayerBudgets {
+    std::map<Metric, Budget> metrics;
+    std::optional<std::map<std::string, double>>
+        sites;  ///< Allocations by site's identity, when last updated.
+};
+
+struct ProfileBudgets {
+    std::string name;
+    std::optional<fs::path> file;  ///< For a profile that its name alone would not find.
+    Facts workload;
+    Facts toolchain;
+    std::map<std::string, LayerBudgets> layers;
+};
+
+/// The request and load that counts depend on, as a budgets file records them.
+Facts workload_facts(const Conditions& conditions);
+
+/// What else instruction counts depend on.
+Facts toolchain_facts(const Result& result, const std::string& server_compiler);
+
+/// The first fact that was recorded and is now different, as `name was "x" and is now "y"`.
+std::optional<std::string> first_difference(const Facts& recorded, const Facts& now);
+
+/// In the file's order. `file` names it in errors.
+std::vector<ProfileBudgets> parse_budgets(std::string_view text, const fs::path& file);
+
+/// `text` with these profiles' facts, sites and count budgets set, and every other byte as it was.
+std::string with_budgets(std::string text, const fs::path& file, const std::vector<ProfileBudgets>& profiles);
+
+}  // namespace layerbench

@@ -1,0 +1,146 @@
+// Verdicts here rest on differences too large for a busy host to hide. Fine ones are benchmarks.
+
+#include <gmock/gmock.h>
+
+#include "harness/system/listeners.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+Outcome compare(const Workspace& workspace, const std::string& base, const std::string& head,
+                const std::string& options) {
+    return workspace.layerbench("compare --connections 4" + server_option(specimen(base), "--base") +
+                                server_option(specimen(head), "--head") + options);
+}
+
+const PairPlan& plan_of(const Outcome& outcome) {
+    return outcome.result.runs.at(0).comparisons.at(0).plan.value();
+}
+
+TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
+    const Workspace workspace;
+    const Outcome outcome = compare(workspace, "costly work-us=20", "costly work-us=200 allocations=1",
+                                    "--max-time 20s --note 'a \"quoted\" idea'");
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    EXPECT_EQ(outcome.result.verdict, Verdict::worse);
+    EXPECT_GT(outcome.contrast(Metric::cpu_ns_per_request).low, 2);
+    EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 1);
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex("Call sites that changed:\n.*\n +\\+1 .*costly.cpp:[0-9]+"));
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex("\nMetric: CPU[^\n]*\nMethod: [^\n]*\nDecision: [^\n]*Revert.\n$"));
+
+    const Outcome less =
+        compare(workspace, "faulty body=all,the,work", "faulty body=all", "--note 'do less'");
+    EXPECT_EQ(less.exit, 3) << less;
+    EXPECT_FALSE(less.result.verdict);
+    EXPECT_THAT(problem(less.result, ProblemCode::replies_differ), HasSubstr("--allow-different-reply"));
+    EXPECT_THAT(workspace.shell("layerbench journal").out,
+                ::testing::ContainsRegex("worse +a \"quoted\" idea\n.*\n.*invalid +do less"));
+}
+
+TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {
+    const Workspace workspace;
+    const Outcome lenient = compare(workspace, "faulty ids", "faulty ids", "--max-time 1s");
+    EXPECT_EQ(lenient.exit, 0) << lenient;
+    EXPECT_EQ(lenient.result.verdict, Verdict::inconclusive);
+    const Outcome strict =
+        compare(workspace, "faulty", "faulty body=other", "--max-time 1s --strict --allow-different-reply");
+    EXPECT_EQ(strict.exit, 4) << strict;
+    EXPECT_THAT(strict.out, HasSubstr("replies differ"));
+}
+
+TEST(Compare, ASideThatWorksWithoutLoadIsPausedOrTakesTurns) {
+    const Workspace workspace;
+    EXPECT_TRUE(plan_of(compare(workspace, "costly", "costly busy-poll", "--max-time 1s")).paused);
+    const Outcome with_job =
+        compare(workspace, "costly", "costly job-ms=40 job-period-ms=270", "--max-time 1s --duration 100ms");
+    EXPECT_TRUE(plan_of(with_job).alone) << with_job;
+    EXPECT_EQ(with_job.contrast(Metric::cpu_ns_per_request).method, Method::turns);
+}
+
+TEST(Compare, AnExclusiveServerOnAFixedPortTakesTurns) {
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "server.exclusive = true");
+    const std::string fixed = "costly port=" + std::to_string(free_port());
+    const Outcome outcome = compare(workspace, fixed, fixed, "--max-time 1s --duration 100ms");
+    EXPECT_TRUE(plan_of(outcome).alone) << outcome;
+    EXPECT_THAT(problem(outcome.result, ProblemCode::by_turns), HasSubstr("resolve far less"));
+}
+
+TEST(Calibrate, ReportsErrorRatesFromRealPairs) {
+    if (sanitized) GTEST_SKIP() << "its thousands of simulations take minutes without optimization";
+    const Outcome outcome = Workspace{}.layerbench("calibrate --max-time 3s");
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_GT(outcome.result.calibration.value().pair_deviation, 0);
+    EXPECT_THAT(outcome.out, ::testing::ContainsRegex("planted +\\+4.0%"));
+    EXPECT_THAT(outcome.out, HasSubstr("equal servers called worse or better"));
+}
+
+/// A repository whose "build" copies a script's arguments out of a file and a submodule.
+class Git : public ::testing::Test {
+protected:
+    void SetUp() override {
+        workspace.write(
+            "layerbench.toml",
+            "[server]\nbuild = '''cat options library/options extra-* >built 2>/dev/null; echo {side} >>" +
+                shell_quote((workspace.root() / "builds").string()) + "'''\ncommand = '''" +
+                specimen("costly $(cat built)") + "'''\n[load]\nconnections = 4\n");
+        workspace.must(
+            "git init -q ../library; cd ../library; echo syscalls=1 >options; git add .; git commit -qm "
+            "library; cd - >/dev/null\n"
+            "git init -q; git -c protocol.file.allow=always submodule -q add ../library library\n"
+            "echo built >.gitignore; echo allocations=1 >options; git add .; git commit -qm first\n"
+            "echo allocations=2 >options; git commit -qam second");
+    }
+
+    [[nodiscard]] std::string state() const {
+        return workspace.shell("find . -type f -printf '%p %T@\\n' | sort").out;
+    }
+
+    Workspace workspace;
+};
+
+TEST_F(Git, ABareCompareJudgesTheWorkingTreeAndNeverTouchesIt) {
+    workspace.must(
+        "echo allocations=5 >options; echo syscalls=3 >library/options; echo leak-bytes=8 >extra-untracked");
+    const std::string before = state();
+    for (int i = 0; i < 2; ++i) {
+        const Outcome outcome = workspace.layerbench("compare --max-time 1s");
+        EXPECT_EQ(outcome.figure(Metric::allocations_per_request, "base").value, 2) << outcome;
+        EXPECT_EQ(outcome.figure(Metric::allocations_per_request, "head").value, 6);
+        EXPECT_EQ(outcome.contrast(Metric::syscalls_per_request).difference, 2);
+    }
+    EXPECT_EQ(state(), before);
+    EXPECT_EQ(workspace.read("../builds"), "base\nhead\nhead\n");
+}
+
+TEST_F(Git, ComparesTwoCommitsWithTheirSubmodules) {
+    workspace.must("echo allocations=9 >options");
+    const Outcome outcome = workspace.layerbench("compare --max-time 1s --git HEAD~1..HEAD" +
+                                                 server_option(specimen("costly $(cat {checkout}/built)")));
+    EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 1) << outcome;
+    EXPECT_EQ(outcome.figure(Metric::syscalls_per_request, "base").value, 4);
+    EXPECT_THAT(outcome.server("base").revision, HasSubstr("first"));
+}
+
+TEST_F(Git, FailuresComeWithTheirRemedy) {
+    const Outcome broken = workspace.layerbench("compare --build 'echo no compiler; exit 7'");
+    EXPECT_EQ(broken.exit, 3);
+    EXPECT_THAT(broken.err, ::testing::AllOf(HasSubstr("status 7"), HasSubstr("| no compiler")));
+
+    workspace.must("cp " + specimen("costly") + " built");
+    const Outcome own = workspace.layerbench(
+        "compare" + server_option(shell_quote((workspace.path() / "built").string())) + "--build true");
+    EXPECT_THAT(problem(own.result, ProblemCode::not_measured), HasSubstr("in your checkout")) << own;
+
+    const Outcome shallow = workspace.shell(
+        "git clone -q --depth 1 \"file://$PWD\" ../shallow; cd ../shallow; layerbench compare --git "
+        "HEAD~1..");
+    EXPECT_EQ(shallow.exit, 2);
+    EXPECT_THAT(shallow.err, HasSubstr("git fetch --unshallow"));
+}
+
+}  // namespace
+}  // namespace layerbench::testing

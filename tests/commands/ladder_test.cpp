@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include <boost/json/parse.hpp>
+
+#include "harness/analysis/layers.hpp"
+#include "tests/support/running_server.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+const std::string briefly = " --duration 50ms --repeats 1 --connections 8";
+const std::string once_under_wrk = " --duration 1s --repeats 1 --connections 8 --generator wrk";
+
+void expect_whole_ladder(const Outcome& outcome) {
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    for (const std::string& rung : rung_names) {
+        EXPECT_GT(outcome.figure(Metric::cpu_ns_per_request, rung).value, 0) << rung;
+        EXPECT_GT(outcome.server(rung).turns.at(0).requests, 0) << rung;
+        // A busy host may cost the rate, but never silently.
+        const Figure& rate = outcome.figure(Metric::requests_per_second, rung);
+        EXPECT_TRUE(rate.value > 0 || !problem(outcome.result, ProblemCode::contaminated).empty()) << rung;
+        if (rung == "beast") continue;
+        const Contrast& cpu = outcome.contrast(Metric::cpu_ns_per_request, rung);
+        EXPECT_TRUE(cpu.low && cpu.low < cpu.ratio && cpu.ratio < cpu.high) << rung;
+    }
+    EXPECT_THAT(outcome.out, HasSubstr("kernel + Asio █"));
+}
+
+TEST(Ladder, MeasuresTheBundledServersAndItsResultRendersAgain) {
+    const Workspace workspace;
+    const Outcome outcome = workspace.layerbench("ladder --profile post-order" + once_under_wrk);
+    expect_whole_ladder(outcome);
+    EXPECT_EQ(workspace.shell("layerbench report ../result.json").out, outcome.out);
+    EXPECT_TRUE(fs::is_empty(workspace.root() / "tmp"));
+
+    const auto json = boost::json::parse(outcome.json);
+    EXPECT_EQ(json.at_pointer("/format"), 1);
+    EXPECT_EQ(json.at_pointer("/command"), "ladder");
+    EXPECT_EQ(json.at_pointer("/valid"), true);
+    EXPECT_EQ(json.at_pointer("/runs/0/profile"), "post-order");
+    EXPECT_EQ(json.at_pointer("/runs/0/servers/0/name"), "echo");
+    EXPECT_EQ(json.at_pointer("/runs/0/comparisons/0/base"), "beast");
+    EXPECT_EQ(json.at_pointer("/runs/0/comparisons/0/metrics/cpu_ns_per_request/method"), "pairs");
+    EXPECT_TRUE(json.at_pointer("/toolchain/compiler").is_string());
+    if (!sanitized) {
+        EXPECT_EQ(json.at_pointer("/runs/0/servers/0/metrics/allocations_per_request/value"), 0);
+    }
+}
+
+TEST(Ladder, RunsOnBeastsOwnExample) {
+    const Workspace workspace;
+    workspace.write("www/index.html", "Hello, World!");
+    const Outcome outcome = workspace.layerbench(
+        "ladder" + server_option(specimen("http_server_async 127.0.0.1 {port} www {threads}")) +
+        once_under_wrk);
+    expect_whole_ladder(outcome);
+    EXPECT_GT(outcome.figure(Metric::allocations_per_request).value, 0);
+}
+
+TEST(Ladder, RunsOnNginxWithTwoWorkersFromATemplateAlone) {
+    const Outcome outcome = Workspace{}.layerbench(
+        "ladder --profile " + shell_quote(source_file("tests/data/nginx.toml").string()) + once_under_wrk);
+    expect_whole_ladder(outcome);
+    EXPECT_GE(outcome.figure(Metric::syscalls_per_request).value, 3);  // All of them its workers'.
+}
+
+TEST(Ladder, AServerThatClosesEachConnectionGetsNoLayerCost) {
+    const Outcome outcome =
+        Workspace{}.layerbench("ladder" + server_option(specimen("faulty close-every=1")) + briefly);
+    EXPECT_THAT(problem(outcome.result, ProblemCode::closes_connections),
+                HasSubstr("1.0 requests per connection"))
+        << outcome;
+    EXPECT_EQ(layers_of(outcome.result.runs.at(0)).size(), 3);
+}
+
+TEST(Ladder, MeasuresARunningServerThatMostlyWaitsAndLeavesItRunning) {
+    const RunningServer server{specimen("faulty slow-every=1 slow-ms=20")};
+    const Outcome outcome = Workspace{}.layerbench(
+        "ladder --url http://localhost:" + std::to_string(server.endpoint.port) + "/x" + briefly);
+    EXPECT_GT(outcome.figure(Metric::cpu_ns_per_request).value, 0);
+    EXPECT_EQ(outcome.result.runs[0].conditions.path, "/x");
+    EXPECT_THAT(outcome.figure(Metric::allocations_per_request).unavailable, HasSubstr("--server"));
+    EXPECT_THAT(problem(outcome.result, ProblemCode::mostly_waiting), HasSubstr("% of its time waiting"));
+    EXPECT_EQ(ask(server.endpoint, get("/")).status, 200);
+}
+
+TEST(Ladder, EveryShippedProfileFitsTheBundledApplication) {
+    const Outcome outcome = Workspace{}.layerbench(
+        "doctor --profile plaintext --profile json --profile post-order --profile large-reply --profile "
+        "pipelined");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("status 200, 262144 bytes"));
+}
+
+TEST(Ladder, BadUsageGivesTwoBeforeAnythingIsMeasured) {
+    const Workspace workspace;
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"PATH=$(dirname \"$(command -v layerbench)\") layerbench ladder", "apt-get install wrk"},
+        {"layerbench ladder --json absent/result.json", "Create the folder"},
+        {"layerbench ladder --repeats 0", "--repeats must be"},
+        {"layerbench ladder --no-such-option", "--no-such-option"},
+        {"layerbench compare --base x", "--base and --head go together"},
+        {"layerbench compare --base x --head x --margin 0.5", "with its % sign"},
+        {"layerbench compare", "nothing to compare"}};
+    for (const auto& [command, message] : cases) {
+        const Outcome outcome = workspace.shell(command);
+        EXPECT_EQ(outcome.exit, 2) << command;
+        EXPECT_THAT(outcome.err, HasSubstr(message));
+    }
+}
+
+}  // namespace
+}  // namespace layerbench::testing

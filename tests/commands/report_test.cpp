@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+
+#include <boost/json/parse.hpp>
+
+#include <algorithm>
+
+#include "harness/render/markdown.hpp"
+#include "harness/render/text.hpp"
+#include "harness/result/journal.hpp"
+#include "harness/result/json.hpp"
+#include "tests/support/trial.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+std::string sample(const std::string& name) {
+    return try_read(source_file("tests/data/formats/1/" + name)).value();
+}
+
+/// Whether everything in `old` is in `now` too, which may have gained keys.
+bool survives(const boost::json::value& old, const boost::json::value& now) {
+    if (old.is_object()) {
+        return std::ranges::all_of(
+            old.get_object(), [&](const auto& item) { return survives(item.value(), now.at(item.key())); });
+    }
+    if (old.is_array()) return std::ranges::equal(old.get_array(), now.as_array(), survives);
+    return old.is_number() ? std::abs(old.to_number<double>() - now.to_number<double>()) <=
+                                 1e-12 * std::abs(old.to_number<double>())
+                           : old == now;
+}
+
+TEST(Report, ResultsOfTheFirstFormatOpenWholeAndRenderAsTheyShould) {
+    for (const std::string command : {"ladder", "compare", "gate"}) {
+        const std::string json = sample(command + ".json");
+        const Result result = result_from_json(json, command);
+        EXPECT_TRUE(survives(boost::json::parse(json), boost::json::parse(to_json(result)))) << command;
+        EXPECT_EQ(render_text(result), try_read(source_file("tests/data/rendered/" + command + ".txt")));
+    }
+}
+
+TEST(Report, AResultAsWindowsSavesItReadsTheSame) {
+    const Workspace workspace;
+    workspace.write("r.json", "\xEF\xBB\xBF" + replace_all(sample("gate.json"), "\n", "\r\n"));
+    EXPECT_EQ(workspace.shell("layerbench report r.json").out,
+              render_text(result_from_json(sample("gate.json"), "")));
+}
+
+TEST(Report, WhatIsNoResultIsNamed) {
+    const auto refusal = [](const std::string& text) {
+        return refusal_of([&] { result_from_json(text, "r.json"); });
+    };
+    const std::string json = sample("gate.json");
+    EXPECT_THAT(refusal(json.substr(0, json.size() / 2)),
+                HasSubstr("r.json is not a layerbench result: its JSON is broken"));
+    EXPECT_THAT(refusal(std::string(100'000, '[')), HasSubstr("too deep"));
+    EXPECT_THAT(refusal("{}"), HasSubstr("no \"format\""));
+    EXPECT_THAT(refusal(replace_all(json, "\"format\": 1", "\"format\": 2")), HasSubstr("Upgrade"));
+    EXPECT_THAT(refusal(replace_all(json, "\"connections\": 64", "\"connections\": -1")),
+                HasSubstr(".runs[].conditions.connections"));
+}
+
+TEST(Report, HostileTextStaysText) {
+    const std::string hostile = "a|b <img> [x](y)\n```\n\x1b[2J\xff";
+    const Result result{.command = "gate",
+                        .valid = false,
+                        .problems = {{ProblemCode::server_exited, hostile, "app", "failed", hostile}},
+                        .runs = {{.profile = hostile, .checks = {{.layer = hostile}}}}};
+    const std::string markdown = render_markdown(result);
+    EXPECT_THAT(markdown, HasSubstr(R"(| a\|b \<img\> \[x\](y) \`\`\` )"));
+    EXPECT_THAT(markdown, HasSubstr("````text\n"));
+    EXPECT_THAT(markdown + render_text(result) + render_failure(result), Not(HasSubstr("\x1b")));
+    EXPECT_EQ(result_from_json(to_json(result), "").problems.at(0).output, as_utf8(hostile));
+}
+
+TEST(Journal, OneOfTheFirstFormatOpensAndGrowsWithoutLosingAByte) {
+    const Workspace workspace;
+    const std::string edited = sample("journal.toml") + "ticket = 12 # my own key";
+    workspace.write("journal.toml", edited);
+    append_to_journal(workspace.path() / "journal.toml", {.note = "two\nlines", .verdict = "same"});
+    EXPECT_TRUE(workspace.read("journal.toml").starts_with(edited));
+    const auto experiments = read_journal(workspace.path() / "journal.toml");
+    EXPECT_EQ(experiments.at(0).verdict, "worse");
+    EXPECT_THAT(experiments.at(0).decision, HasSubstr("Revert"));
+    EXPECT_EQ(experiments.at(1).note, "two\nlines");
+}
+
+}  // namespace
+}  // namespace layerbench::testing

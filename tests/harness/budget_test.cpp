@@ -1,0 +1,139 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "harness/analysis/sites.hpp"
+#include "harness/gate/budget_file.hpp"
+#include "harness/profile/toml_table.hpp"
+#include "tests/support/trial.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+constexpr Metric allocations = Metric::allocations_per_request;
+
+Figure steady(double value) {
+    return {.value = value, .min = value, .max = value, .steady = true};
+}
+
+CheckStatus status(const std::string& budget, double value, double beast = 100) {
+    return check_count(Budget::parse(budget), allocations, steady(value), steady(beast)).status;
+}
+
+TEST(Budget, IsAbsoluteOrAStepOverBeast) {
+    const std::vector<std::pair<std::string, double>> limits{{"9", 9},
+                                                             {"0", 0},
+                                                             {"beast", 100},
+                                                             {"Beast+2", 102},
+                                                             {"beast - 4", 96},
+                                                             {"beast + 8%", 108},
+                                                             {"1.10 x beast", 110},
+                                                             {"9.2 +- 0.3", 9.5}};
+    for (const auto& [budget, limit] : limits) {
+        EXPECT_EQ(status(budget, limit), CheckStatus::within) << budget;
+        EXPECT_EQ(status(budget, limit + 0.01), CheckStatus::over) << budget;
+    }
+    EXPECT_EQ(status("9", 8), CheckStatus::improved);
+    EXPECT_EQ(status("beast + 8%", 1, 0), CheckStatus::over);
+    EXPECT_EQ(check_count(Budget::parse("9"), allocations, Figure::missing("why"), {}).status,
+              CheckStatus::unmeasured);
+    EXPECT_EQ(check_count(Budget::parse("beast"), allocations, steady(0), Figure::missing("why")).reason,
+              "why");
+}
+
+TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
+    const auto timing = [](double low, double high) {
+        return check_timing(Budget::parse("1.10 * beast"), {(low + high) / 2, low, high}).status;
+    };
+    EXPECT_EQ(timing(1.11, 1.2), CheckStatus::over);
+    EXPECT_EQ(timing(1.09, 1.2), CheckStatus::inconclusive);
+    EXPECT_EQ(timing(1.0, 1.09), CheckStatus::within);
+}
+
+RC_GTEST_PROP(Budget, OneFittedToAFigureIsMetByItOnceWrittenAndRead,
+              (std::uint16_t count, std::uint8_t spread, std::uint8_t beast)) {
+    const double value = count / 300.0;
+    const Figure figure{.value = value, .min = value, .max = value + spread / 300.0, .steady = spread == 0};
+    const auto form = *rc::gen::element(Budget::Form::absolute, Budget::Form::step, Budget::Form::factor);
+    const Budget budget = Budget::parse(Budget::fitting(form, allocations, figure, beast).text());
+    const Check check = check_count(budget, allocations, figure, steady(beast));
+    RC_ASSERT(check.status == CheckStatus::within);
+    RC_ASSERT(*check.limit >= *figure.max - 1e-9);
+    if (spread == 0) RC_ASSERT(*check.limit < value + 1);
+}
+
+TEST(BudgetFile, ErrorsNameTheLineAndWhatIsAllowed) {
+    const auto refusal = [](const std::string& text) {
+        return refusal_of([&] { parse_budgets(text, "b.toml"); });
+    };
+    EXPECT_THAT(refusal("[profiles.a.app]\nallocations = 9"),
+                HasSubstr("b.toml:2: profiles.a.app.allocations is not a known key"));
+    EXPECT_THAT(refusal("[profiles.a.app]\nsyscalls_per_request = '9,5'"), HasSubstr("must be like 9"));
+    EXPECT_THAT(refusal("[profiles.a.app]\ncpu_ns_per_request = 9000"), HasSubstr("must be a ratio"));
+    EXPECT_THAT(refusal("[profiles.a.beast]\nsyscalls_per_request = 'beast + 1'"), HasSubstr("cannot fail"));
+}
+
+TEST(BudgetFile, AnUpdateChangesValuesAndNothingElseInAnyLayout) {
+    const LayerBudgets layer{
+        {{allocations, {.amount = 12}}, {Metric::syscalls_per_request, {Budget::Form::step}}}};
+    const std::vector<std::pair<std::string, std::string>> layouts{
+        {"# é\n[profiles.a.app] # why\ncpu_ns_per_request = '1.1 * beast'\nallocations_per_request = 9  # "
+         "é\n\n# end\n",
+         "# é\n[profiles.a.app] # why\ncpu_ns_per_request = '1.1 * beast'\nallocations_per_request = 12  # "
+         "é\nsyscalls_per_request = \"beast + 0\"\n\n# end\n"},
+        {"[profiles.a]\r\napp.allocations_per_request = 9",
+         "[profiles.a]\r\napp.allocations_per_request = 12\r\napp.syscalls_per_request = \"beast + 0\"\r\n"},
+        {"[profiles.a]\napp = { allocations_per_request = 9 }\n",
+         "[profiles.a]\napp = { syscalls_per_request = \"beast + 0\", allocations_per_request = 12 }\n"}};
+    for (const auto& [before, after] : layouts)
+        EXPECT_EQ(with_budgets(before, "b.toml", {{.name = "a", .layers = {{"app", layer}}}}), after);
+}
+
+TEST(BudgetFile, SitesAndOddNamesSurviveRewriting) {
+    ProfileBudgets profile{.name = "my \"profile\"", .workload = {{"path", "/é\\"}}};
+    profile.layers["app"].sites = {{"a.cpp f via \"\"\"\\", 2}, {"b.cpp g", 0.1}};
+    const std::string once = with_budgets("", "b.toml", {profile});
+    EXPECT_EQ(with_budgets(once, "b.toml", {profile}), once);
+    EXPECT_EQ(parse_budgets(once, "b.toml").at(0).layers.at("app").sites, profile.layers["app"].sites);
+}
+
+TEST(BudgetFile, TheFirstFormatStillLoads) {
+    const fs::path file = source_file("tests/data/formats/1/budgets.toml");
+    const ProfileBudgets profile = parse_budgets(read_text_input(file, 1), file).at(0);
+    EXPECT_EQ(profile.layers.at("app").metrics.at(Metric::instructions_per_request).text(),
+              "beast + 8% ± 150");
+    EXPECT_EQ(profile.layers.at("app").sites.value().size(), 2);
+    const Conditions conditions{.method = "POST",
+                                .path = "/orders",
+                                .headers = {{"Content-Type", "application/json"}},
+                                .body_bytes = 11,
+                                .body_hash = fingerprint("{\"item\": 7}"),
+                                .connections = 64,
+                                .pipeline = 1,
+                                .threads = 1};
+    EXPECT_EQ(first_difference(profile.workload, workload_facts(conditions)), std::nullopt);
+}
+
+TEST(Sites, TemplateNoiseIsFoldedAway) {
+    EXPECT_EQ(
+        short_name("void std::vector<int, std::allocator<int> >::_M_realloc_insert<int const&>(int const&)"),
+        "std::vector::_M_realloc_insert");
+    EXPECT_EQ(short_name("shop::(anonymous namespace)::Cart::total(int) const"), "shop::Cart::total");
+    EXPECT_EQ(short_name("operator new(unsigned long)"), "operator new");
+    EXPECT_EQ(short_name("std::ostream& log::operator<< <int>(std::ostream&, int)"), "log::operator<<");
+    EXPECT_EQ(short_name("auto run()::{lambda(int)#1}::operator()(int) const"),
+              "run::{lambda#1}::operator()");
+}
+
+TEST(Sites, LinesThatOnlyMovedAreNoChange) {
+    const std::vector<Site> base{
+        {"a.cpp:10", "f", "", 1, 8}, {"a.cpp:20", "g", "", 2, 16}, {"a.cpp:30", "gone", "", 1, 8}};
+    const std::vector<Site> head{
+        {"a.cpp:9", "f", "", 1, 64}, {"a.cpp:11", "f", "", 1, 8}, {"a.cpp:21", "g", "", 2, 16}};
+    const auto changed = changed_sites(base, head);
+    ASSERT_EQ(changed.size(), 2);
+    EXPECT_EQ(changed[0].location, "a.cpp:9");
+    EXPECT_EQ(changed[1].allocations_per_request, -1);
+}
+
+}  // namespace
+}  // namespace layerbench::testing

@@ -1,0 +1,235 @@
+// Servers that are odd but healthy, and figures that need a word beside them.
+
+#include "harness/trial/turn.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "harness/analysis/turns.hpp"
+#include "harness/profile/selection.hpp"
+#include "harness/system/host_load.hpp"
+#include "harness/trial/ceiling_history.hpp"
+#include "tests/support/trial.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+void with_wrk(Profile& profile) {
+    profile.load.generator = GeneratorKind::wrk;
+}
+
+class Oddity : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Oddity, IsMeasuredUnderWrk) {
+    const Turn turn = Trial{specimen("faulty " + GetParam()), with_wrk}.examine().turn();
+    EXPECT_GT(turn.requests, 0);
+    EXPECT_GT(turn.server_cpu_ns, 0);
+    EXPECT_GT(turn.generator_cpu_ns, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Healthy, Oddity,
+                         ::testing::Values("log", "ignore-term", "start-ms=700", "unready-ms=300",
+                                           "until-input-ends", "close-every=10", "drop-every=10",
+                                           "until-close", "chunked", "bytes=1048576", "ids"),
+                         [](const auto& each) {
+                             return replace_all(replace_all(each.param, "-", "_"), "=", "_");
+                         });
+
+TEST(Turn, FindsAServerThatListensOnlyOnIpv6) {
+    if (try_read("/proc/net/if_inet6").value_or("").empty()) GTEST_SKIP() << "this host has no IPv6";
+    EXPECT_GT(Trial(specimen("faulty ipv6"), with_wrk).examine().turn().requests, 0);
+}
+
+TEST(Turn, NeverConnectsWithoutSendingARequest) {
+    EXPECT_FALSE(invalidity_of([] { Trial{specimen("faulty crash-if-silent")}.examine(); }));
+}
+
+TEST(Turn, CpuCoversWrappersAndForkedWorkers) {
+    // Whatever the host is doing, the waiting shell and parent use almost none of this.
+    const Turn turn =
+        Trial{"sh -c \"" + specimen("faulty workers=2 work-us=200") + " & wait\"", with_wrk}.examine().turn();
+    EXPECT_GT(*turn.server_cpu_ns / static_cast<double>(turn.requests), 50'000);
+}
+
+TEST(Turn, CpuThatTheKernelDiscardsIsUnavailable) {
+    Trial trial{specimen("faulty fork-each")};
+    EXPECT_FALSE(trial.examine().turn().server_cpu_ns);
+    EXPECT_THAT(trial.subject.traits.cpu_unavailable, HasSubstr("SIGCHLD"));
+}
+
+TEST(Turn, ABodyReachesTheServerByteForByteAndNumbersNeverRepeat) {
+    using namespace std::string_literals;
+    const Workspace workspace;
+    const std::string body = "\"'\\]]\0]==] os.exit(1) $(x) %s\n"s;
+    Trial trial{
+        specimen("faulty slow-every=1 slow-ms=2 record=" + shell_quote((workspace.path() / "seen").string())),
+        [&](Profile& profile) {
+            with_wrk(profile);
+            profile.load.load_threads = 2;
+            profile.request = {.method = "POST", .path = "/{seq}", .body = body + "{seq}"};
+        }};
+    const Turn turn = trial.examine().turn();
+    const std::string seen = workspace.read("seen");
+    const std::size_t length = trial.bench.request.bytes.size();
+    std::set<std::string> numbers;
+    for (std::size_t at = 0; at < seen.size(); at += length) {
+        const std::string number = seen.substr(at + 6, loadgen::sequence_digits);
+        ASSERT_TRUE(seen.substr(at, length).ends_with("\r\n\r\n" + body + number));
+        ASSERT_TRUE(numbers.insert(number).second) << number;
+    }
+    EXPECT_GT(numbers.size(), turn.requests);
+}
+
+TEST(Turn, TheNagleStallIsNamedAndASlowHandlerIsNot) {
+    EXPECT_THAT(Trial{specimen("faulty two-writes")}.examine().noted(ProblemCode::nagle_stall),
+                HasSubstr("TCP_NODELAY"));
+    EXPECT_EQ(Trial{specimen("faulty slow-every=1 slow-ms=43")}.examine().noted(ProblemCode::nagle_stall),
+              "");
+}
+
+TEST(Turn, ATailThatWrkCutsOffIsNeverReported) {
+    const std::string command = specimen("faulty slow-every=50 slow-ms=1100");
+    Trial under_wrk{command, with_wrk};
+    EXPECT_FALSE(under_wrk.examine().turn().latency_p99_us);
+    EXPECT_NE(under_wrk.noted(ProblemCode::tail_censored), "");
+    EXPECT_GT(Trial{command}.examine().turn().latency_p99_us, 1e6);
+}
+
+TEST(Turn, PipelinedLatencyIsUnavailableUnderWrk) {
+    const Turn turn =
+        Trial{specimen("faulty"), [](Profile& p) { with_wrk(p), p.load.pipeline = 8; }}.examine().turn();
+    EXPECT_GT(turn.requests, 0);
+    EXPECT_FALSE(turn.latency_p50_us);
+    EXPECT_THAT(turn.latency_unavailable, HasSubstr("pipelined"));
+}
+
+TEST(Turn, WhatWrkCannotDoGoesToTheBuiltInGeneratorOrIsRefused) {
+    Trial head{specimen("faulty"), [](Profile& p) { p.request.method = "HEAD"; }};
+    EXPECT_GT(head.examine().turn().requests, 0);
+    EXPECT_THAT(head.noted(ProblemCode::adjusted), HasSubstr("HEAD"));
+    EXPECT_EQ(Trial{specimen("faulty interim")}.examine().conditions.generator, GeneratorKind::builtin);
+    EXPECT_THAT(
+        refusal_of([] {
+            check_generator({.request = {.method = "HEAD"}, .load = {.generator = GeneratorKind::wrk}});
+        }),
+        HasSubstr("--generator builtin"));
+}
+
+TEST(Turn, ThreeConnectionsOnTwoWrkThreadsAreAdjustedOpenly) {
+    Trial trial{specimen("faulty"),
+                [](Profile& p) { with_wrk(p), p.load.connections = 3, p.load.load_threads = 2; }};
+    EXPECT_EQ(trial.examine().conditions.connections, 3);
+    EXPECT_EQ(trial.conditions.load_threads, 1);
+    EXPECT_THAT(trial.noted(ProblemCode::adjusted), HasSubstr("1 thread(s), not 2"));
+}
+
+TEST(Turn, DebugAndSanitizerBuildsAreNamed) {
+    const auto warning = [](const char* name) {
+        return Trial{specimen(name)}.examine().noted(ProblemCode::unoptimized);
+    };
+    EXPECT_THAT(warning("costly-debug"), HasSubstr("without optimization"));
+    EXPECT_THAT(warning("costly-asan"), HasSubstr("AddressSanitizer"));
+    EXPECT_EQ(warning("costly"), "");
+}
+
+TEST(Turn, ASharedCpuIsNamed) {
+    const Trial trial{"unused",
+                      [](Profile& p) { p.load.server_cpus = p.load.load_cpus = {allowed_cpus().front()}; }};
+    EXPECT_THAT(trial.noted(ProblemCode::shared_cpu), HasSubstr("share a CPU"));
+}
+
+TEST(Placement, KeepsServerAndLoadOnSeparateCores) {
+    const std::vector<std::vector<int>> cores{{0, 4}, {1, 5}, {2, 6}, {3, 7}};
+    EXPECT_EQ(place(cores, 1, 1).server, std::vector{1});
+    EXPECT_EQ(place(cores, 4, 4).server, (std::vector{2, 3, 6, 7}));
+    EXPECT_EQ(place(cores, 4, 4).load, (std::vector{0, 1, 4, 5}));
+    EXPECT_FALSE(place({{0}, {1}}, 4, 4).overlaps());
+    EXPECT_TRUE(place({{3}}, 1, 1).overlaps());
+}
+
+TEST(Contamination, ABusyProcessOnOurCpusIsSeen) {
+    Trial trial{specimen("costly sleep-us=1000")};
+    const Process hog{{.arguments = in_shell("while :; do :; done"), .cpus = trial.bench.cpus.server}};
+    EXPECT_NE(contamination_of(trial.examine().turn()), "");
+}
+
+TEST(Contamination, StealAndThrottlingAreReadUnderBothCgroupVersions) {
+    const Workspace root;
+    root.write("proc/stat",
+               "cpu  9 9 9 9 9 9 9 9\ncpu0 1 1 1 100 20 1 1 7 0 0\ncpu1 1 1 1 500 0 1 1 9 0 0\nintr 1\n");
+    root.write("proc/self/cgroup", "0::/pod/box\n");
+    root.write("sys/fs/cgroup/pod/cpu.stat", "usage_usec 5\nnr_throttled 2\nthrottled_usec 3000\n");
+    root.write("sys/fs/cgroup/pod/cpu.max", "150000 100000\n");
+    root.write("sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
+    const HostLoad load = read_host_load({0}, root.path());
+    EXPECT_EQ(load.idle, 1200ms);
+    EXPECT_EQ(load.steal, 70ms);
+    EXPECT_EQ(load.throttled, 3ms);
+    EXPECT_EQ(cpu_quota(root.path()), 1.5);
+
+    root.write("proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/box\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.stat", "nr_throttled 2\nthrottled_time 4000000\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.cfs_quota_us", "50000\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.cfs_period_us", "100000\n");
+    EXPECT_EQ(read_host_load({0}, root.path()).throttled, 4ms);
+    EXPECT_EQ(cpu_quota(root.path()), 0.5);
+
+    EXPECT_THAT(contamination_of({.throttled_share = 0.3}), HasSubstr("quota"));
+    EXPECT_THAT(contamination_of({.steal_share = 0.3}), HasSubstr("stole"));
+    EXPECT_EQ(contamination_of({.other_cpu_share = 0.05, .steal_share = 0.05}), "");
+}
+
+Turn turn_of(std::uint64_t requests, const std::string& contaminated = "") {
+    return {.requests = requests, .wall_ns = 1e9, .server_cpu_ns = 1e9, .contaminated = contaminated};
+}
+
+TEST(Contamination, TheCeilingIsHeldAgainstItsHistory) {
+    const Workspace workspace;
+    ::setenv("XDG_CACHE_HOME", workspace.path().c_str(), 1);
+    const auto history = [](unsigned connections) {
+        return CeilingHistory{{}, {.connections = connections}, 100};
+    };
+    for (int run = 0; run < 2; ++run) {
+        EXPECT_EQ(history(64).shortfall(turn_of(1)), "");
+        history(64).add({turn_of(100'000)});
+    }
+    EXPECT_EQ(history(64).shortfall(turn_of(60'000)), "");
+    EXPECT_THAT(history(64).shortfall(turn_of(40'000)), HasSubstr("fell to 40000 req/s from the 100000"));
+    EXPECT_EQ(history(1).shortfall(turn_of(40'000)), "");
+}
+
+TEST(Rounds, DroppedTurnsAreLeftOutAndTooFewWithholdTheFigures) {
+    const Conditions conditions{.load_threads = 1, .repeats = 3, .server_cpus = {1}, .load_cpus = {0}};
+    ServerResult server{.turns = {turn_of(100), turn_of(5, "a hog"), turn_of(300)}};
+    EXPECT_EQ(summarize_turns(server, conditions).at(0).code, ProblemCode::contaminated);
+    EXPECT_EQ(value_of(server.metrics, Metric::requests_per_second), 200);
+    EXPECT_EQ(server.valid_rounds, 2);
+    EXPECT_EQ(server.attempted_rounds, 3);
+    server.turns[0].contaminated = "a hog";
+    EXPECT_THAT(summarize_turns(server, conditions).at(0).message, HasSubstr("withheld"));
+    EXPECT_FALSE(value_of(server.metrics, Metric::requests_per_second));
+}
+
+TEST(Rounds, ASaturatedGeneratorAnIdleReactorAndSurplusThreadsAreNamed) {
+    const Conditions conditions{
+        .threads = 2, .load_threads = 1, .repeats = 1, .server_cpus = {1}, .load_cpus = {0}};
+    const auto problems_of = [&](std::vector<double> thread_cpu_ns, bool client_bound) {
+        ServerResult server{.turns = {{.requests = 1,
+                                       .wall_ns = 1e9,
+                                       .thread_cpu_ns = std::move(thread_cpu_ns),
+                                       .client_bound = client_bound}}};
+        return Result{.problems = summarize_turns(server, conditions)};
+    };
+    EXPECT_THAT(problem(problems_of({9e8}, false), ProblemCode::imbalance), HasSubstr("90%, 0%"));
+    EXPECT_THAT(problem(problems_of({5e8, 4e8}, false), ProblemCode::oversubscribed),
+                HasSubstr("2 threads did the work on 1 CPU"));
+    EXPECT_EQ(problem(problems_of({5e8, 4e8}, false), ProblemCode::imbalance), "");
+    EXPECT_NE(problem(problems_of({}, true), ProblemCode::client_bound), "");
+    const Trial trial{"unused"};
+    EXPECT_TRUE(trial.bench.is_client_bound(990ms, 1s, 1));
+    EXPECT_FALSE(trial.bench.is_client_bound(800ms, 1s, 1));
+}
+
+}  // namespace
+}  // namespace layerbench::testing

@@ -1,0 +1,217 @@
+#include "harness/analysis/verdict.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "harness/analysis/counts.hpp"
+#include "harness/analysis/planning.hpp"
+#include "harness/analysis/simulation.hpp"
+#include "harness/text.hpp"
+#include "tests/support/paths.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+struct Truth {
+    double cpu = 1;
+    double rate = 1;
+    double latency = 1;
+    double p99 = 1;
+    bool base_client_bound = false;
+    bool head_client_bound = false;
+    double noise = 0.005;
+};
+
+Judgement judge_truth(const Truth& truth, const Rule& rule = {}) {
+    std::vector<PairRatios> pairs;
+    for (int i = 0; i < 30; ++i) {
+        const auto log = [&](double ratio) {
+            const double value = std::log(ratio) + truth.noise * (i % 3 - 1);
+            return LogRatio{value, value};
+        };
+        pairs.push_back({{log(truth.cpu), log(truth.rate), log(truth.latency), log(1), log(truth.p99)},
+                         truth.base_client_bound,
+                         truth.head_client_bound});
+    }
+    return judge(rule, pairs, 3.5);
+}
+
+TEST(Verdict, FollowsTheMargins) {
+    EXPECT_EQ(judge_truth({.cpu = 1.01}).verdict, Verdict::same);
+    EXPECT_EQ(judge_truth({.cpu = 1.018}).verdict, Verdict::inconclusive);
+    EXPECT_EQ(judge_truth({.cpu = 1.03}).verdict, Verdict::worse);
+    EXPECT_EQ(judge_truth({.cpu = 0.97}).verdict, Verdict::better);
+    EXPECT_EQ(judge_truth({.cpu = 1.015}, {.cpu_margin = 0.005}).verdict, Verdict::worse);
+    const Judgement noisy = judge_truth({.cpu = 1.03, .noise = 0.05});
+    EXPECT_EQ(noisy.verdict, Verdict::inconclusive);
+    EXPECT_GT(more_pairs_needed(noisy), 30);
+}
+
+TEST(Verdict, WaitingIsWorseThoughItCostsNoCpu) {
+    EXPECT_EQ(judge_truth({.latency = 2}).decided_by, Metric::unloaded_latency_p50_us);
+    EXPECT_EQ(judge_truth({.rate = 0.5}).verdict, Verdict::worse);
+    const Truth timer{.cpu = 0.95, .rate = 0.5};
+    EXPECT_EQ(judge_truth(timer).verdict, Verdict::mixed);
+    EXPECT_EQ(judge_truth(timer, {.decide_by = Metric::cpu_ns_per_request}).verdict, Verdict::better);
+    EXPECT_EQ(judge_truth(timer, {.decide_by = Metric::requests_per_second}).verdict, Verdict::worse);
+}
+
+TEST(Verdict, BetterIsNotFinalWhileAnotherTimingCouldBeWorse) {
+    const Judgement judgement = judge_truth({.cpu = 0.5, .latency = 1.1, .noise = 0.1});
+    EXPECT_EQ(judgement.verdict, Verdict::better);
+    EXPECT_FALSE(judgement.final);
+}
+
+TEST(Verdict, WhatBusyPollingWinsIsATrade) {
+    EXPECT_EQ(judge_truth({.latency = 0.7}, {.only_poller = Side::head}).verdict, Verdict::mixed);
+    EXPECT_EQ(judge_truth({.latency = 0.7},
+                          {.decide_by = Metric::unloaded_latency_p50_us, .only_poller = Side::head})
+                  .verdict,
+              Verdict::better);
+    EXPECT_EQ(judge_truth({.cpu = 0.9}, {.only_poller = Side::base}).verdict, Verdict::better);
+}
+
+TEST(Verdict, P99VotesOnlyWhenAsked) {
+    EXPECT_EQ(judge_truth({.p99 = 2}).verdict, Verdict::same);
+    EXPECT_EQ(judge_truth({.p99 = 2}, {.decide_by = Metric::latency_p99_us}).verdict, Verdict::worse);
+}
+
+TEST(Verdict, ARateThatTheGeneratorLimitedDoesNotVote) {
+    const Judgement both = judge_truth({.rate = 0.5, .base_client_bound = true, .head_client_bound = true});
+    EXPECT_FALSE(both.metrics.at(Metric::requests_per_second).verdict);
+    EXPECT_EQ(both.verdict, Verdict::same);
+    EXPECT_EQ(judge_truth({.rate = 0.5, .base_client_bound = true}).verdict, Verdict::worse);
+}
+
+Comparison weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
+    const auto server = [&](double allocations, double syscalls) {
+        return ServerResult{
+            .metrics = {{Metric::allocations_per_request, {.value = allocations, .steady = steady}},
+                        {Metric::syscalls_per_request, {.value = syscalls, .steady = true}}}};
+    };
+    Comparison comparison{.verdict = by_time};
+    weigh_counts(server(7, 5), server(head_allocations, head_syscalls), std::nullopt, comparison);
+    return comparison;
+}
+
+TEST(Verdict, ACountDecidesOnlyWhereTimeIsTheSame) {
+    EXPECT_EQ(weighed(Verdict::same, 8).verdict, Verdict::worse);
+    EXPECT_EQ(weighed(Verdict::same, 8).decided_by, Metric::allocations_per_request);
+    EXPECT_EQ(weighed(Verdict::same, 8, true, 4).verdict, Verdict::mixed);
+    EXPECT_EQ(weighed(Verdict::same, 8, false).verdict, Verdict::same);
+    EXPECT_EQ(weighed(Verdict::better, 8).verdict, Verdict::better);
+    EXPECT_EQ(weighed(Verdict::worse, 6).verdict, Verdict::worse);
+    EXPECT_EQ(weighed(Verdict::inconclusive, 8).verdict, Verdict::inconclusive);
+}
+
+using Cost = std::function<double(Side, unsigned step)>;
+
+/// Pairs whose slices cost what `cost` says, give or take 1%.
+std::vector<Pair> made_up(std::size_t pairs, unsigned steps, const Cost& cost) {
+    std::mt19937_64 random{2};
+    std::normal_distribution<double> noise{1, 0.01};
+    std::vector<Pair> all(pairs);
+    for (Pair& pair : all) {
+        for (unsigned i = 0; i < 2 * steps; ++i) {
+            const Side side = i % 2 == 0 ? Side::base : Side::head;
+            pair.slices.push_back({side, 1000, 2e7, 1e7 * cost(side, i / 2) * noise(random)});
+        }
+    }
+    return all;
+}
+
+Judgement judge_pairs(const std::vector<Pair>& pairs) {
+    std::vector<PairRatios> ratios;
+    ratios.reserve(pairs.size());
+    for (const Pair& pair : pairs) ratios.push_back(ratios_of(pair));
+    return judge({}, ratios, 3.5);
+}
+
+TEST(Verdict, ACostThatFallsInFewSlicesStillCounts) {
+    // Cheaper in five slices of six, and 5% dearer in all.
+    const Judgement batched = judge_pairs(made_up(13, 6, [](Side side, unsigned step) {
+        return side == Side::base ? 1 : step == 3 ? 1.55 : 0.95;
+    }));
+    EXPECT_EQ(batched.verdict, Verdict::worse);
+    EXPECT_NEAR(*batched.metrics.at(Metric::cpu_ns_per_request).ratio, 1.05, 0.01);
+}
+
+TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {
+    const PairPlan plan = scouting_plan({});
+    const auto warmup = [&](std::size_t pairs, const Cost& cost) {
+        return warmup_from_drift(made_up(pairs, plan.slices, cost), plan, 0.02);
+    };
+    EXPECT_FALSE(warmup(4, [](Side side, unsigned) { return side == Side::head ? 1.2 : 1; }));
+    EXPECT_GT(warmup(4, [](Side side, unsigned step) { return side == Side::head && step < 8 ? 1.18 : 1; }),
+              240);
+    EXPECT_GT(warmup(4, [](Side, unsigned step) { return step < 12 ? 5 : 1; }), 340);
+    EXPECT_FALSE(warmup(1, [](Side, unsigned step) { return step < 12 ? 1.7 : 1; }));
+}
+
+TEST(Planning, LongPairsOverruleOnlyWhenTheirIntervalExcludesTheShortEstimate) {
+    const Contrasts brief = judge_pairs(made_up(20, 6, [](Side side, unsigned) {
+                                return side == Side::head ? 1.18 : 1;
+                            })).metrics;
+    EXPECT_EQ(overruled(brief, made_up(4, 28, [](Side, unsigned) { return 1; }), {}),
+              Metric::cpu_ns_per_request);
+    unsigned calls = 0;
+    const auto wild = made_up(4, 28, [&](Side side, unsigned) {
+        return side == Side::head && calls++ / 28 % 2 == 0 ? 1.2 : side == Side::head ? 0.8 : 1;
+    });
+    EXPECT_FALSE(overruled(brief, wild, {}));
+}
+
+TEST(Planning, SlicesGrowWithSlowRepliesAndPairsWithSlowStarts) {
+    EXPECT_EQ(short_plan({.loaded_latency = 1ms, .max_time = 60s}).slice_ms, 20);
+    EXPECT_GE(short_plan({.loaded_latency = 50ms, .max_time = 60s}).slice_ms, 100);
+    EXPECT_GE(short_plan({.start_time = 3s, .max_time = 60s}).slices, 50);
+}
+
+/// The real pairs of one series in slices.csv.
+std::vector<PairRatios> real_pairs(std::string_view series) {
+    std::map<std::string, std::vector<Slice>> pairs;
+    std::ifstream rows{source_file("tests/data/slices.csv")};
+    for (std::string row; std::getline(rows, row);) {
+        const auto cells = split(row, ",");
+        if (cells[0] != series) continue;
+        const auto number = [&](std::size_t column) { return std::stod(std::string{cells[column]}); };
+        pairs[std::string{cells[1]}].push_back({*from_name<Side>(std::string{cells[2]}),
+                                                static_cast<std::uint64_t>(number(3)), number(5) * 1e3,
+                                                number(4) * 1e3});
+    }
+    std::vector<PairRatios> ratios;
+    ratios.reserve(pairs.size());
+    for (const auto& [number, slices] : pairs) ratios.push_back(ratios_of(slices));
+    return ratios;
+}
+
+/// Default settings: a minute holds about 115 pairs after the long ones.
+Outcomes simulate(std::string_view series, double cpu_factor) {
+    std::mt19937_64 random{3};
+    Outcomes outcomes = resample(
+        real_pairs(series),
+        {.most_pairs = 115, .comparisons = sanitized ? 200U : 10'000U, .cpu_factor = cpu_factor}, random);
+    std::printf("simulated %s x %.2f: same %.2f%%, worse %.2f%%, better %.2f%%, median %.0f pairs\n",
+                series.data(), cpu_factor, 100 * outcomes.share[Verdict::same],
+                100 * outcomes.share[Verdict::worse], 100 * outcomes.share[Verdict::better],
+                outcomes.median_pairs);
+    return outcomes;
+}
+
+TEST(RealSlices, EqualServersGetAtMostOneFalseVerdictInAHundred) {
+    for (const char* series : {"same", "same-busy-host"}) {
+        const Outcomes outcomes = simulate(series, 1);
+        EXPECT_GE(outcomes.share.at(Verdict::same) + outcomes.share.at(Verdict::inconclusive), 0.99);
+        EXPECT_GE(outcomes.share.at(Verdict::same), 0.9);
+    }
+}
+
+TEST(RealSlices, AHeadThreePercentDearerIsWorseNinetyNineTimesInAHundred) {
+    EXPECT_GE(simulate("same", 1.03).share.at(Verdict::worse), 0.99);
+    EXPECT_EQ(simulate("dearer", 1).share.at(Verdict::better), 0);
+}
+
+}  // namespace
+}  // namespace layerbench::testing

@@ -1,0 +1,101 @@
+#include "loadgen/generator.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "harness/text.hpp"
+#include "tests/support/running_server.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+using loadgen::Fault;
+using loadgen::Tally;
+
+Tally load(const std::string& arguments, loadgen::Workload workload, const loadgen::Burst& burst) {
+    const RunningServer server{specimen("faulty " + arguments)};
+    if (workload.request.bytes.empty()) workload.request.bytes = get("/");
+    return loadgen::Generator{server.endpoint, workload}.run(burst);
+}
+
+TEST(Generator, SendsAnExactNumberOfRequestsEachWithItsOwnNumber) {
+    const ScratchDir folder;
+    const fs::path record = folder.path() / "requests";
+    const loadgen::Request request{get("/" + std::string(loadgen::sequence_digits, '0')), {5}};
+    const Tally tally =
+        load("record=" + record.string(), {.request = request, .connections = 5, .pipeline = 3, .threads = 2},
+             {.requests = 101});
+    EXPECT_EQ(tally.requests, 101);
+    EXPECT_EQ(tally.latency.count(), 101);
+    const std::string seen = *try_read(record);
+    EXPECT_EQ(seen.size(), 101 * request.bytes.size());
+    const auto lines = split(seen, "\r\n");
+    EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), 101 + 1);  // And the Host line.
+}
+
+TEST(Generator, TakesEveryKindOfHealthyReply) {
+    for (const std::string kind : {"chunked", "until-close", "interim", "close-every=3", "drop-every=3"}) {
+        for (const unsigned pipeline : {1U, 2U}) {
+            const Tally tally =
+                load(kind, {.expectation = {.body = "hello"}, .connections = 2, .pipeline = pipeline},
+                     {.requests = 60});
+            EXPECT_FALSE(tally.fault) << kind << ": " << tally.fault->detail;
+            EXPECT_EQ(tally.requests, 60) << kind;
+            EXPECT_EQ(tally.reconnects > 0, kind != "chunked" && kind != "interim") << kind;
+        }
+    }
+}
+
+TEST(Generator, HandlesHeadAndBodiesLargerThanASocketBuffer) {
+    EXPECT_EQ(load("", {.request = {"HEAD / HTTP/1.1\r\n\r\n"}}, {.requests = 5}).requests, 5);
+    const std::string request = post("/", std::string(5 << 20, 'x'));
+    const Tally tally = load(
+        "mirror", {.request = {request}, .expectation = {.body = request}, .timeout = 60s}, {.requests = 2});
+    EXPECT_EQ(tally.requests, 2);
+}
+
+TEST(Generator, NamesEachFault) {
+    const std::vector<std::pair<std::string, Fault::Kind>> faults{
+        {"errors-after=5", Fault::Kind::status},
+        {"change-after=5", Fault::Kind::body},
+        {"change-after=5 changed=hi", Fault::Kind::body},
+        {"double-after=5", Fault::Kind::surplus},
+        {"garbage-after=5", Fault::Kind::malformed},
+        {"cut-after=5", Fault::Kind::malformed},
+        {"crash-after=5", Fault::Kind::closed}};
+    for (const auto& [arguments, kind] : faults) {
+        const Tally tally = load(arguments, {.expectation = {.body = "hello"}}, {.requests = 50});
+        ASSERT_TRUE(tally.fault) << arguments;
+        EXPECT_EQ(tally.fault->kind, kind) << arguments;
+    }
+}
+
+TEST(Generator, NoticesConnectionsThatMakeNoProgress) {
+    const Tally tally = load("pool=2", {.connections = 6, .timeout = 1s}, {.time = 30s});
+    EXPECT_EQ(tally.fault.value().kind, Fault::Kind::stalled);
+    EXPECT_EQ(tally.served_connections, 2);
+}
+
+TEST(Generator, WaitsForASlowReplyAndRecordsIt) {
+    const Tally tally = load("slow-every=1 slow-ms=300", {}, {.time = 100ms, .requests = 1});
+    EXPECT_EQ(tally.requests, 1);
+    EXPECT_GE(tally.latency.max(), 300ms);
+}
+
+TEST(Generator, KeepsToAFixedRate) {
+    const Tally tally = load("", {.connections = 8, .threads = 2}, {.time = 500ms, .rate = 200});
+    EXPECT_EQ(tally.requests + tally.unsent, 100);
+    EXPECT_GE(tally.elapsed, 490ms);
+}
+
+TEST(Generator, TimesFromTheScheduledMomentAndSaysWhenItFellBehind) {
+    // Each reply takes 20 ms and one is due every 2 ms, so the tenth has waited 180 ms or more.
+    const Tally tally = load("slow-every=1 slow-ms=20", {}, {.time = 1s, .rate = 500});
+    EXPECT_TRUE(tally.fell_behind());
+    EXPECT_GT(tally.unsent, 400);
+    EXPECT_GE(tally.latency.max(), 180ms);
+}
+
+}  // namespace
+}  // namespace layerbench::testing

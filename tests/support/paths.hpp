@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace layerbench::testing {
+
+std::filesystem::path source_file(const std::string& relative);
+std::filesystem::path built_file(const std::string& relative);
+
+/// A shell command for a specimen, from its name and arguments.
+std::string specimen(const std::string& name_and_arguments);
+
+/// A shell command for `layerbench-server`.
+std::string bundled(const std::string& arguments);
+
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
+}  // namespace layerbench::testing
