@@ -3,6 +3,9 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 ARGS ?=
 
+# Compilers spend a good part of their time in page faults, which huge pages cut.
+with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+
 # $(call configure,PRESET,FOLDER,OPTIONS). A folder keeps the generator it was made with.
 configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
@@ -15,12 +18,12 @@ ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $(JOBS)
 all:
 	@scripts/install-packages build
 	@$(call configure,release,build)
-	@cmake --build build -j $(JOBS) --target layerbench layerbench-server
+	@$(with_huge_pages) cmake --build build -j $(JOBS) --target layerbench layerbench-server
 
 test-build:
 	@scripts/install-packages build test
 	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
-	@cmake --build build -j $(JOBS)
+	@$(with_huge_pages) cmake --build build -j $(JOBS)
 
 test: test-build
 	$(call ctest,build)
@@ -28,21 +31,21 @@ test: test-build
 test-asan:
 	@scripts/install-packages build test
 	@$(call configure,asan,build-asan,-DLAYERBENCH_TESTS=ON)
-	@cmake --build build-asan -j $(JOBS)
+	@$(with_huge_pages) cmake --build build-asan -j $(JOBS)
 	$(call ctest,build-asan)
 
 # The threaded parts: the servers and the generator.
 test-tsan:
 	@scripts/install-packages build test
 	@$(call configure,tsan,build-tsan,-DLAYERBENCH_TESTS=ON)
-	@cmake --build build-tsan -j $(JOBS) --target threaded_tests
+	@$(with_huge_pages) cmake --build build-tsan -j $(JOBS) --target threaded_tests
 	$(call ctest,build-tsan) -L threaded
 
 lint:
 	@scripts/install-packages build test lint
 	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-	git ls-files -z '*.cpp' | xargs -0 -n 1 -P $(JOBS) clang-tidy -p build --quiet \
+	git ls-files -z '*.cpp' | $(with_huge_pages) xargs -0 -n 1 -P $(JOBS) clang-tidy -p build --quiet \
 		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 
 format:

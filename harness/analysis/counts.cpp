@@ -85,6 +85,8 @@ void weigh_counts(const ServerResult& base, const ServerResult& head, std::optio
     for (const Metric metric : {Metric::allocations_per_request, Metric::syscalls_per_request}) {
         if (base.metrics.at(metric).steady != true || head.metrics.at(metric).steady != true) continue;
         Contrast& contrast = comparison.metrics.at(metric);
+        // Something that happens once in many requests can fall unevenly into the two sides' windows.
+        if (contrast.difference != 0 && std::abs(*contrast.difference) < 0.05) continue;
         contrast.verdict = contrast.difference > 0   ? Verdict::worse
                            : contrast.difference < 0 ? Verdict::better
                                                      : Verdict::same;

@@ -1,6 +1,7 @@
 #include "harness/analysis/layers.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace layerbench {
 namespace {
@@ -10,11 +11,12 @@ std::optional<double> value_for(const Run& run, std::string_view name, Metric me
     return server == nullptr ? std::nullopt : value_of(server->metrics, metric);
 }
 
-bool differs_from_ceiling(const Run& run, std::string_view name) {
+/// Half the width of a rung's interval, as a share of the ceiling.
+double uncertainty_of(const Run& run, std::string_view name) {
     const Comparison* comparison = run.comparison(name);
-    if (comparison == nullptr || !comparison->metrics.contains(Metric::cpu_ns_per_request)) return false;
+    if (comparison == nullptr || !comparison->metrics.contains(Metric::cpu_ns_per_request)) return INFINITY;
     const Contrast& cpu = comparison->metrics.at(Metric::cpu_ns_per_request);
-    return cpu.low && cpu.high && (*cpu.low > 1 || *cpu.high < 1);
+    return cpu.low && cpu.high ? (*cpu.high - *cpu.low) / 2 : INFINITY;
 }
 
 }  // namespace
@@ -25,14 +27,17 @@ std::vector<Layer> layers_of(const Run& run) {
     const auto preformatted = cpu("preformatted");
     const auto beast = cpu("beast");
     if (!echo || !preformatted || !beast) return {};
-    std::vector<Layer> layers{{"kernel + Asio", *echo},
-                              {"parser", *preformatted - *echo, *preformatted > *echo},
-                              {"serializer", *beast - *preformatted,
-                               *beast > *preformatted && differs_from_ceiling(run, "preformatted")}};
-    const auto app = cpu("app");
-    const bool app_differs = differs_from_ceiling(run, "app");
-    if (app && !reconnects_often(*run.server("app")) && (*app >= *beast || !app_differs)) {
-        layers.push_back({"app", *app - *beast, app_differs});
+    const auto step = [&](const char* name, double cpu_ns, double uncertainty) {
+        return Layer{name, cpu_ns, std::abs(cpu_ns) > uncertainty * *beast};
+    };
+    std::vector<Layer> layers{
+        {"kernel + Asio", *echo},
+        step("parser", std::max(0.0, *preformatted - *echo),
+             std::hypot(uncertainty_of(run, "echo"), uncertainty_of(run, "preformatted"))),
+        step("serializer", std::max(0.0, *beast - *preformatted), uncertainty_of(run, "preformatted"))};
+    if (const auto app = cpu("app"); app && !reconnects_often(*run.server("app"))) {
+        const Layer own = step("app", *app - *beast, uncertainty_of(run, "app"));
+        if (own.cpu_ns > 0 || !own.resolved) layers.push_back(own);
     }
     return layers;
 }

@@ -119,6 +119,20 @@ std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric 
     return values;
 }
 
+std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>& pairs, Side side) {
+    std::map<std::string, double> cpu;
+    double requests = 0;
+    for (const Pair& pair : pairs) {
+        for (const Slice& slice : pair.slices) {
+            if (slice.side != side) continue;
+            requests += static_cast<double>(slice.requests);
+            for (const auto& [name, ns] : slice.dependency_cpu_ns) cpu[name] += ns;
+        }
+    }
+    for (auto& [name, ns] : cpu) ns /= requests;
+    return cpu;
+}
+
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z) {
     Contrasts contrasts;
     for (const Metric metric : timings) {

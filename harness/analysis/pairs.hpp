@@ -44,6 +44,9 @@ PairRatios ratios_of(const Pair& pair);
 /// One side's own value in each pair that has it.
 std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric metric);
 
+/// Over all of one side's slices.
+std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>& pairs, Side side);
+
 /// Each timing's ratio and its interval at `z` deviations; by default a single look's, at 99%.
 /// They come from the typical ratios, unless the totals are shown to differ from those.
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z = std::nullopt);

@@ -122,6 +122,9 @@ Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z
     }
     judgement.final = judgement.verdict != Verdict::inconclusive && casting != Verdict::inconclusive &&
                       (judgement.verdict == Verdict::mixed || !could_be_contradicted(judgement));
+    // The other timings' margins are too wide to vouch for a change on their own.
+    if (judgement.verdict == Verdict::same && !judgement.metrics[Metric::cpu_ns_per_request].ratio)
+        judgement.verdict = Verdict::inconclusive;
     return judgement;
 }
 

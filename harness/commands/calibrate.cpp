@@ -70,7 +70,7 @@ ExitCode calibrate_command(const Options& options) {
     const Duration max_time =
         parse_option("--max-time", [&] { return parse_duration(options.max_time, 3s, longest_time); });
     const Profile profile{.load = checked_profiles(options).front().load};
-    const Result result = run_job("calibrate", options, [&](Job& job) {
+    const Result result = run_job("calibrate", options, {profile}, [&](Job& job) {
         const Bench bench{profile, job};
         job.progress.expect(max_time);
         std::vector<Subject> subjects{

@@ -50,7 +50,7 @@ Pairing pairing_from(const Options& options, std::size_t profiles) {
 void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool allowed_to_differ) {
     const auto difference = [&] {
         return reply_difference(base.traits.replies, head.traits.replies,
-                                [&](std::string_view text) { return bench.secrets.redact(text); });
+                                [&](std::string_view text) { return bench.job.secrets.redact(text); });
     };
     if (!difference()) return;
     // A port, a process id or the time of day only shows itself to vary in a second process.
@@ -78,6 +78,8 @@ void time_sides(const Bench& bench, const Subject& base, const Subject& head, co
         run.servers[1].metrics[metric] =
             before.value ? scaled_figure(comparison, metric, *before.value) : before;
     }
+    run.servers[0].dependency_cpu_ns_per_request = dependency_cpu_per_request(comparison.pairs, Side::base);
+    run.servers[1].dependency_cpu_ns_per_request = dependency_cpu_per_request(comparison.pairs, Side::head);
     const Contrast& rate = comparison.metrics.at(Metric::requests_per_second);
     if (rate.client_bound) {
         bench.note(
@@ -107,6 +109,10 @@ Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing
     for (Subject* side : {&base, &head}) {
         examine(bench, *side);
         sides.check_program(bench, *side);
+        if (side->traits.working_threads <= bench.cpus.server.size()) continue;
+        bench.note(ProblemCode::oversubscribed, side->name,
+                   "Its working threads outnumber its CPUs, so contention between them may not show. Give it "
+                   "more with --threads or --server-cpus.");
     }
     require_same_reply(bench, base, head, options.allow_different_reply);
 
@@ -145,7 +151,7 @@ ExitCode compare_command(const Options& options) {
         require_writable(options.journal);
         read_journal(options.journal);
     }
-    const Result result = run_job("compare", options, [&](Job& job) {
+    const Result result = run_job("compare", options, profiles, [&](Job& job) {
         sides.build(job.progress);
         std::vector<Verdict> verdicts;
         for (const Profile& profile : profiles) {

@@ -6,7 +6,7 @@ namespace layerbench {
 
 ExitCode count_command(const Options& options) {
     const auto profiles = checked_profiles(options);
-    const Result result = run_job("count", options, [&](Job& job) {
+    const Result result = run_job("count", options, profiles, [&](Job& job) {
         for (const Profile& profile : profiles) {
             const Bench bench{profile, job};
             const Rungs rungs{bench, {}};

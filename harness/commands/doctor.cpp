@@ -9,7 +9,7 @@ ExitCode doctor_command(const Options& options) {
     // Alone, it starts no server: a profile's set-up command could change things.
     const bool with_server = selection.server || selection.url || !selection.profiles.empty();
     const auto profiles = with_server ? checked_profiles(options) : std::vector<Profile>{};
-    const Result result = run_job("doctor", options, [&](Job& job) {
+    const Result result = run_job("doctor", options, profiles, [&](Job& job) {
         const std::vector<Finding> host = job.result.findings = host_findings();
         for (const Profile& profile : profiles) {
             const Bench bench{profile, job};

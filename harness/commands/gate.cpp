@@ -87,7 +87,7 @@ ExitCode gate_command(const Options& options) {
                         })};
 
     std::vector<ProfileBudgets> measured;
-    const Result result = run_job("gate", options, [&](Job& job) {
+    const Result result = run_job("gate", options, profiles, [&](Job& job) {
         for (const Profile& profile : profiles) {
             ProfileBudgets& own = measured.emplace_back(budgets_for(profile, budgets));
             job.result.runs.push_back(run_gate(Bench{profile, job}, gating, own));

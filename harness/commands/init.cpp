@@ -49,7 +49,7 @@ ExitCode init_command(const Options& options) {
     require_writable(project_file);
     const Profile profile = checked_profiles(options).front();
     loadgen::Reply reply;
-    const Result result = run_job("init", options, [&](Job& job) {
+    const Result result = run_job("init", options, {profile}, [&](Job& job) {
         const Bench bench{profile, job};
         reply = Rungs{bench, {}}["app"].traits.replies.back().reply;
     });

@@ -36,7 +36,8 @@ std::vector<Profile> checked_profiles(const Options& options) {
     return profiles;
 }
 
-Result run_job(const std::string& command, const Options& options, const std::function<void(Job&)>& measure) {
+Result run_job(const std::string& command, const Options& options, const std::vector<Profile>& profiles,
+               const std::function<void(Job&)>& measure) {
     const auto started = Clock::now();
     const std::uint64_t seed = std::random_device{}();
     Job job{.result = {.command = command,
@@ -46,12 +47,15 @@ Result run_job(const std::string& command, const Options& options, const std::fu
                        .toolchain = describe_toolchain()},
             .random = std::mt19937_64{seed}};
     Result& result = job.result;
+    for (const Profile& profile : profiles) to_wire(profile.request, job.secrets);
     const Presence presence;
     look_for_other_harnesses(result);
     try {
         measure(job);
     } catch (const InvalidRun& invalid) {
-        result.problems.push_back(invalid.problem);
+        Problem& problem = result.problems.emplace_back(invalid.problem);
+        // A build runs before there is a Bench to do this.
+        if (problem.code == ProblemCode::build_failed) problem.output = job.secrets.redact(problem.output);
     }
     look_for_other_harnesses(result);
     result.valid = std::ranges::none_of(result.problems, invalidates, &Problem::code);

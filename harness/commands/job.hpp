@@ -14,7 +14,8 @@ std::vector<Profile> checked_profiles(const Options& options);
 
 /// What every measuring command does around `measure`: records the host, turns an InvalidRun into
 /// an invalid result, prints the result and saves it.
-Result run_job(const std::string& command, const Options& options, const std::function<void(Job&)>& measure);
+Result run_job(const std::string& command, const Options& options, const std::vector<Profile>& profiles,
+               const std::function<void(Job&)>& measure);
 
 ExitCode exit_code_of(const Result& result, bool strict);
 

@@ -99,7 +99,7 @@ Run climb(const Bench& bench, const CounterSet& counters) {
 ExitCode ladder_command(const Options& options) {
     const auto profiles = checked_profiles(options);
     for (const Profile& profile : profiles) check_generator(profile);
-    const Result result = run_job("ladder", options, [&](Job& job) {
+    const Result result = run_job("ladder", options, profiles, [&](Job& job) {
         for (const Profile& profile : profiles)
             job.result.runs.push_back(climb(Bench{profile, job}, usual_counters(options.instructions)));
     });

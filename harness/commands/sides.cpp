@@ -31,7 +31,7 @@ Sides::Sides(const Options& options, const std::vector<Profile>& profiles) : opt
         }
     }
     const ServerSpec& server = *profiles.front().server;
-    builds_.emplace(options.git.value_or("HEAD.."), options.build.value_or(server.build), server.folder);
+    builds_.emplace(options.git.value_or("HEAD.."), options.build.value_or(server.build));
 }
 
 void Sides::build(Progress& progress) {
@@ -59,12 +59,12 @@ std::string Sides::revision(Side side) const {
 
 void Sides::check_program(const Bench& bench, const Subject& examined) const {
     const std::string& program = examined.traits.build.program;
-    if (!builds_ || program.empty() || !builds_->is_users_own(program)) return;
-    bench.fail(
-        ProblemCode::not_measured, examined.name,
-        fmt::format("{} runs {}, which is in your checkout and not its own build. Use a relative path or "
-                    "{{checkout}} in the server's command.",
-                    examined.name, program));
+    const std::string objection = builds_ && !program.empty() ? builds_->objection_to(program) : "";
+    if (objection.empty()) return;
+    bench.fail(ProblemCode::not_measured, examined.name,
+               fmt::format("{} runs {}, which {}, so it is not that side's own build. Use relative paths or "
+                           "{{checkout}} in the commands.",
+                           examined.name, program, objection));
 }
 
 }  // namespace layerbench

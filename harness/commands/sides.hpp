@@ -23,7 +23,7 @@ public:
     /// Empty unless the sides come from git.
     [[nodiscard]] std::string revision(Side side) const;
 
-    /// Refuses a side that runs a program in the user's checkout rather than its own build.
+    /// Refuses a side that runs a program other than its own build.
     void check_program(const Bench& bench, const Subject& examined) const;
 
 private:

@@ -70,7 +70,8 @@ Budget Budget::fitting(Form form, Metric metric, const Figure& figure, double be
                         : round_up(budget.form == Form::step ? value - beast : value, step);
     // Three windows show only part of the spread, and under load they can agree by luck.
     if (figure.steady == false || metric == Metric::loaded_allocations_per_request) {
-        budget.tolerance = std::max({3 * (*figure.max - *figure.min), 0.01 * value, 0.05});
+        // The margin of safety stays under one, so that it alone never hides an extra allocation.
+        budget.tolerance = std::max(3 * (*figure.max - *figure.min), std::clamp(0.01 * value, 0.05, 0.5));
     }
     if (is_instructions) budget.tolerance = std::max(budget.tolerance, instruction_room * value);
     budget.tolerance = round_up(budget.tolerance, step);

@@ -35,10 +35,10 @@ std::string build_settings(const std::string& command, const fs::path& folder) {
 
 }  // namespace
 
-GitBuilds::GitBuilds(const std::string& range, std::string command, const fs::path& folder)
+GitBuilds::GitBuilds(const std::string& range, std::string command)
     : repository_{"."},
       command_{std::move(command)},
-      folder_{fs::absolute(folder)},
+      folder_{fs::current_path()},
       cache_{cache_dir() / "builds" / fingerprint(repository_.top().string())} {
     const std::size_t dots = std::min(range.find(".."), range.size());
     const bool from_merge_base = range.compare(dots, 3, "...") == 0;
@@ -72,8 +72,13 @@ fs::path GitBuilds::counterpart(Side side, const fs::path& path) const {
     return is_within(path, repository_.top()) ? checkout(side) / fs::relative(path, repository_.top()) : path;
 }
 
-bool GitBuilds::is_users_own(const fs::path& path) const {
-    return is_within(path, repository_.top()) && !is_within(path, cache_);
+std::string GitBuilds::objection_to(const fs::path& program) const {
+    if (is_within(program, cache_)) return {};
+    if (is_within(program, repository_.top())) return "is in your checkout";
+    std::error_code ignored;
+    const bool rebuilt =
+        fs::last_write_time(program, ignored) >= fs::last_write_time(checkout(Side::base) / ".git/HEAD");
+    return rebuilt ? "was written outside the checkouts, where one build replaces the other" : "";
 }
 
 void GitBuilds::build_side(Side side, Progress& progress) const {

@@ -13,9 +13,9 @@ namespace layerbench {
 /// commit's build is kept for next time; the working tree's is always made anew.
 class GitBuilds {
 public:
-    /// `range` is BASE..HEAD or BASE...HEAD; without HEAD it means the working tree. `folder` is where
-    /// the user would run `command`.
-    GitBuilds(const std::string& range, std::string command, const fs::path& folder);
+    /// `range` is BASE..HEAD or BASE...HEAD; without HEAD it means the working tree. `command` runs
+    /// in each checkout's counterpart of the working folder.
+    GitBuilds(const std::string& range, std::string command);
 
     void build(Progress& progress);
 
@@ -25,8 +25,9 @@ public:
     /// Where a path in the user's checkout is in this side's. Paths outside it stay as they are.
     [[nodiscard]] fs::path counterpart(Side side, const fs::path& path) const;
 
-    /// Whether the path is in the user's checkout, and not in one of ours.
-    [[nodiscard]] bool is_users_own(const fs::path& path) const;
+    /// Why this program cannot be one side's own build; empty if it can. An installed program, such as
+    /// an interpreter, is fine.
+    [[nodiscard]] std::string objection_to(const fs::path& program) const;
 
 private:
     void build_side(Side side, Progress& progress) const;

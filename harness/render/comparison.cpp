@@ -93,6 +93,9 @@ std::string advice_for(Verdict verdict, const Comparison& comparison, bool by_co
         case Verdict::mixed: return "mixed. Revert, or say what matters most with --decide-by.";
         case Verdict::inconclusive: break;
     }
+    const auto cpu = comparison.metrics.find(Metric::cpu_ns_per_request);
+    if (cpu != comparison.metrics.end() && !cpu->second.ratio)
+        return "inconclusive, because " + cpu->second.unavailable + ".";
     const auto more = comparison.more_seconds_needed;
     if (!more) return "inconclusive, from too few pairs. Neither keep nor revert yet: raise --max-time.";
     return fmt::format("inconclusive. Neither keep nor revert yet: {}.",
@@ -113,6 +116,11 @@ std::string render_comparison(const Result& result, const Run& run) {
         rows.push_back({label_of(metric), notes.figure(sides->base.metrics, metric),
                         notes.figure(sides->head.metrics, metric), change_of(contrast),
                         format_interval(contrast), vote_of(contrast)});
+    }
+    for (const auto& [name, before] : sides->base.dependency_cpu_ns_per_request) {
+        const auto& after = sides->head.dependency_cpu_ns_per_request;
+        if (after.contains(name))
+            rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
     }
     std::string table = format_table(rows, "lrrrll");
     const auto syscalls = sides->comparison.metrics.find(Metric::syscalls_per_request);

@@ -30,6 +30,7 @@ std::string ratio_cell(const Run& run, const std::string& name) {
 std::string spread_cell(const Figures& figures) {
     const auto rate = figures.find(Metric::requests_per_second);
     if (rate == figures.end() || !rate->second.value || !rate->second.min || !rate->second.max) return {};
+    if (rate->second.min == rate->second.max) return {};  // One round has no spread to show.
     return fmt::format("±{:.0f}%", (*rate->second.max - *rate->second.min) / 2 / *rate->second.value * 100);
 }
 
@@ -90,8 +91,9 @@ std::string layer_bar(const std::vector<Layer>& layers) {
         const long halves = std::max(1L, std::lround(2 * bar_cells * layer.cpu_ns / total));
         for (long i = 0; i < halves / 2; ++i) bar += "█";
         if (halves % 2 == 1) bar += "▌";
-        parts.push_back(layer.resolved ? fmt::format("{} {} {:.1f}", layer.name, bar, layer.cpu_ns / 1e3)
-                                       : layer.name + " ≈0");
+        const double us = layer.cpu_ns / 1e3;
+        parts.push_back(layer.resolved ? fmt::format("{} {} {:.1f}", layer.name, bar, us)
+                                       : fmt::format("{} ({:.1f})", layer.name, std::max(us, 0.0)));
     }
     return parts.empty() ? "" : fmt::format("{} µs\n\n", fmt::join(parts, "   "));
 }

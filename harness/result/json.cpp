@@ -21,7 +21,8 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated))
-BOOST_DESCRIBE_STRUCT(Slice, (), (side, requests, wall_ns, cpu_ns, other_side_cpu_ns, client_bound))
+BOOST_DESCRIBE_STRUCT(Slice, (),
+                      (side, requests, wall_ns, cpu_ns, other_side_cpu_ns, client_bound, dependency_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairLatency, (), (p50_us, p99_us, unloaded_p50_us))
 BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head))
 BOOST_DESCRIBE_STRUCT(PairPlan, (),

@@ -17,7 +17,7 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode,
                         client_bound, contaminated, other_harness, closes_connections, nagle_stall,
                         tail_censored, adjusted, imbalance, unoptimized, shared_cpu, oversubscribed,
                         fell_behind, background_work, warm_up, overruled, by_turns, unsteady, mostly_waiting,
-                        not_comparable, reply_changed)
+                        not_comparable, reply_changed, workers_replaced)
 
 inline bool invalidates(ProblemCode code) {
     return code <= ProblemCode::not_measured;

@@ -49,6 +49,7 @@ struct Slice {
     std::optional<double> cpu_ns;
     double other_side_cpu_ns = 0;  ///< What the side without load used meanwhile.
     bool client_bound = false;
+    std::map<std::string, double> dependency_cpu_ns;
 };
 
 /// From the merged histograms of one side's slices.

@@ -20,13 +20,14 @@ void catch_interrupts() {
     struct sigaction action {};
     action.sa_handler = on_signal;
     action.sa_flags = static_cast<int>(SA_RESETHAND);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP}) {
         struct sigaction old {};
         ::sigaction(signal, nullptr, &old);
         if (signal != SIGHUP || old.sa_handler != SIG_IGN) ::sigaction(signal, &action, nullptr);  // nohup
     }
-    // A file size limit is then a failed write, like a full disk.
+    // A file size limit or a closed pipe is then a failed write, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
+    std::signal(SIGPIPE, SIG_IGN);
 }
 
 const std::atomic<bool>& interrupt_flag() {

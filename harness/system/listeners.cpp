@@ -107,6 +107,8 @@ std::vector<pid_t> SocketOwners::of(const std::vector<Listener>& listeners) cons
             if (std::ranges::count(owners, at->second) == 0) owners.push_back(at->second);
         }
     }
+    // Under socket activation init holds the socket too, and its descendants are the whole host.
+    if (owners.size() > 1) std::erase(owners, 1);
     return owners;
 }
 

@@ -29,9 +29,10 @@ public:
 
     [[nodiscard]] std::vector<pid_t> processes() const;
     [[nodiscard]] TreeUsage usage() const;
+    [[nodiscard]] bool is_alive() const { return usage().processes > 0; }
 
     /// The usage once the tree has come to rest, or at `limit`, when `idle` is false.
-    TreeUsage settle(Duration limit) const;  // NOLINT(modernize-use-nodiscard)
+    TreeUsage settle(Duration limit) const;
 
     /// Stops and continues a tree that the harness started.
     void pause() const;

@@ -77,7 +77,7 @@ void Bench::check(const Profile& profile) {
 Bench::Bench(Profile chosen, Job& owner)
     : profile{std::move(chosen)},
       job{owner},
-      request{to_wire(profile.request, secrets)},
+      request{to_wire(profile.request, job.secrets)},
       cpus{placement_for(profile.load)},
       load_threads{std::min(profile.load.connections,
                             profile.load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))} {
@@ -131,10 +131,15 @@ bool Bench::is_client_bound(Duration cpu, Duration wall, unsigned threads) const
     return seconds(cpu) >= saturated * capacity * seconds(wall);
 }
 
-std::map<std::string, Duration> Bench::dependency_cpu() const {
-    std::map<std::string, Duration> cpu;
-    for (const Dependency& dependency : dependencies_) cpu[dependency.name()] = dependency.cpu();
+std::map<std::string, double> Bench::dependency_cpu_ns(const std::map<std::string, double>& since) const {
+    std::map<std::string, double> cpu;
+    for (const Dependency& each : dependencies_)
+        cpu[each.name()] = in_ns(each.cpu()) - (since.empty() ? 0 : since.at(each.name()));
     return cpu;
+}
+
+void Bench::check_dependencies() const {
+    for (Dependency& dependency : dependencies_) dependency.check_alive(*this);
 }
 
 void Bench::stage(const std::string& name) const {
@@ -148,7 +153,7 @@ void Bench::note(ProblemCode code, const std::string& server, const std::string&
 void Bench::fail(ProblemCode code, const std::string& server, const std::string& message,
                  std::string_view output) const {
     throw_if_interrupted();  // What an interrupt cut short is not the server's fault.
-    throw InvalidRun{{code, profile.name, server, message, last_lines(secrets.redact(output))}};
+    throw InvalidRun{{code, profile.name, server, message, last_lines(job.secrets.redact(output))}};
 }
 
 }  // namespace layerbench

@@ -16,6 +16,7 @@ struct Job {
     Result result;
     Progress progress;
     std::mt19937_64 random;
+    Secrets secrets;  ///< Of every profile: a server may log one that another profile sends.
 };
 
 /// As far as the profile alone settles them.
@@ -44,8 +45,11 @@ public:
     /// The placeholders that the dependencies give every command.
     [[nodiscard]] const Placeholders& placeholders() const { return placeholders_; }
 
-    /// The CPU time so far of each dependency.
-    [[nodiscard]] std::map<std::string, Duration> dependency_cpu() const;
+    /// The CPU time so far of each dependency, or that since an earlier reading.
+    [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
+        const std::map<std::string, double>& since = {}) const;
+
+    void check_dependencies() const;
 
     void stage(const std::string& name) const;
     void note(ProblemCode code, const std::string& server, const std::string& message) const;
@@ -56,14 +60,13 @@ public:
 
     const Profile profile;
     Job& job;
-    Secrets secrets;
     const loadgen::Request request;
     const Placement cpus;
     const unsigned load_threads;
 
 private:
     Placeholders placeholders_;
-    std::list<Dependency> dependencies_;
+    mutable std::list<Dependency> dependencies_;  ///< Asking after a process takes in its news.
 };
 
 }  // namespace layerbench

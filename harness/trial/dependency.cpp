@@ -25,14 +25,11 @@ void Dependency::start(const Bench& bench, const DependencySpec& spec, Placehold
 
     const auto is_ready = [&] {
         if (spec.ready.empty()) return !listeners_on(port).empty();
-        return run({.arguments = in_shell(fill_command(spec.ready, values))}).status == 0;
+        return Process{{in_shell(fill_command(spec.ready, values))}}.wait(
+                   std::min<Duration>(spec.start_timeout, 10s)) == 0;
     };
     for (const auto deadline = Clock::now() + spec.start_timeout; !is_ready(); pause_for(50ms)) {
-        if (process_->is_down()) {
-            const std::string end = describe_status(*process_->wait(1s));
-            bench.fail(ProblemCode::server_exited, name_,
-                       fmt::format("The dependency {} {}. Mend its command.", name_, end), process_->stop());
-        }
+        check_alive(bench);
         if (Clock::now() > deadline) {
             bench.fail(ProblemCode::not_listening, name_,
                        fmt::format(
@@ -42,6 +39,14 @@ void Dependency::start(const Bench& bench, const DependencySpec& spec, Placehold
                        process_->stop());
         }
     }
+}
+
+void Dependency::check_alive(const Bench& bench) {
+    if (process_ ? !process_->is_down() : tree_->is_alive()) return;
+    const std::string end = process_ ? describe_status(*process_->wait(1s)) : "has ended";
+    bench.fail(ProblemCode::server_exited, name_,
+               fmt::format("The dependency {} {}. It must run throughout.", name_, end),
+               process_ ? process_->stop() : "");
 }
 
 void Dependency::find(const Bench& bench, const DependencySpec& spec) {

@@ -18,6 +18,9 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] Duration cpu() const { return tree_->usage().cpu; }
 
+    /// Makes the run invalid if it has ended.
+    void check_alive(const Bench& bench);
+
 private:
     void start(const Bench& bench, const DependencySpec& spec, Placeholders& shared);
     void find(const Bench& bench, const DependencySpec& spec);

@@ -45,6 +45,7 @@ void try_full_load(Server& server, Traits& traits) {
     const std::size_t processes_before = server.tree().settle(settle_limit).processes;
     Client client{server, Client::Load::full};
     const loadgen::Tally opening = client.run({.time = 30ms + connections * 50us});
+    auto thread_cpu = server.tree().usage().thread_cpu;
     const loadgen::Tally tally = client.run({.time = 100ms + connections * 20us});
     if (tally.requests > 200 * std::uint64_t{connections} * server.bench.profile.load.pipeline &&
         tally.served_connections * 2 <= connections && tally.latency.max() > 100ms) {
@@ -63,6 +64,8 @@ void try_full_load(Server& server, Traits& traits) {
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
     traits.threads = usage.thread_cpu.size();
+    for (const auto& [thread, cpu] : usage.thread_cpu)
+        traits.working_threads += cpu > thread_cpu[thread] ? 1 : 0;
     if (usage.processes == 0) {
         traits.cpu_unavailable =
             "the server's processes cannot be seen: run layerbench as their user, or as root";

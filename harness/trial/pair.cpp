@@ -22,6 +22,7 @@ public:
     void warm_up() {
         client_.emplace(server_, Client::Load::full);
         load({.time = std::max<Duration>(from_ms(plan_.warmup_ms), 1ms)});
+        processes_ = server_.tree().processes();
     }
 
     Slice slice(double lead_in_ms, double ms, const Contender* other) {
@@ -29,6 +30,7 @@ public:
         const Duration other_before = other_cpu();
         if (lead_in_ms > 0) load({.time = from_ms(lead_in_ms)});
         const Duration before = server_.tree().settle(settle_limit).cpu;
+        const auto dependencies = server_.bench.dependency_cpu_ns();
         const loadgen::Tally tally = load({.time = from_ms(ms)});
         const Duration used = server_.tree().settle(settle_limit).cpu - before;
         loaded_.merge(tally.latency);
@@ -39,11 +41,13 @@ public:
                 .cpu_ns = has_cpu ? std::optional{in_ns(used)} : std::nullopt,
                 .other_side_cpu_ns = in_ns(other_cpu() - other_before),
                 .client_bound =
-                    server_.bench.is_client_bound(tally.cpu, tally.elapsed, server_.bench.load_threads)};
+                    server_.bench.is_client_bound(tally.cpu, tally.elapsed, server_.bench.load_threads),
+                .dependency_cpu_ns = server_.bench.dependency_cpu_ns(dependencies)};
     }
 
     // The others are closed first: a server with a thread per connection may have none to spare.
     void change_to_one_connection() {
+        server_.look_for_lost(processes_);
         client_.emplace(server_, Client::Load::one_connection);
         load({.requests = 1});
     }
@@ -73,6 +77,7 @@ private:
     Side side_;
     const PairPlan& plan_;
     std::optional<Client> client_;
+    std::vector<pid_t> processes_;
     loadgen::Histogram loaded_;
     loadgen::Histogram unloaded_;
 };

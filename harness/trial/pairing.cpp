@@ -78,7 +78,11 @@ private:
         const unsigned count = std::clamp(affordable, 1U, pairing_.most_long_pairs);
         for (unsigned i = 1; i <= count; ++i) {
             bench_.job.progress.detail(fmt::format("long pair {} of {}", i, count));
+            const auto began = Clock::now();
             comparison_.long_pairs.push_back(measure_pair(bench_, base_, head_, long_plan));
+            // The very first start may have been the slow one, as when the command also builds.
+            const Duration spare = time_of(long_plan, needs_) - (Clock::now() - began);
+            needs_.start_time -= std::clamp<Duration>(spare, 0s, needs_.start_time);
         }
         if (const auto warmup = warmup_from_drift(comparison_.long_pairs, long_plan, margin());
             warmup && !needs_.warmup) {

@@ -152,20 +152,31 @@ loadgen::Fetched Server::fetch() {
 }
 
 void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
-    std::string said{trimmed(bench.secrets.redact(fetched.reply.body).substr(0, 200))};
+    std::string said{trimmed(bench.job.secrets.redact(fetched.reply.body).substr(0, 200))};
     if (said.find("HTTPS port") != std::string::npos)
         fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
     for (const auto& header : fetched.reply.headers) {
         if (fetched.reply.status / 100 == 3 && lowered(header.name) == "location") {
             fail(fault, fmt::format("It redirects to {}: measure that, with --path.",
-                                    bench.secrets.redact(header.value)));
+                                    bench.job.secrets.redact(header.value)));
         }
     }
     if (said.empty()) fail(fault);
     fail(fault, fmt::format("It said: {}\n{}", said, diagnose(fault.kind).second));
 }
 
+void Server::look_for_lost(const std::vector<pid_t>& processes) const {
+    const auto living = tree_->processes();
+    if (std::ranges::all_of(processes,
+                            [&](pid_t process) { return std::ranges::count(living, process) > 0; }))
+        return;
+    bench.note(ProblemCode::workers_replaced, subject.name,
+               "Some of its processes ended under load. Unless it recycles workers by design, they crashed: "
+               "check its log before you trust these figures.");
+}
+
 void Server::check_alive() {
+    bench.check_dependencies();
     if (!process_ || !process_->is_down()) return;
     const int status = *process_->wait(1s);
     fail(ProblemCode::server_exited,

@@ -36,7 +36,11 @@ public:
     /// One checked reply, on a new connection.
     loadgen::Fetched fetch();
 
+    /// Of the server, and of its dependencies.
     void check_alive();
+
+    /// Notes if any of these processes has ended. A master that replaces a crashed worker hides the crash.
+    void look_for_lost(const std::vector<pid_t>& processes) const;
 
     /// Refuses a port that a process outside the tree also listens on.
     void check_listeners();

@@ -23,6 +23,7 @@ struct Traits {
     std::string cpu_unavailable;
     std::size_t processes = 0;
     std::size_t threads = 0;
+    unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
     std::vector<std::uint16_t> ports;
     BuildTraits build;
 };

@@ -26,13 +26,13 @@ bool too_slow_for_wrk(const Traits& traits, Duration turn) {
 
 struct Reading {
     TreeUsage server;
-    std::map<std::string, Duration> dependencies;
+    std::map<std::string, double> dependencies;
     Duration harness;
     HostLoad host;
 };
 
 Reading read_all(const Server& server) {
-    return {server.tree().settle(50ms), server.bench.dependency_cpu(),
+    return {server.tree().settle(50ms), server.bench.dependency_cpu_ns(),
             *loadgen::read_clock(CLOCK_PROCESS_CPUTIME_ID), read_host_load(server.bench.cpus.all())};
 }
 
@@ -42,7 +42,7 @@ void account(const Server& server, const Reading& before, const Reading& after, 
     const double server_cpu = in_ns(after.server.cpu - before.server.cpu);
     double ours = server_cpu + outside_harness + in_ns(after.harness - before.harness);
     for (const auto& [name, cpu] : after.dependencies) {
-        ours += turn.dependency_cpu_ns[name] = in_ns(cpu - before.dependencies.at(name));
+        ours += turn.dependency_cpu_ns[name] = cpu - before.dependencies.at(name);
     }
     const double wall = in_ns(after.host.at - before.host.at);
     const double capacity = wall * static_cast<double>(server.bench.cpus.all().size());
@@ -100,6 +100,7 @@ Conditions plan_turns(const Bench& bench, const Subject& subject) {
     const LoadSpec& load = bench.profile.load;
     Conditions conditions = bench.conditions();
     conditions.rate_per_second = load.rate;
+    if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
     if (load.generator == GeneratorKind::builtin) return conditions;
 
     std::string obstacle = beyond_wrk(bench.profile);
@@ -139,10 +140,12 @@ Turn take_turn(const Bench& bench, const Subject& subject, const Conditions& con
     if (by_wrk) client.reset();
 
     const Reading before = read_all(server);
+    const auto processes = server.tree().processes();
     Turn turn = by_wrk ? run_wrk(server, conditions) : builtin_turn(*client, server, conditions);
     const Reading after = read_all(server);
     account(server, before, after, by_wrk ? turn.generator_cpu_ns : 0, turn);
 
+    server.look_for_lost(processes);
     if (by_wrk) vouch_for_wrk(server, turn);
     server.check_alive();
     server.check_listeners();

@@ -64,8 +64,6 @@ int exec_with_shim(Exec* const& next, const char* program, char* const* argument
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved ones.
-
 LAYERBENCH_EXPORT int execve(const char* program, char* const* arguments, char* const* environment) noexcept {
     return exec_with_shim(next_execve, program, arguments, environment);
 }
@@ -77,7 +75,5 @@ LAYERBENCH_EXPORT int execv(const char* program, char* const* arguments) noexcep
 LAYERBENCH_EXPORT int execvp(const char* program, char* const* arguments) noexcept {
     return exec_with_shim(next_execvpe, program, arguments, environ);
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace layerbench::shim

@@ -66,8 +66,6 @@ bool ready() {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved ones.
-
 LAYERBENCH_EXPORT void* malloc(size_t bytes) noexcept {
     return ready() ? count_allocation(next.malloc(bytes), bytes) : bootstrap_block(bytes);
 }
@@ -122,7 +120,5 @@ LAYERBENCH_EXPORT void* pvalloc(size_t bytes) noexcept {
     const size_t whole_pages = std::max(bytes, (bytes + page - 1) / page * page);
     return ready() ? count_allocation(next.valloc(whole_pages), bytes) : nullptr;
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace layerbench::shim

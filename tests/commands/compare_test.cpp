@@ -135,6 +135,12 @@ TEST_F(Git, FailuresComeWithTheirRemedy) {
         "compare" + server_option(shell_quote((workspace.path() / "built").string())) + "--build true");
     EXPECT_THAT(problem(own.result, ProblemCode::not_measured), HasSubstr("in your checkout")) << own;
 
+    const std::string outside = shell_quote((workspace.root() / "installed").string());
+    const Outcome shared = workspace.layerbench(
+        "compare" + server_option(outside) + server_option("cp " + specimen("costly ") + outside, "--build"));
+    EXPECT_THAT(problem(shared.result, ProblemCode::not_measured), HasSubstr("one build replaces the other"))
+        << shared;
+
     const Outcome shallow = workspace.shell(
         "git clone -q --depth 1 \"file://$PWD\" ../shallow; cd ../shallow; layerbench compare --git "
         "HEAD~1..");

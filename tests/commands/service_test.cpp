@@ -40,6 +40,7 @@ TEST(Service, OneProfileRunsEveryCommandOnAServiceWithPostgresAndNeverShowsTheTo
     const Outcome extra_query = workspace.layerbench("gate --server '\"$SHOP\" {config} extra-query'");
     EXPECT_EQ(extra_query.exit, 1) << extra_query;
 
+    expect_no_token(workspace, workspace.layerbench("compare --build 'echo $TOKEN; false'"));
     workspace.environment["SHOP_ACCEPTS"] = "another";
     const Outcome refused = workspace.layerbench("compare --note refused");
     EXPECT_EQ(refused.exit, 3);
@@ -108,6 +109,14 @@ TEST(Service, ARunningDependencysCpuIsItsOwnAndNotContamination) {
             .value()
             .message,
         HasSubstr("db exited with status 4"));
+}
+
+TEST(Service, ADependencyThatEndsMakesTheRunInvalid) {
+    RunningServer cache{specimen("costly")};
+    Trial trial{specimen("costly"), [&](Profile& p) { p.dependencies["cache"].port = cache.endpoint.port; }};
+    trial.examine();
+    cache.process.stop();
+    EXPECT_THAT(invalidity_of([&] { trial.turn(); }).value().message, HasSubstr("cache has ended"));
 }
 
 TEST(Init, WritesAProfileThatWorksAndNeverOverwritesOne) {

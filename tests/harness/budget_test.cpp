@@ -40,6 +40,12 @@ TEST(Budget, IsAbsoluteOrAStepOverBeast) {
               "why");
 }
 
+TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
+    const Figure figure{.value = 150, .min = 149.99, .max = 150.01, .steady = false};
+    EXPECT_EQ(status(Budget::fitting(Budget::Form::absolute, allocations, figure, 0).text(), 151),
+              CheckStatus::over);
+}
+
 TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
     const auto timing = [](double low, double high) {
         return check_timing(Budget::parse("1.10 * beast"), {(low + high) / 2, low, high}).status;

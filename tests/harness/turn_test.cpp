@@ -52,6 +52,18 @@ TEST(Turn, CpuCoversWrappersAndForkedWorkers) {
     EXPECT_GT(*turn.server_cpu_ns / static_cast<double>(turn.requests), 50'000);
 }
 
+TEST(Turn, AHelperThatEndsUnderLoadIsNoted) {
+    const Workspace workspace;
+    const std::string seen = shell_quote((workspace.path() / "seen").string());
+    Trial trial{specimen("faulty slow-every=1 slow-ms=2")};
+    trial.examine().turn();
+    EXPECT_EQ(trial.noted(ProblemCode::workers_replaced), "");
+    trial.subject.spec.command = "(until [ $(wc -l <" + seen + ") -gt 30 ]; do sleep 0.05; done) & " +
+                                 trial.subject.spec.command + " record=" + seen + "; :";
+    trial.turn();
+    EXPECT_THAT(trial.noted(ProblemCode::workers_replaced), HasSubstr("crashed"));
+}
+
 TEST(Turn, CpuThatTheKernelDiscardsIsUnavailable) {
     Trial trial{specimen("faulty fork-each")};
     EXPECT_FALSE(trial.examine().turn().server_cpu_ns);

@@ -73,6 +73,11 @@ TEST(Verdict, WhatBusyPollingWinsIsATrade) {
     EXPECT_EQ(judge_truth({.cpu = 0.9}, {.only_poller = Side::base}).verdict, Verdict::better);
 }
 
+TEST(Verdict, NothingIsTheSameWithoutItsCpu) {
+    const std::vector<PairRatios> pairs(20, {{std::nullopt, LogRatio{}, LogRatio{}}});
+    EXPECT_EQ(judge({}, pairs, 3.5).verdict, Verdict::inconclusive);
+}
+
 TEST(Verdict, P99VotesOnlyWhenAsked) {
     EXPECT_EQ(judge_truth({.p99 = 2}).verdict, Verdict::same);
     EXPECT_EQ(judge_truth({.p99 = 2}, {.decide_by = Metric::latency_p99_us}).verdict, Verdict::worse);
@@ -101,6 +106,7 @@ TEST(Verdict, ACountDecidesOnlyWhereTimeIsTheSame) {
     EXPECT_EQ(weighed(Verdict::same, 8).decided_by, Metric::allocations_per_request);
     EXPECT_EQ(weighed(Verdict::same, 8, true, 4).verdict, Verdict::mixed);
     EXPECT_EQ(weighed(Verdict::same, 8, false).verdict, Verdict::same);
+    EXPECT_EQ(weighed(Verdict::same, 7.002).verdict, Verdict::same);
     EXPECT_EQ(weighed(Verdict::better, 8).verdict, Verdict::better);
     EXPECT_EQ(weighed(Verdict::worse, 6).verdict, Verdict::worse);
     EXPECT_EQ(weighed(Verdict::inconclusive, 8).verdict, Verdict::inconclusive);
