@@ -41,11 +41,14 @@ void release(Delete* next, void* block, Word second, Word third) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the * is part of a type.
 #define LAYERBENCH_NEW(name, aligned)                                          \
     LAYERBENCH_EXPORT void* name(std::size_t bytes, Word second, Word third) { \
         static constinit std::atomic<New*> next{nullptr};                      \
         return allocate(look_up(next, #name), aligned, bytes, second, third);  \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define LAYERBENCH_DELETE(name)                                         \
     LAYERBENCH_EXPORT void name(void* block, Word second, Word third) { \
