@@ -60,6 +60,9 @@ Figure per_request(const CountSamples& samples, const std::string& name, Toleran
     const double when_idle =
         samples.idle && !is_whole_and_even(samples, name) ? count_in(*samples.idle, name) : 0;
     if (when_idle <= allowed * samples.requests) {
+        // So little is the cost of taking a reading, which each window paid once.
+        for (auto* each : {&figure.value, &figure.min, &figure.max})
+            **each = std::max(0.0, **each - when_idle / samples.requests);
         figure.steady = *figure.max - *figure.min <= allowed;
         return figure;
     }

@@ -100,6 +100,7 @@ TEST(Counts, InstructionsRepeatAndGrowWithTheWork) {
     const Figure few = executed("lookups=100");
     ASSERT_TRUE(few.value) << few.unavailable;
     EXPECT_EQ(few.steady, true);
+    EXPECT_NEAR(*few.value, std::round(*few.value), 1e-6);
     const double per_lookup = (*executed("lookups=1100").value - *few.value) / 1000;
     EXPECT_GE(per_lookup, 4);
     EXPECT_NEAR(per_lookup, std::round(per_lookup), 0.004);
