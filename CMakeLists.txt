@@ -50,6 +50,7 @@ if(LAYERBENCH_SANITIZE)
   endif()
 endif()
 
+include(cmake/batches.cmake)
 add_subdirectory(probe)
 add_subdirectory(servers)
 add_subdirectory(loadgen)

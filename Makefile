@@ -9,7 +9,8 @@ with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 # $(call configure,PRESET,FOLDER,OPTIONS). A folder keeps the generator it was made with.
 configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
-ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $(JOBS)
+# Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
+ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 2))
 
 .PHONY: all test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
 	bench-counts bench-limits clean
@@ -45,8 +46,7 @@ lint:
 	@scripts/install-packages build test lint
 	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-	git ls-files -z '*.cpp' | $(with_huge_pages) xargs -0 -n 1 -P $(JOBS) clang-tidy -p build --quiet \
-		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+	$(with_huge_pages) scripts/tidy $(JOBS)
 
 format:
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format -i

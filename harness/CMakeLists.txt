@@ -4,13 +4,12 @@ set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENC
 file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 list(FILTER system_sources EXCLUDE REGEX "/supervisor\\.cpp$")
 add_library(layerbench_system STATIC text.cpp ${system_sources})
+layerbench_batch(layerbench_system system text.cpp ${system_sources})
 target_link_libraries(layerbench_system PUBLIC layerbench_loadgen Boost::headers)
 add_dependencies(layerbench_system supervisor)
 
-file(GLOB stage_sources CONFIGURE_DEPENDS
-  profile/*.cpp git/*.cpp trial/*.cpp count/*.cpp analysis/*.cpp gate/*.cpp doctor/*.cpp result/*.cpp
-  render/*.cpp commands/*.cpp)
-add_library(layerbench_harness STATIC cli.cpp progress.cpp ${stage_sources})
+add_library(layerbench_harness STATIC cli.cpp progress.cpp)
+layerbench_folders(layerbench_harness profile git trial count analysis gate doctor result render commands)
 target_link_libraries(layerbench_harness
   PUBLIC layerbench_system
   PRIVATE Boost::json CLI11::CLI11 tomlplusplus::tomlplusplus)

@@ -1,7 +1,9 @@
+# Each connection loop is a unit of its own, so that no rung's code depends on another's.
+set(shared main.cpp fleet.cpp shutdown.cpp recording.cpp beast.cpp planted.cpp)
 add_library(layerbench_servers OBJECT
-  main.cpp options.cpp fleet.cpp roster.cpp shutdown.cpp recording.cpp connection.cpp
-  echo.cpp preformatted.cpp beast.cpp stock.cpp planted.cpp
-  app/app.cpp app/router.cpp app/middleware.cpp app/replies.cpp app/orders.cpp app/order_store.cpp)
+  ${shared} roster.cpp options.cpp connection.cpp echo.cpp preformatted.cpp stock.cpp)
+layerbench_batch(layerbench_servers shared ${shared})
+layerbench_folders(layerbench_servers app)
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)
 target_link_libraries(layerbench_servers PUBLIC

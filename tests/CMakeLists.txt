@@ -15,15 +15,17 @@ target_compile_definitions(test_support PRIVATE
 target_link_libraries(test_support PUBLIC layerbench_system GTest::gmock_main rapidcheck)
 add_dependencies(test_support layerbench-server faulty)
 
-add_executable(threaded_tests
-  servers/conformance_test.cpp servers/app_test.cpp loadgen/generator_test.cpp)
+add_executable(threaded_tests loadgen/generator_test.cpp)
+layerbench_folders(threaded_tests servers)
 target_link_libraries(threaded_tests PRIVATE test_support)
 gtest_discover_tests(threaded_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120)
 
-file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp commands/*.cpp probe/*.cpp)
-add_executable(harness_tests ${sources} support/workspace.cpp support/trial.cpp
+set(others support/workspace.cpp support/trial.cpp probe/shim_test.cpp
   loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp)
+add_executable(harness_tests ${others})
+layerbench_batch(harness_tests others ${others})
+layerbench_folders(harness_tests harness commands)
 target_link_libraries(harness_tests PRIVATE test_support layerbench_harness Boost::json)
 add_dependencies(harness_tests layerbench specimens)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60

@@ -8,7 +8,7 @@
 namespace layerbench {
 namespace {
 
-struct Totals {
+struct SideTotals {
     double requests = 0;
     double wall_ns = 0;
     double client_bound_ns = 0;
@@ -21,8 +21,8 @@ struct Totals {
     }
 };
 
-Totals totals_of(std::span<const Slice> slices, Side side) {
-    Totals totals;
+SideTotals totals_of(std::span<const Slice> slices, Side side) {
+    SideTotals totals;
     for (const Slice& slice : slices) {
         if (slice.side != side) continue;
         totals.requests += static_cast<double>(slice.requests);
@@ -85,8 +85,8 @@ Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, doubl
 }  // namespace
 
 PairRatios ratios_of(std::span<const Slice> slices) {
-    const Totals base = totals_of(slices, Side::base);
-    const Totals head = totals_of(slices, Side::head);
+    const SideTotals base = totals_of(slices, Side::base);
+    const SideTotals head = totals_of(slices, Side::head);
     PairRatios ratios{.base_client_bound = base.client_bound_ns > base.wall_ns / 2,
                       .head_client_bound = head.client_bound_ns > head.wall_ns / 2};
     for (const Metric metric : {Metric::cpu_ns_per_request, Metric::requests_per_second}) {

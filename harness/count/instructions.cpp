@@ -11,7 +11,7 @@
 namespace layerbench {
 namespace {
 
-constexpr unsigned requests_per_window = 200;
+constexpr unsigned valgrind_window = 200;
 constexpr const char* instructions = "instructions";
 
 class Callgrind {
@@ -83,7 +83,7 @@ void count_instructions(const Bench& bench, const Subject& subject, ServerResult
     Server server{bench, subject, callgrind.instrument()};
     Pacer pacer{server};
     const CountSamples samples =
-        count_in_windows(pacer, requests_per_window, [&] { return callgrind.read(server.tree()); });
+        count_in_windows(pacer, valgrind_window, [&] { return callgrind.read(server.tree()); });
     into.metrics[Metric::instructions_per_request] =
         per_request(samples, instructions, {.absolute = 2, .relative = 0.0003});
 }

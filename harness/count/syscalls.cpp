@@ -7,7 +7,7 @@
 namespace layerbench {
 namespace {
 
-constexpr unsigned requests_per_window = 200;
+constexpr unsigned strace_window = 200;
 constexpr const char* all_calls = "all calls";
 
 /// Counts calls by name in strace's log as it grows. A call counts when it begins, which strace
@@ -53,7 +53,7 @@ void count_syscalls(const Bench& bench, const Subject& subject, ServerResult& in
         bench, subject, {.wrapper = {"strace", "-f", "-qq", "-e", "raw=all", "-o", file}, .slowdown = 3}};
     Pacer pacer{server};
     TraceLog log{file};
-    const CountSamples samples = count_in_windows(pacer, requests_per_window, [&] { return log.read(); });
+    const CountSamples samples = count_in_windows(pacer, strace_window, [&] { return log.read(); });
     if (!samples.windows.back().counts.contains(all_calls))
         throw Uncountable{"strace recorded nothing: see layerbench doctor"};
     into.metrics[Metric::syscalls_per_request] = per_request(samples, all_calls);

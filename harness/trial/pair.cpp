@@ -9,7 +9,7 @@ namespace layerbench {
 namespace {
 
 // The CPU clock of a running process lags, so it is read once the server has gone back to sleep.
-constexpr Duration settle_limit = 10ms;
+constexpr Duration slice_settle_limit = 10ms;
 
 /// One side of a pair.
 class Contender {
@@ -29,10 +29,10 @@ public:
         const auto other_cpu = [&] { return other == nullptr ? 0s : other->server_.tree().usage().cpu; };
         const Duration other_before = other_cpu();
         if (lead_in_ms > 0) load({.time = from_ms(lead_in_ms)});
-        const Duration before = server_.tree().settle(settle_limit).cpu;
+        const Duration before = server_.tree().settle(slice_settle_limit).cpu;
         const auto dependencies = server_.bench.dependency_cpu_ns();
         const loadgen::Tally tally = load({.time = from_ms(ms)});
-        const Duration used = server_.tree().settle(settle_limit).cpu - before;
+        const Duration used = server_.tree().settle(slice_settle_limit).cpu - before;
         loaded_.merge(tally.latency);
         const bool has_cpu = server_.subject.traits.cpu_unavailable.empty() && used > 0s;
         return {.side = side_,

@@ -19,7 +19,7 @@ Reply plaintext(Exchange& exchange, Responder& /*responder*/) {
     return reply_text(exchange, "Hello, World!");
 }
 
-Reply json(Exchange& exchange, Responder& /*responder*/) {
+Reply json_greeting(Exchange& exchange, Responder& /*responder*/) {
     return reply_json(exchange, http::status::ok, {{"message", "Hello, World!"}});
 }
 
@@ -50,7 +50,7 @@ public:
     explicit App(std::size_t max_orders) : orders_{max_orders} {
         router_.add(http::verb::get, "/", plaintext);
         router_.add(http::verb::get, "/plaintext", plaintext);
-        router_.add(http::verb::get, "/json", json);
+        router_.add(http::verb::get, "/json", json_greeting);
         router_.add(http::verb::get, "/bytes/{count}", bytes);
         router_.add(http::verb::get, "/delay/{ms}", delay);
         router_.add(http::verb::post, "/orders",

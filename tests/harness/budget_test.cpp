@@ -9,8 +9,6 @@
 namespace layerbench::testing {
 namespace {
 
-constexpr Metric allocations = Metric::allocations_per_request;
-
 Figure steady(double value) {
     return {.value = value, .min = value, .max = value, .steady = true};
 }

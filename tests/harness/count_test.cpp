@@ -8,8 +8,6 @@
 namespace layerbench::testing {
 namespace {
 
-constexpr Metric allocations = Metric::allocations_per_request;
-constexpr Metric syscalls = Metric::syscalls_per_request;
 constexpr Metric instructions = Metric::instructions_per_request;
 
 ServerResult count(const std::string& command, const CounterSet& counters = usual_counters(false),

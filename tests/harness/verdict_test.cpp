@@ -91,10 +91,10 @@ TEST(Verdict, ARateThatTheGeneratorLimitedDoesNotVote) {
 }
 
 Comparison weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
-    const auto server = [&](double allocations, double syscalls) {
+    const auto server = [&](double allocated, double called) {
         return ServerResult{
-            .metrics = {{Metric::allocations_per_request, {.value = allocations, .steady = steady}},
-                        {Metric::syscalls_per_request, {.value = syscalls, .steady = true}}}};
+            .metrics = {{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
+                        {Metric::syscalls_per_request, {.value = called, .steady = true}}}};
     };
     Comparison comparison{.verdict = by_time};
     weigh_counts(server(7, 5), server(head_allocations, head_syscalls), std::nullopt, comparison);

@@ -9,6 +9,9 @@
 
 namespace layerbench::testing {
 
+inline constexpr Metric allocations = Metric::allocations_per_request;
+inline constexpr Metric syscalls = Metric::syscalls_per_request;
+
 /// The harness's own steps on one real server, for tests that need one turn and not a whole ladder.
 class Trial {
 public:

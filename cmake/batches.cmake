@@ -1,0 +1,20 @@
+# Parsing and instantiating the same headers is most of a build, and of linting. So the sources of
+# a batch are compiled as one unit, and the names in their unnamed namespaces must differ.
+option(LAYERBENCH_BATCHES "Compile related sources together, which halves a cold build" ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage) # It takes a batch's sources for headers.
+endif()
+
+function(layerbench_batch target batch)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LAYERBENCH_BATCHES} UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${batch})
+endfunction()
+
+# Adds the sources of each folder to the target, as one batch.
+function(layerbench_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    layerbench_batch(${target} ${folder} ${sources})
+  endforeach()
+endfunction()
