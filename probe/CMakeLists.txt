@@ -1,9 +1,13 @@
-# Loaded into other people's programs, so it needs only the C library and is never sanitized.
-add_library(layerbench-allocations MODULE shim/accounts.cpp shim/malloc.cpp shim/new.cpp shim/exec.cpp)
-target_compile_options(layerbench-allocations PRIVATE
-  -O2 -fno-exceptions -fno-rtti -fno-builtin -fno-threadsafe-statics -fasynchronous-unwind-tables
-  -ftls-model=initial-exec)
-target_link_options(layerbench-allocations PRIVATE -static-libgcc LINKER:--as-needed LINKER:-z,now)
-target_link_libraries(layerbench-allocations PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(layerbench-allocations PROPERTIES
-  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${LAYERBENCH_HELPER_DIR})
+# The library that servers link. It needs only the standard library and Linux.
+add_library(layerbench_probe STATIC)
+add_library(layerbench::probe ALIAS layerbench_probe)
+layerbench_folders(layerbench_probe . tracker export)
+target_compile_features(layerbench_probe PUBLIC cxx_std_20)
+target_link_libraries(layerbench_probe PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
+set_target_properties(layerbench_probe PROPERTIES EXPORT_NAME probe POSITION_INDEPENDENT_CODE ON)
+
+# Users write <layerbench/probe/...>, whether it is installed or built beside them.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/layerbench)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/layerbench/probe SYMBOLIC)
+target_include_directories(layerbench_probe INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)

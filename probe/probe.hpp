@@ -1,0 +1,5 @@
+#pragma once
+
+// Contexts, recorders, snapshots and the runner. Adapters have headers of their own.
+#include "context.hpp"
+#include "runner.hpp"
