@@ -7,7 +7,7 @@ layerbench_folders(layerbench_servers app)
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)
 target_link_libraries(layerbench_servers PUBLIC
-  Boost::json CLI11::CLI11 Threads::Threads layerbench_sanitizers)
+  layerbench::probe Boost::json CLI11::CLI11 Threads::Threads layerbench_sanitizers)
 
 add_executable(layerbench-server)
 target_link_libraries(layerbench-server PRIVATE layerbench_servers)

@@ -101,6 +101,7 @@ private:
     std::optional<Exchange> exchange_;
     std::optional<http::response_serializer<http::string_body>> serializer_;
     std::size_t request_bytes_ = 0;
+    std::unique_ptr<Attachment> attachment_ = service_.on_connection();
 };
 
 }  // namespace

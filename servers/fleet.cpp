@@ -39,6 +39,7 @@ public:
         accept();
     }
 
+    [[nodiscard]] Executor executor() { return context_.get_executor(); }
     [[nodiscard]] std::uint16_t port() const { return acceptor_.local_endpoint().port(); }
 
     void run() {
@@ -85,7 +86,7 @@ private:
     const AcceptHandler& on_accept_;
 };
 
-Fleet::Fleet(const Options& options, AcceptHandler on_accept)
+Fleet::Fleet(const Options& options, AcceptHandler on_accept, const ReactorHandler& on_reactor)
     : on_accept_{std::move(on_accept)}, port_{options.port} {
     ErrorCode error;
     const auto address = asio::ip::make_address(options.address, error);
@@ -98,7 +99,10 @@ Fleet::Fleet(const Options& options, AcceptHandler on_accept)
         port_ = reactors_.back()->port();
     }
     for (unsigned i = 0; i < options.threads; ++i) {
-        threads_.emplace_back([reactor = reactors_[i % reactors].get()] { reactor->run(); });
+        threads_.emplace_back([reactor = reactors_[i % reactors].get(), on_reactor, i] {
+            on_reactor(reactor->executor(), i);
+            reactor->run();
+        });
     }
 }
 

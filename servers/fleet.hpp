@@ -10,11 +10,14 @@
 
 namespace layerbench::servers {
 
+/// Called on each reactor thread, with its number, before it runs.
+using ReactorHandler = std::function<void(const Executor&, unsigned)>;
+
 /// The reactor threads and listeners that every bundled server runs on. Serves from construction
 /// to destruction.
 class Fleet {
 public:
-    Fleet(const Options& options, AcceptHandler on_accept);
+    Fleet(const Options& options, AcceptHandler on_accept, const ReactorHandler& on_reactor);
     ~Fleet();
 
     [[nodiscard]] std::uint16_t port() const { return port_; }

@@ -11,7 +11,8 @@
 namespace layerbench::servers {
 namespace {
 
-AcceptHandler make_server(const Options& options, const Recording& recording, Roster& roster) {
+AcceptHandler make_server(const Options& options, const Recording& recording,
+                          const std::shared_ptr<Service>& application, Roster& roster) {
     switch (options.kind) {
         case Kind::echo: return echo_control(recording, options.request_bytes);
         case Kind::preformatted: return preformatted_control(recording);
@@ -22,7 +23,7 @@ AcceptHandler make_server(const Options& options, const Recording& recording, Ro
                               control_limits, roster);
         case Kind::app: break;
     }
-    return serve_http(app::make_app(options.max_orders), app::limits, roster);
+    return serve_http(application, app::limits, roster);
 }
 
 void allow_all_descriptors() {
@@ -37,7 +38,11 @@ void serve(const Options& options) {
     allow_all_descriptors();
     const Recording recording = load_recording(options.reply_file);
     Roster roster{options.kind == Kind::app ? std::optional{options.timeout} : std::nullopt};
-    Fleet fleet{options, make_server(options, recording, roster)};
+    const auto application = options.kind == Kind::app ? app::make_app(options.app) : nullptr;
+    Fleet fleet{options, make_server(options, recording, application, roster),
+                [&](const Executor& executor, unsigned index) {
+                    if (application) application->on_reactor(executor, index);
+                }};
     std::cerr << "listening on " << options.address << " port " << fleet.port() << '\n';
     watch_until_stopped(roster);
     fleet.stop_accepting();

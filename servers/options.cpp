@@ -5,6 +5,74 @@
 
 namespace layerbench::servers {
 
+namespace {
+
+void add_milliseconds(CLI::App& cli, const std::string& name, std::chrono::milliseconds& time, int least,
+                      const std::string& help) {
+    cli.add_option_function<int>(
+           name, [&time](int ms) { time = std::chrono::milliseconds{ms}; }, help)
+        ->check(CLI::Range(least, 86'400'000))
+        ->default_str(std::to_string(time.count()));
+}
+
+void add_share(CLI::App& cli, const std::string& name, double& share, const std::string& help) {
+    const auto set = [name, &share](double given) {
+        if (!(given >= 0 && given <= 1))
+            throw CLI::ValidationError{name, "must be from 0 to 1, as in 0.25 for a quarter"};
+        share = given;
+    };
+    cli.add_option_function<double>(name, set, help)->default_str("0");
+}
+
+void add_app(CLI::App& cli, app::Settings& settings) {
+    cli.add_option("--max-orders", settings.max_orders, "Orders kept; the oldest make room")
+        ->check(CLI::Range(1, 10'000'000));
+    cli.add_flag("--test-routes", settings.test_routes,
+                 "Serve /stall/MS and /hold/MS, which block a reactor");
+}
+
+void add_faults(CLI::App& cli, app::FaultSettings& faults) {
+    add_share(cli, "--error-rate", faults.error_rate, "Share of requests to answer with 500");
+    add_share(cli, "--delay-rate", faults.delay_rate, "Share of requests to delay");
+    add_milliseconds(cli, "--delay-ms", faults.delay, 0, "Length of such a delay");
+    cli.add_option("--seed", faults.seed, "Decides which requests those are");
+    cli.add_option("--faults-while", faults.only_while, "Inject only while this file exists");
+}
+
+void add_upstream(CLI::App& cli, app::UpstreamSettings& upstream) {
+    const auto check_path = [](const std::string& path) -> std::string {
+        const bool plain = std::ranges::all_of(path, [](char c) { return c > ' ' && c < 0x7F; });
+        return plain && path.starts_with('/') ? "" : "must start with / and hold only visible ASCII";
+    };
+    cli.add_option("--upstream", upstream.port, "The loopback port of the server to call")
+        ->check(CLI::Range(1, 65'535));
+    cli.add_option("--upstream-path", upstream.path, "What to ask it for")->check(check_path);
+    cli.add_option("--pool-size", upstream.pool_size, "Connections to it, for each io_context")
+        ->check(CLI::Range(1, 10'000));
+    add_milliseconds(cli, "--pool-wait-ms", upstream.pool_wait, 0, "Longest wait for one of them");
+    add_milliseconds(cli, "--upstream-timeout-ms", upstream.timeout, 1, "Longest wait for its reply");
+}
+
+void add_observer(CLI::App& cli, app::ObserverSettings& observer) {
+    const auto track = [&observer](const std::string& list) {
+        try {
+            observer.track = probe::Sources::parse(list);
+        } catch (const std::invalid_argument& error) {
+            throw CLI::ValidationError{"--track", error.what()};
+        }
+    };
+    cli.add_option("--probe", observer.probe, "Record each request's context: on or off")->default_str("on");
+    cli.add_option("--probe-sample", observer.probe_sample_period, "Record one request in this many")
+        ->check(CLI::Range(1, 1'000'000));
+    cli.add_option_function<std::string>("--track", track, "The tracker's sources: all, none, or a list")
+        ->default_str("none");
+    add_milliseconds(cli, "--sample-ms", observer.sample_period, 1, "How often it samples and exports");
+    cli.add_option("--statsd", observer.statsd, "Send metrics to DogStatsD at HOST:PORT or unix:///PATH");
+    cli.add_flag("--log-metrics", observer.log_metrics, "Write metrics to standard error");
+}
+
+}  // namespace
+
 std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     const std::map<std::string, Kind> kinds{{"echo", Kind::echo},   {"preformatted", Kind::preformatted},
                                             {"beast", Kind::beast}, {"stock", Kind::stock},
@@ -12,8 +80,6 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     Options options;
     std::string kind;
     std::string topology = "reuseport";
-    auto timeout_ms = options.timeout.count();
-    auto drain_ms = options.drain_time.count();
 
     CLI::App cli{"The servers that layerbench measures against.", "layerbench-server"};
     cli.option_defaults()->always_capture_default();
@@ -27,14 +93,16 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
         ->check(CLI::ExistingFile);
     cli.add_option("--request-bytes", options.request_bytes,
                    "echo: the length of a request; 0 takes it from each connection's first request");
-    cli.add_option("--timeout-ms", timeout_ms, "app, stock: time allowed to send a request or take a reply")
-        ->check(CLI::Range(1, 86'400'000));
-    cli.add_option("--drain-ms", drain_ms, "Time that requests in flight get after SIGTERM")
-        ->check(CLI::Range(0, 86'400'000));
-    cli.add_option("--max-orders", options.max_orders, "app: orders kept; the oldest make room")
-        ->check(CLI::Range(1, 10'000'000));
+    add_milliseconds(cli, "--timeout-ms", options.timeout, 1,
+                     "app, stock: time allowed to send a request or take a reply");
+    add_milliseconds(cli, "--drain-ms", options.drain_time, 0,
+                     "Time that requests in flight get after SIGTERM");
     cli.add_option("--extra-cpu", options.extra_cpu_percent, "planted: percent of CPU to add to beast's")
         ->check(CLI::Range(0.0, 1000.0));
+    add_app(*cli.add_option_group("app"), options.app);
+    add_faults(*cli.add_option_group("app's injected faults"), options.app.faults);
+    add_upstream(*cli.add_option_group("app's /upstream"), options.app.upstream);
+    add_observer(*cli.add_option_group("app's view of itself"), options.app.observer);
     cli.footer("Example: layerbench-server app --port 8080 --threads 2");
     try {
         cli.parse(argc, argv);
@@ -43,8 +111,6 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     }
     options.kind = kinds.at(kind);
     options.topology = topology == "shared" ? Topology::shared : Topology::reuseport;
-    options.timeout = std::chrono::milliseconds{timeout_ms};
-    options.drain_time = std::chrono::milliseconds{drain_ms};
     return options;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include "servers/app/settings.hpp"
 
 namespace layerbench::servers {
 
@@ -25,7 +26,7 @@ struct Options {
     std::size_t request_bytes = 0;  ///< Zero: echo measures the first request of each connection.
     std::chrono::milliseconds timeout{30'000};
     std::chrono::milliseconds drain_time{5'000};
-    std::size_t max_orders = 10'000;
+    app::Settings app;
     double extra_cpu_percent = 0;
 };
 

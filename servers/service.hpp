@@ -4,6 +4,9 @@
 #include <memory>
 #include <string_view>
 
+#include <optional>
+#include "probe/context.hpp"
+#include "probe/tracker/emitter.hpp"
 #include "servers/messages.hpp"
 #include "servers/socket.hpp"
 
@@ -13,6 +16,8 @@ namespace layerbench::servers {
 struct RequestContext {
     /// The values of the route's `{parameters}`, in order. They point into the request's target.
     std::array<std::string_view, 4> parameters;
+    std::optional<probe::Context> probe;
+    std::optional<probe::Operation> operation;
 };
 
 /// One request and its reply. Made afresh for each request, and alive until the reply is written.
@@ -41,12 +46,22 @@ enum class Reply {
     deferred,  ///< The service holds `shared_from_this()` of the responder, and will call `send` once.
 };
 
+/// Something that a service keeps for as long as a connection is open.
+class Attachment {
+public:
+    virtual ~Attachment() = default;
+};
+
 /// Turns requests into responses. One service is called from every reactor thread at once.
 class Service {
 public:
     virtual ~Service() = default;
 
     virtual Reply handle(Exchange& exchange, Responder& responder) = 0;
+
+    /// Called on each reactor's thread, before it runs.
+    virtual void on_reactor(const Executor& /*executor*/, unsigned /*index*/) {}
+    virtual std::unique_ptr<Attachment> on_connection() { return nullptr; }
 };
 
 }  // namespace layerbench::servers

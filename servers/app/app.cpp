@@ -1,53 +1,29 @@
 #include "servers/app/app.hpp"
 
 #include <boost/asio/steady_timer.hpp>
-#include <boost/json/object.hpp>
 #include <iostream>
 
+#include "probe/export/prometheus.hpp"
+#include "servers/app/faults.hpp"
 #include "servers/app/middleware.hpp"
+#include "servers/app/observer.hpp"
 #include "servers/app/orders.hpp"
 #include "servers/app/replies.hpp"
 #include "servers/app/router.hpp"
+#include "servers/app/routes.hpp"
+#include "servers/app/upstream.hpp"
 
 namespace layerbench::servers::app {
 namespace {
 
-constexpr std::uint64_t max_reply_bytes = std::uint64_t{16} << 20;
-constexpr std::uint64_t max_delay_ms = 10'000;
-
-Reply plaintext(Exchange& exchange, Responder& /*responder*/) {
-    return reply_text(exchange, "Hello, World!");
-}
-
-Reply json_greeting(Exchange& exchange, Responder& /*responder*/) {
-    return reply_json(exchange, http::status::ok, {{"message", "Hello, World!"}});
-}
-
-Reply bytes(Exchange& exchange, Responder& /*responder*/) {
-    const auto count = whole_number(exchange.context.parameters[0]);
-    if (!count || *count > max_reply_bytes) {
-        return reply_error(exchange, http::status::bad_request, "count must be from 0 to 16777216");
-    }
-    return reply_text(exchange, std::string(*count, 'x'));
-}
-
-Reply delay(Exchange& exchange, Responder& responder) {
-    const auto ms = whole_number(exchange.context.parameters[0]);
-    if (!ms || *ms > max_delay_ms) {
-        return reply_error(exchange, http::status::bad_request, "the delay must be from 0 to 10000 ms");
-    }
-    auto timer =
-        std::make_shared<boost::asio::steady_timer>(responder.executor(), std::chrono::milliseconds{*ms});
-    timer->async_wait([timer, &exchange, connection = responder.shared_from_this()](ErrorCode) {
-        reply_text(exchange, "Hello, World!");
-        connection->send();
-    });
-    return Reply::deferred;
-}
-
 class App final : public Service {
 public:
-    explicit App(std::size_t max_orders) : orders_{max_orders} {
+    explicit App(const Settings& settings)
+        : observer_{settings.observer},
+          faults_{settings.faults},
+          orders_{settings.max_orders, observer_.emitter("orders")},
+          upstream_{settings.upstream, observer_.emitter("cache")},
+          held_{observer_.emitter("hold")} {
         router_.add(http::verb::get, "/", plaintext);
         router_.add(http::verb::get, "/plaintext", plaintext);
         router_.add(http::verb::get, "/json", json_greeting);
@@ -57,30 +33,72 @@ public:
                     [this](Exchange& exchange, Responder&) { return create_order(orders_, exchange); });
         router_.add(http::verb::get, "/orders/{id}",
                     [this](Exchange& exchange, Responder&) { return fetch_order(orders_, exchange); });
+        router_.add(http::verb::get, "/metrics", [this](Exchange& exchange, Responder&) {
+            return reply_text(exchange, observer_.prometheus_text(), probe::prometheus_content_type);
+        });
+        if (settings.upstream.port != 0)
+            router_.add(http::verb::get, "/upstream", std::bind_front(&Upstream::relay, &upstream_));
+        if (!settings.test_routes) return;
+        router_.add(http::verb::get, "/stall/{ms}", stall);
+        router_.add(http::verb::get, "/hold/{ms}", std::bind_front(hold, std::ref(held_)));
     }
 
+    void on_reactor(const Executor& executor, unsigned index) override {
+        observer_.watch_reactor(executor, index);
+    }
+    std::unique_ptr<Attachment> on_connection() override { return observer_.count_connection(); }
+
     Reply handle(Exchange& exchange, Responder& responder) override {
+        probe::Context& context = observer_.begin(exchange);
+        const Faults::Lot lot =
+            faults_.any() && exchange.request.target() != "/metrics" ? faults_.draw() : Faults::Lot{};
+        if (!lot.delay) return answer(exchange, responder, lot.error);
+
+        context.inc("injected_delays");
+        auto timer = std::make_shared<boost::asio::steady_timer>(responder.executor(), faults_.delay());
+        timer->async_wait(
+            [this, timer, lot, &exchange, connection = responder.shared_from_this()](ErrorCode) {
+                if (answer(exchange, *connection, lot.error) == Reply::ready) connection->send();
+            });
+        return Reply::deferred;
+    }
+
+private:
+    Reply answer(Exchange& exchange, Responder& responder, bool with_error) {
+        const probe::Scope scope{*exchange.context.probe};
+        const Reply reply = route(exchange, responder, with_error);
+        if (reply == Reply::ready) conclude(exchange);
+        return reply;
+    }
+
+    Reply route(Exchange& exchange, Responder& responder, bool with_error) {
         try {
             for (const Middleware step : middleware_) {
                 if (step(exchange) == Flow::answered) return Reply::ready;
             }
-            return router_.dispatch(exchange, responder);
+            if (!with_error) return router_.dispatch(exchange, responder);
+            probe::current().fail("injected", "by --error-rate");
+            return reply_error(exchange, http::status::internal_server_error, "injected error");
         } catch (const std::exception& error) {
             std::cerr << "layerbench-server: a handler failed: " << error.what() << '\n';
+            probe::current().fail(error);
             return reply_error(exchange, http::status::internal_server_error, "internal error");
         }
     }
 
-private:
+    Observer observer_;
+    Faults faults_;
     OrderStore orders_;
+    Upstream upstream_;
+    probe::Mutex held_;
     Router router_;
     std::array<Middleware, 3> middleware_{name_server, return_request_id, require_host};
 };
 
 }  // namespace
 
-std::shared_ptr<Service> make_app(std::size_t max_orders) {
-    return std::make_shared<App>(max_orders);
+std::shared_ptr<Service> make_app(const Settings& settings) {
+    return std::make_shared<App>(settings);
 }
 
 }  // namespace layerbench::servers::app

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "probe/tracker/mutex.hpp"
 
 namespace layerbench::servers::app {
 
@@ -18,7 +19,7 @@ struct Order {
 /// The newest `capacity` orders. Safe to use from any thread.
 class OrderStore {
 public:
-    explicit OrderStore(std::size_t capacity) : slots_(capacity) {}
+    OrderStore(std::size_t capacity, probe::Emitter lock) : mutex_{std::move(lock)}, slots_(capacity) {}
 
     /// Stores the order over the oldest one, and returns its id. Ids count up from 1.
     std::uint64_t add(Order order);
@@ -26,7 +27,7 @@ public:
     [[nodiscard]] std::optional<Order> find(std::uint64_t id) const;
 
 private:
-    mutable std::mutex mutex_;
+    mutable probe::Mutex mutex_;
     std::vector<Order> slots_;
     std::uint64_t last_id_ = 0;
 };

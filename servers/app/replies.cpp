@@ -15,8 +15,8 @@ Reply reply(Response& response, http::status status, std::string_view type, std:
 
 }  // namespace
 
-Reply reply_text(Exchange& exchange, std::string text) {
-    return reply(exchange.response, http::status::ok, "text/plain", std::move(text));
+Reply reply_text(Exchange& exchange, std::string text, std::string_view type) {
+    return reply(exchange.response, http::status::ok, type, std::move(text));
 }
 
 Reply reply_json(Exchange& exchange, http::status status, const boost::json::object& body) {

@@ -35,7 +35,10 @@ Reply Router::dispatch(Exchange& exchange, Responder& responder) const {
     std::string allowed;
     for (const Route& route : routes_) {
         if (!matches(route.pattern, path, exchange.context)) continue;
-        if (route.method == method) return route.handler(exchange, responder);
+        if (route.method == method) {
+            probe::current().note("route", route.pattern);
+            return route.handler(exchange, responder);
+        }
         if (!allowed.empty()) allowed += ", ";
         allowed += route.method == http::verb::get ? "GET, HEAD" : http::to_string(route.method);
     }
