@@ -13,7 +13,7 @@ configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 2))
 
 .PHONY: all test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
-	bench-counts bench-limits clean
+	bench-counts bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
 all:
@@ -35,11 +35,11 @@ test-asan:
 	@$(with_huge_pages) cmake --build build-asan -j $(JOBS)
 	$(call ctest,build-asan)
 
-# The threaded parts: the servers and the generator.
+# The threaded parts: the servers, the generator and the probe.
 test-tsan:
 	@scripts/install-packages build test
 	@$(call configure,tsan,build-tsan,-DLAYERBENCH_TESTS=ON)
-	@$(with_huge_pages) cmake --build build-tsan -j $(JOBS) --target threaded_tests
+	@$(with_huge_pages) cmake --build build-tsan -j $(JOBS) --target threaded_tests probe_tests
 	$(call ctest,build-tsan) -L threaded
 
 lint:
@@ -64,7 +64,7 @@ gate: all
 bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json $(or $(ARGS),--profile plaintext)
 
-bench-verdicts bench-counts bench-limits: bench-%: test-build
+bench-verdicts bench-counts bench-limits bench-probe bench-hotspots: bench-%: test-build
 	benchmarks/$* $(ARGS)
 
 clean:

@@ -6,3 +6,11 @@ target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
 add_executable(load load.cpp)
 target_link_libraries(load PRIVATE test_support layerbench_harness)
+
+find_package(benchmark REQUIRED)
+add_library(context_compiled_out OBJECT context.cpp)
+target_compile_definitions(context_compiled_out PRIVATE LAYERBENCH_PROBE_DISABLED)
+target_link_libraries(context_compiled_out PRIVATE layerbench::probe benchmark::benchmark)
+add_executable(probe-benchmarks context.cpp tracker.cpp ${PROJECT_SOURCE_DIR}/tests/support/counting_new.cpp)
+target_link_libraries(probe-benchmarks PRIVATE
+  context_compiled_out layerbench::probe Boost::headers benchmark::benchmark_main)

@@ -5,7 +5,7 @@ file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 list(FILTER system_sources EXCLUDE REGEX "/supervisor\\.cpp$")
 add_library(layerbench_system STATIC text.cpp ${system_sources})
 layerbench_batch(layerbench_system system text.cpp ${system_sources})
-target_link_libraries(layerbench_system PUBLIC layerbench_loadgen Boost::headers)
+target_link_libraries(layerbench_system PUBLIC layerbench_loadgen layerbench::probe Boost::headers)
 add_dependencies(layerbench_system supervisor)
 
 add_library(layerbench_harness STATIC cli.cpp progress.cpp)

@@ -21,6 +21,7 @@ public:
         add_ladder();
         add_compare();
         add_count_and_gate();
+        add_sweep();
         add_getting_started();
         add_others();
     }
@@ -149,6 +150,18 @@ private:
         add_instructions(gate, "With --update: start a budget for instructions too");
         add_max_time(gate, "Longest time to measure each timing budget");
         add_strict(gate);
+    }
+
+    void add_sweep() {
+        CLI::App& sweep =
+            add("sweep", sweep_command, "Curves: vary a load setting, or a {NAME} in the command",
+                "--server './shop --port {port} --cache {mb}' --over mb=0,16,256");
+        add_subject(sweep);
+        sweep
+            .add_option("--over", options_.over,
+                        "What to vary; repeat it for every combination (the profile's [sweep])")
+            ->type_name("NAME=V1,V2")
+            ->allow_extra_args(false);
     }
 
     void add_getting_started() {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "probe/text.hpp"
 
 namespace layerbench {
 
@@ -14,9 +15,6 @@ std::string lowered(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-
-/// `text` with U+FFFD for each byte that is not UTF-8.
-std::string as_utf8(std::string_view text);
 
 /// `text` with nothing that a terminal would act on. Line feeds and tabs stay.
 std::string printable(std::string_view text);

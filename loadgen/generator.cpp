@@ -15,6 +15,8 @@ std::uint64_t share_of(std::uint64_t total, std::uint64_t parts, std::uint64_t i
 
 void merge(Tally& into, Tally part) {
     into.requests += part.requests;
+    into.failures += part.failures;
+    into.good_latency.merge(part.good_latency);
     into.bytes += part.bytes;
     into.reconnects += part.reconnects;
     into.served_connections += part.served_connections;

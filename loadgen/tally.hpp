@@ -24,13 +24,15 @@ struct Burst {
 
 /// What happened in a burst, from its first request to its last reply.
 struct Tally {
-    std::uint64_t requests = 0;  ///< Answered correctly.
+    std::uint64_t requests = 0;  ///< Answered correctly, or with an expected failure.
+    std::uint64_t failures = 0;
     std::uint64_t bytes = 0;
     std::uint64_t reconnects = 0;
     unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
     Duration elapsed{0};
     Duration cpu{0};  ///< The generator's own, over all its threads.
     Histogram latency;
+    Histogram good_latency;      ///< Of all but the failures. Kept only when failures are expected.
     std::uint64_t late = 0;      ///< At a fixed rate: sent more than 1 ms after their moment.
     std::uint64_t unsent = 0;    ///< At a fixed rate: still waiting when time ran out.
     std::optional<Fault> fault;  ///< The first one, which ended the burst.

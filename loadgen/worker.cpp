@@ -167,7 +167,9 @@ bool Worker::consume(Connection& connection, std::string_view input) {
                 return false;
             }
         } else if (connection.parser.reply().body_bytes > workload_.expectation.max_body_bytes) {
-            fail(*check_reply(connection.parser.reply(), workload_.expectation));  // It may never end.
+            // It may never end.
+            if (auto fault = check_reply(connection.parser.reply(), workload_.expectation))
+                fail(std::move(*fault));
         }
     }
     return !tally_.fault;
@@ -177,6 +179,13 @@ void Worker::on_reply(Connection& connection) {
     if (auto fault = check_reply(connection.parser.reply(), workload_.expectation))
         return fail(std::move(*fault));
     const auto now = Clock::now();
+    if (workload_.expectation.is_failure(connection.parser.reply().status)) {
+        ++tally_.failures;
+        if (workload_.live != nullptr) ++workload_.live->failures;
+    } else if (!workload_.expectation.failures.empty()) {
+        tally_.good_latency.record(now - connection.sent_at);
+    }
+    if (workload_.live != nullptr) ++workload_.live->replies;
     connection.parser.reset();
     connection.proven = true;
     connection.served = connection.served || now < stop_at_;

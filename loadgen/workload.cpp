@@ -27,6 +27,7 @@ void Request::append_to(std::string& out) const {
 }
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation) {
+    if (expectation.is_failure(reply.status)) return std::nullopt;
     if (expectation.status ? reply.status != *expectation.status : reply.status / 100 != 2) {
         return Fault{Fault::Kind::status,
                      fmt::format("answered with status {}, not {}", reply.status,

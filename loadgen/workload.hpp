@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "loadgen/clock.hpp"
 #include "loadgen/reply_parser.hpp"
 
@@ -36,7 +37,11 @@ struct Expectation {
     std::uint64_t max_body_bytes = std::numeric_limits<std::uint64_t>::max();
     std::optional<std::string> body;
     std::string body_contains;
+    std::vector<int> failures;  ///< Statuses of failures that are expected. Their bodies are not checked.
 
+    [[nodiscard]] bool is_failure(int reply_status) const {
+        return std::ranges::count(failures, reply_status) != 0;
+    }
     [[nodiscard]] bool needs_body() const { return body || !body_contains.empty(); }
 };
 
@@ -57,6 +62,12 @@ struct Fault {
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation);
 
+/// For reading while a burst goes on.
+struct LiveCounts {
+    std::atomic<std::uint64_t> replies{0};
+    std::atomic<std::uint64_t> failures{0};
+};
+
 struct Workload {
     Request request;
     Expectation expectation;
@@ -65,6 +76,7 @@ struct Workload {
     unsigned threads = 1;
     Duration timeout = std::chrono::seconds{10};  ///< For one reply.
     const std::atomic<bool>* cancel = nullptr;    ///< Ends any wait early when it turns true.
+    LiveCounts* live = nullptr;
 
     [[nodiscard]] bool cancelled() const { return cancel != nullptr && cancel->load(); }
 };

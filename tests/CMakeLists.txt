@@ -21,13 +21,20 @@ target_link_libraries(threaded_tests PRIVATE test_support)
 gtest_discover_tests(threaded_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120)
 
-set(others support/workspace.cpp support/trial.cpp probe/shim_test.cpp
+add_executable(probe_tests probe/variants/compiled_out_test.cpp support/counting_new.cpp)
+layerbench_folders(probe_tests probe)
+target_link_libraries(probe_tests PRIVATE
+  layerbench::probe layerbench_sanitizers Boost::headers GTest::gmock_main rapidcheck)
+gtest_discover_tests(probe_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS threaded TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+
+set(others support/workspace.cpp support/trial.cpp 
   loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp)
 add_executable(harness_tests ${others})
 layerbench_batch(harness_tests others ${others})
 layerbench_folders(harness_tests harness commands)
 target_link_libraries(harness_tests PRIVATE test_support layerbench_harness Boost::json)
-add_dependencies(harness_tests layerbench specimens)
+add_dependencies(harness_tests layerbench specimens runner)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 
+#include "harness/analysis/inside.hpp"
 #include "harness/analysis/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
 
@@ -17,6 +18,8 @@ namespace {
 constexpr double most_other_cpu = 0.12;
 constexpr double most_steal = 0.15;
 constexpr double most_throttled = 0.02;
+
+constexpr const char* few_clean = "too few rounds were clean";
 
 using Reading = std::function<std::optional<double>(const Turn&)>;
 
@@ -95,6 +98,24 @@ void describe_cpu_use(ServerResult& server, const std::vector<Turn>& turns, cons
     }
 }
 
+void describe_failures(ServerResult& server, const std::vector<Turn>& clean, std::vector<Problem>& problems) {
+    if (!server.turns.front().failures) return;
+    Trouble all;
+    for (const Turn& turn : server.turns)
+        all = {all.requests + turn.requests, all.troubled + turn.failures.value_or(0)};
+    server.failed_share = all.share();
+    const auto goodput = [](const Turn& turn) {
+        return static_cast<double>(turn.requests - turn.failures.value_or(0)) / turn.wall_ns * 1e9;
+    };
+    server.metrics[Metric::goodput_per_second] =
+        spread_figure(collect(clean, goodput), Method::turns, few_clean);
+    if (all.troubled == 0) return;
+    problems.push_back({ProblemCode::expected_failures,
+                        {},
+                        server.name,
+                        "Expected failures count in req/s and CPU/request, but not in goodput or latency."});
+}
+
 }  // namespace
 
 double rate_of(const Turn& turn) {
@@ -141,7 +162,9 @@ std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& con
     describe_threads(server, conditions, problems);
     if (withheld) clean.clear();
 
-    std::string reason = "too few rounds were clean";
+    describe_failures(server, clean, problems);
+    summarize_inside(server, problems);
+    std::string reason = few_clean;
     server.metrics[Metric::requests_per_second] =
         spread_figure(collect(clean, rate_of), Method::turns, reason);
     // If any turn's tail was cut off, the remaining turns are the lucky ones.
@@ -163,6 +186,13 @@ std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& con
                          conditions.generator == GeneratorKind::wrk ? "wrk" : "The generator")});
     }
     return problems;
+}
+
+void add_cpu_from_turns(ServerResult& server, const Conditions& conditions, const std::string& unavailable) {
+    std::vector<Turn> clean = clean_turns(server.turns);
+    if (clean.size() * 2 <= conditions.repeats) clean.clear();
+    server.metrics[Metric::cpu_ns_per_request] = spread_figure(collect(clean, cpu_per_request), Method::turns,
+                                                               unavailable.empty() ? few_clean : unavailable);
 }
 
 void add_round_ratios(const ServerResult& base, const ServerResult& head, Comparison& comparison) {

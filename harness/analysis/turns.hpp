@@ -18,6 +18,9 @@ std::vector<Turn> clean_turns(const std::vector<Turn>& turns);
 /// profile left blank. Timings are withheld unless more than half the rounds asked for are clean.
 std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& conditions);
 
+/// For when there are no pairs. `unavailable` is why the server's CPU time cannot be read, if so.
+void add_cpu_from_turns(ServerResult& server, const Conditions& conditions, const std::string& unavailable);
+
 /// Adds the median and spread of head ÷ base over the rounds in which both were clean.
 void add_round_ratios(const ServerResult& base, const ServerResult& head, Comparison& comparison);
 

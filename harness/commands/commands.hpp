@@ -30,6 +30,8 @@ struct Options {
     std::string budgets = "layerbench-budgets.toml";
     bool update = false;
 
+    std::vector<std::string> over;
+
     std::string result_file;
     std::string format = "text";
 };
@@ -38,6 +40,7 @@ ExitCode ladder_command(const Options& options);
 ExitCode compare_command(const Options& options);
 ExitCode count_command(const Options& options);
 ExitCode gate_command(const Options& options);
+ExitCode sweep_command(const Options& options);
 ExitCode init_command(const Options& options);
 ExitCode doctor_command(const Options& options);
 ExitCode calibrate_command(const Options& options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/replies.hpp"
 #include "harness/analysis/sites.hpp"
@@ -10,6 +11,7 @@
 #include "harness/count/counting.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
+#include "harness/render/format.hpp"
 #include "harness/render/text.hpp"
 #include "harness/result/journal.hpp"
 #include "harness/trial/examine.hpp"
@@ -60,6 +62,21 @@ void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool a
     if (!found) return;
     const std::string message = "head's reply differs from base's: " + *found + ".";
     if (allowed_to_differ) return bench.note(ProblemCode::reply_changed, "head", message);
+    bench.fail(ProblemCode::replies_differ, "head",
+               message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
+}
+
+/// Failing is often cheaper than working, and a fallback looks like a success from outside.
+void require_same_service(const Bench& bench, const Subject& base, const Subject& head,
+                          bool allowed_to_differ) {
+    const Trouble& was = base.traits.trouble;
+    const Trouble& is = head.traits.trouble;
+    if (was.troubled == 0 && is.troubled == 0) return;
+    const std::string message =
+        fmt::format("Under load, {} of base's requests failed or fell back, and {} of head's.",
+                    format_share(was.share()), format_share(is.share()));
+    if (allowed_to_differ || !is_more_troubled(was, is))
+        return bench.note(ProblemCode::hidden_trouble, {}, message);
     bench.fail(ProblemCode::replies_differ, "head",
                message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
 }
@@ -115,6 +132,7 @@ Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing
                    "more with --threads or --server-cpus.");
     }
     require_same_reply(bench, base, head, options.allow_different_reply);
+    require_same_service(bench, base, head, options.allow_different_reply);
 
     Run run{.profile = bench.profile.name,
             .conditions = bench.conditions(),

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/profile/placeholders.hpp"
+#include "harness/result/point.hpp"
 #include "harness/result/result.hpp"
 #include "harness/system/process.hpp"
 #include "loadgen/endpoint.hpp"
@@ -51,6 +53,7 @@ struct ExpectSpec {
     std::optional<int> status;
     std::string body_contains;
     bool body_varies = false;
+    std::vector<int> failures;
 };
 
 struct LoadSpec {
@@ -67,6 +70,18 @@ struct LoadSpec {
     std::vector<int> load_cpus;
 };
 
+/// Commands that break something under a running server, and mend it.
+struct FaultSpec {
+    std::string start;
+    std::string clear;
+};
+
+/// A load setting or a `{NAME}`, and the values that a sweep gives it.
+struct Axis {
+    std::string name;
+    std::vector<std::string> values;
+};
+
 /// One workload, and the server to put it on.
 struct Profile {
     std::string name = "default";
@@ -76,6 +91,10 @@ struct Profile {
     RequestSpec request;
     ExpectSpec expect;
     LoadSpec load;
+    std::optional<FaultSpec> fault;
+    std::vector<Axis> axes;
+    std::vector<Axis> inherited_axes;  ///< Those of the profile whose server this one uses.
+    Point point;                       ///< Set by a sweep.
 };
 
 }  // namespace layerbench

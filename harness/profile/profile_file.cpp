@@ -2,6 +2,7 @@
 
 #include "harness/errors.hpp"
 #include "harness/profile/settings.hpp"
+#include "harness/profile/sweep.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/text.hpp"
@@ -91,7 +92,7 @@ void read_request(const TomlTable& table, RequestSpec& request) {
         {"body_file",
          [&](const Entry& e) {
              set_body(read_input(existing(e), max_body_mib));
-             request.body_is_literal = as_utf8(request.body) != request.body;
+             request.body_is_literal = probe::valid_utf8(request.body) != request.body;
          }},
         {"headers",
          [&](const Entry& e) {
@@ -108,7 +109,29 @@ void read_expect(const TomlTable& table, ExpectSpec& expect) {
          [&](const Entry& e) { expect.status = static_cast<int>(parse_count(e.text(), 200, 599)); }},
         {"body_contains", [&](const Entry& e) { expect.body_contains = e.text(); }},
         {"body_varies", [&](const Entry& e) { expect.body_varies = parse_flag(e.text()); }},
+        {"failures",
+         [&](const Entry& e) {
+             expect.failures.clear();
+             for (const std::string& status : e.texts())
+                 expect.failures.push_back(static_cast<int>(parse_count(status, 400, 599)));
+         }},
     });
+    if (expect.status && std::ranges::count(expect.failures, *expect.status) != 0)
+        throw BadValue{"has the same status as success and among failures. Keep one."};
+}
+
+void read_fault(const TomlTable& table, FaultSpec& fault) {
+    table.read({
+        {"start", [&](const Entry& e) { fault.start = command_text(e); }},
+        {"clear", [&](const Entry& e) { fault.clear = command_text(e); }},
+    });
+    if (fault.start.empty() || fault.clear.empty()) throw BadValue{"needs two commands: start and clear"};
+}
+
+void read_sweep(const TomlTable& table, std::vector<Axis>& axes) {
+    axes.clear();
+    for (const Entry& axis : table.entries())
+        axis.with([&](const Entry& e) { axes.push_back(make_axis(e.key(), e.texts())); });
 }
 
 void read_load(const TomlTable& table, LoadSpec& load) {
@@ -128,6 +151,8 @@ TomlTable::Readers profile_readers(Profile& profile) {
         {"request", [&](const Entry& e) { read_request(e.table(), profile.request); }},
         {"expect", [&](const Entry& e) { read_expect(e.table(), profile.expect); }},
         {"load", [&](const Entry& e) { read_load(e.table(), profile.load); }},
+        {"fault", [&](const Entry& e) { read_fault(e.table(), profile.fault.emplace()); }},
+        {"sweep", [&](const Entry& e) { read_sweep(e.table(), profile.axes); }},
         {"dependencies",
          [&](const Entry& e) {
              for (const Entry& each : e.table().entries())

@@ -85,6 +85,8 @@ std::vector<Profile> select_profiles(const Selection& selection, const fs::path&
             profile.server = project.front().server;
             profile.dependencies.insert(project.front().dependencies.begin(),
                                         project.front().dependencies.end());
+            // Its command may hold a {NAME} that only its own [sweep] gives a value.
+            profile.inherited_axes = project.front().axes;
         }
         apply_options(selection, profile);
     }

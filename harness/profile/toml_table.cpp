@@ -124,6 +124,17 @@ std::string TomlTable::Entry::text() const {
     return replace_all(trimmed(std::string_view{node_->document->text}.substr(begin, end - begin)), "_", "");
 }
 
+std::vector<std::string> TomlTable::Entry::texts() const {
+    if (!node_->value->is_array()) return {text()};
+    std::vector<std::string> all;
+    for (const toml::node& item : *node_->value->as_array()) {
+        all.push_back(Entry{
+            key_, std::make_shared<Node>(Node{node_->document, &item, node_->dotted_key, node_->position})}
+                          .text());
+    }
+    return all;
+}
+
 fs::path TomlTable::Entry::path() const {
     return (node_->document->file.parent_path() / text()).lexically_normal();
 }
@@ -155,7 +166,7 @@ std::function<void(const TomlTable::Entry&)> format_reader(unsigned newest) {
 
 std::string toml_string(std::string_view text) {
     std::string quoted = "\"";
-    for (const char c : as_utf8(text)) {
+    for (const char c : probe::valid_utf8(text)) {
         if (c == '"' || c == '\\') quoted += '\\';
         quoted += (c >= 0 && c < ' ') || c == '\x7f' ? fmt::format("\\u{:04x}", c) : std::string(1, c);
     }

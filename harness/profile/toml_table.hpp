@@ -46,6 +46,8 @@ public:
     [[nodiscard]] TomlTable table() const;
     [[nodiscard]] std::vector<TomlTable> tables() const;  ///< Of `[[key]]`.
     [[nodiscard]] std::string text() const;
+    /// The values of a list. A single value is a list of one.
+    [[nodiscard]] std::vector<std::string> texts() const;
 
     /// The text as a path, which is relative to the file's folder.
     [[nodiscard]] fs::path path() const;

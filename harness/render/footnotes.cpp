@@ -24,9 +24,17 @@ Footnotes::Footnotes(const Result& result, const Run& run) {
 }
 
 std::string Footnotes::about(const std::string& server) {
+    return marks_where(&Problem::server, server);
+}
+
+std::string Footnotes::at_point(const std::string& point) {
+    return marks_where(&Problem::point, point);
+}
+
+std::string Footnotes::marks_where(std::string Problem::*field, const std::string& value) {
     std::string marks;
     for (const Problem& problem : problems_) {
-        if (problem.server == server) marks += " " + mark(problem.message);
+        if (problem.*field == value) marks += " " + mark(problem.message);
     }
     return marks;
 }

@@ -14,6 +14,8 @@ public:
 
     /// The marks of this server's problems.
     std::string about(const std::string& server);
+    /// Likewise for a point of a sweep.
+    std::string at_point(const std::string& point);
 
     /// The figure; or a dash, with the mark of its reason.
     std::string figure(const Figures& figures, Metric metric);
@@ -22,6 +24,7 @@ public:
     [[nodiscard]] std::string text() const;
 
 private:
+    std::string marks_where(std::string Problem::*field, const std::string& value);
     std::string mark(const std::string& note);
 
     std::vector<Problem> problems_;

@@ -32,6 +32,32 @@ std::string format_time(double ns) {
                        unit);
 }
 
+std::string format_share(double share) {
+    if (share == 0 || share == 1) return share == 0 ? "0%" : "100%";
+    if (share > 0 && share < 0.0005) return "<0.1%";
+    return share < 1 && share > 0.9995 ? ">99.9%" : fmt::format("{:.1f}%", share * 100);
+}
+
+std::string format_bytes(double bytes) {
+    return std::abs(bytes) < 1e6 ? fmt::format("{:.0f} kB", bytes / 1e3)
+                                 : fmt::format("{:.1f} MB", bytes / 1e6);
+}
+
+std::string format_bar(double share, unsigned cells) {
+    if (!(share > 0)) return {};
+    const long halves = std::max(1L, std::lround(2 * cells * std::min(share, 1.0)));
+    std::string bar;
+    for (long i = 0; i < halves / 2; ++i) bar += "█";
+    return halves % 2 == 1 ? bar + "▌" : bar;
+}
+
+std::string format_spread(const Figures& figures) {
+    const auto rate = figures.find(Metric::requests_per_second);
+    if (rate == figures.end() || !rate->second.value || !rate->second.min || !rate->second.max) return {};
+    if (rate->second.min == rate->second.max) return {};  // One round has no spread to show.
+    return fmt::format("±{:.0f}%", (*rate->second.max - *rate->second.min) / 2 / *rate->second.value * 100);
+}
+
 std::string format_count(double value) {
     if (std::abs(value) >= 1000 || value == std::round(value)) return with_separators(value);
     if (std::abs(value) < 0.01) return fmt::format("{:.1g}", value);  // Never rounded to 0.
@@ -56,7 +82,8 @@ std::string format_interval(const Contrast& contrast) {
 
 std::string format_value(Metric metric, double value) {
     if (is_count(metric)) return format_count(value);
-    if (metric == Metric::requests_per_second) {
+    if (metric == Metric::recovery_ms) return fmt::format("{:.0f} ms", value);
+    if (metric == Metric::requests_per_second || metric == Metric::goodput_per_second) {
         return value < 100 ? fmt::format("{:.1f}", value)
                            : with_separators(value < 1e4 ? value : std::round(value / 100) * 100);
     }
@@ -76,6 +103,8 @@ std::string label_of(Metric metric) {
         case Metric::unloaded_latency_p50_us: return "p50 on one connection";
         case Metric::latency_p50_us: return "p50";
         case Metric::latency_p99_us: return "p99";
+        case Metric::goodput_per_second: return "goodput";
+        case Metric::recovery_ms: return "recovery";
         case Metric::allocations_per_request: return "allocations";
         case Metric::allocated_bytes_per_request: return "bytes allocated";
         case Metric::unfreed_bytes_per_request: return "bytes never freed";

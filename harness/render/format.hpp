@@ -11,6 +11,13 @@ namespace layerbench {
 inline constexpr const char* no_figure = "–";
 
 std::string format_time(double ns);
+/// A share from 0 to 1 as a percentage, which reads 0% or 100% only when it is exactly that.
+std::string format_share(double share);
+std::string format_bytes(double bytes);
+/// A bar of up to `cells` characters, for a share from 0 to 1.
+std::string format_bar(double share, unsigned cells);
+/// Half the range of req/s over the rounds, as in "±3%"; or nothing.
+std::string format_spread(const Figures& figures);
 
 /// With thousands separators, and two decimals where the value is small and not whole.
 std::string format_count(double value);

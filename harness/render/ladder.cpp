@@ -6,12 +6,13 @@
 #include "harness/analysis/layers.hpp"
 #include "harness/render/footnotes.hpp"
 #include "harness/render/format.hpp"
+#include "harness/render/inside.hpp"
 #include "harness/render/text.hpp"
 
 namespace layerbench {
 namespace {
 
-constexpr double bar_cells = 28;
+constexpr unsigned bar_cells = 28;
 
 Contrast against_ceiling(const Run& run, const std::string& name, Metric metric) {
     const Comparison* comparison = run.comparison(name);
@@ -25,13 +26,6 @@ std::string ratio_cell(const Run& run, const std::string& name) {
     if (!cpu.ratio) return no_figure;
     if (!cpu.high) return fmt::format("{:.2f}", *cpu.ratio);
     return fmt::format("{:.2f} ± {:.2f}", *cpu.ratio, std::ceil((*cpu.high - *cpu.ratio) * 100) / 100);
-}
-
-std::string spread_cell(const Figures& figures) {
-    const auto rate = figures.find(Metric::requests_per_second);
-    if (rate == figures.end() || !rate->second.value || !rate->second.min || !rate->second.max) return {};
-    if (rate->second.min == rate->second.max) return {};  // One round has no spread to show.
-    return fmt::format("±{:.0f}%", (*rate->second.max - *rate->second.min) / 2 / *rate->second.value * 100);
 }
 
 std::string busy_cell(std::optional<double> share) {
@@ -52,7 +46,7 @@ std::string rung_table(const Run& run, Footnotes& notes) {
     for (const ServerResult& server : run.servers) {
         Row row{server.name + notes.about(server.name),
                 notes.figure(server.metrics, Metric::requests_per_second),
-                spread_cell(server.metrics),
+                format_spread(server.metrics),
                 notes.figure(server.metrics, Metric::latency_p50_us),
                 notes.figure(server.metrics, Metric::latency_p99_us),
                 busy_cell(server.cpu_busy_share) + "/" + busy_cell(server.generator_busy_share),
@@ -87,10 +81,7 @@ std::string layer_bar(const std::vector<Layer>& layers) {
     for (const Layer& layer : layers) total += std::max(layer.cpu_ns, 0.0);
     std::vector<std::string> parts;
     for (const Layer& layer : layers) {
-        std::string bar;
-        const long halves = std::max(1L, std::lround(2 * bar_cells * layer.cpu_ns / total));
-        for (long i = 0; i < halves / 2; ++i) bar += "█";
-        if (halves % 2 == 1) bar += "▌";
+        const std::string bar = format_bar(layer.cpu_ns / total, bar_cells);
         const double us = layer.cpu_ns / 1e3;
         parts.push_back(layer.resolved ? fmt::format("{} {} {:.1f}", layer.name, bar, us)
                                        : fmt::format("{} ({:.1f})", layer.name, std::max(us, 0.0)));
@@ -146,6 +137,11 @@ std::string render_ladder(const Result& result, const Run& run) {
             text += fmt::format("Its dependency {} uses a further {} of CPU per request.\n", name,
                                 format_time(cpu_ns));
         }
+        if (app->failed_share > 0)
+            text += fmt::format("{} of its replies were expected failures; goodput is {} a second.\n",
+                                format_share(*app->failed_share),
+                                format_figure(app->metrics, Metric::goodput_per_second));
+        text += render_inside(*app, "app");
     }
     return text + notes.text();
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/render/gate.hpp"
+#include "harness/render/sweep.hpp"
 #include "harness/text.hpp"
 
 namespace layerbench {
@@ -27,6 +28,7 @@ std::string render_findings(const Result& result) {
 
 std::string render_text(const Result& result) {
     if (result.command == "doctor") return printable(render_findings(result));
+    if (result.command == "sweep") return printable(render_sweep(result));
     using Renderer = std::string (*)(const Result&, const Run&);
     static const std::map<std::string, Renderer> renderers{{"ladder", render_ladder},
                                                            {"compare", render_comparison},
@@ -50,9 +52,12 @@ std::string render_failure(const Result& result) {
     std::string text;
     for (const Problem& problem : result.problems) {
         if (!invalidates(problem.code)) continue;
-        text +=
-            fmt::format("Invalid run{}: {}\n",
-                        problem.profile.empty() ? "" : " (profile " + problem.profile + ")", problem.message);
+        text += fmt::format("Invalid run{}: {}\n",
+                            problem.profile.empty()
+                                ? ""
+                                : " (profile " + problem.profile +
+                                      (problem.point.empty() ? "" : " at " + problem.point) + ")",
+                            problem.message);
         if (!problem.output.empty()) text += "Its last output:\n";
         for (const std::string_view line : split(problem.output, "\n")) text += fmt::format("  | {}\n", line);
     }

@@ -11,50 +11,11 @@
 #include <cmath>
 
 #include "harness/errors.hpp"
+#include "harness/result/probe_json.hpp"
+#include "harness/result/schema.hpp"
 #include "harness/text.hpp"
 
 namespace layerbench {
-
-BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, server, message, output))
-BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
-BOOST_DESCRIBE_STRUCT(Turn, (),
-                      (round, requests, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
-                       thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
-                       client_bound, other_cpu_share, steal_share, throttled_share, contaminated))
-BOOST_DESCRIBE_STRUCT(Slice, (),
-                      (side, requests, wall_ns, cpu_ns, other_side_cpu_ns, client_bound, dependency_cpu_ns))
-BOOST_DESCRIBE_STRUCT(PairLatency, (), (p50_us, p99_us, unloaded_p50_us))
-BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head))
-BOOST_DESCRIBE_STRUCT(PairPlan, (),
-                      (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
-                       unloaded_slices, paused, alone))
-BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
-BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
-BOOST_DESCRIBE_STRUCT(Contrast, (),
-                      (ratio, low, high, totals_ratio, totals_low, totals_high, median, min, max, difference,
-                       margin, verdict, method, client_bound, unavailable))
-BOOST_DESCRIBE_STRUCT(ServerResult, (),
-                      (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
-                       requests_per_connection, cpu_busy_share, generator_busy_share,
-                       dependency_cpu_ns_per_request, syscalls, sites, turns))
-BOOST_DESCRIBE_STRUCT(Comparison, (),
-                      (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites, plan,
-                       long_pairs, pairs))
-BOOST_DESCRIBE_STRUCT(Conditions, (),
-                      (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
-                       load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus))
-BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
-BOOST_DESCRIBE_STRUCT(Run, (), (profile, conditions, servers, comparisons, checks))
-BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
-BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))
-BOOST_DESCRIBE_STRUCT(Calibration, (),
-                      (simulated_comparisons, pair_deviation, false_verdict_share, same_share,
-                       seconds_to_same, planted_ratio, planted_found_share, resolves_by_default,
-                       resolves_with_care))
-BOOST_DESCRIBE_STRUCT(Finding, (), (topic, found, remedy))
-BOOST_DESCRIBE_STRUCT(Result, (),
-                      (format, command, valid, verdict, problems, started_at, elapsed_s, seed,
-                       harness_peak_bytes, host, toolchain, calibration, findings, runs))
 
 namespace {
 
@@ -107,9 +68,11 @@ public:
         if constexpr (Optional<T>) {
             value ? write(*value) : void(text_ += "null");
         } else if constexpr (std::is_same_v<T, std::string> || std::is_enum_v<T>) {
-            text_ += json::serialize(json::string_view{as_utf8(spell(value))});
+            text_ += json::serialize(json::string_view{probe::valid_utf8(spell(value))});
         } else if constexpr (std::is_arithmetic_v<T>) {
             text_ += std::isfinite(static_cast<double>(value)) ? fmt::to_string(value) : "null";
+        } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
+            text_ += probe::to_json(value);
         } else if constexpr (Vector<T>) {
             open('[');
             for (const auto& item : value) {
@@ -189,6 +152,12 @@ void read(const json::value& from, T& value, const std::string& where) {
         json::error_code error;
         value = from.to_number<T>(error);
         require(!error);
+    } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
+        try {
+            value = snapshot_from_json(from);
+        } catch (const std::exception&) {
+            require(false);
+        }
     } else if constexpr (Vector<T>) {
         require(from.is_array());
         for (const json::value& item : from.get_array()) read(item, value.emplace_back(), where + "[]");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/result/point.hpp"
 #include "harness/result/problem.hpp"
 #include "harness/result/samples.hpp"
 
@@ -16,9 +17,9 @@ inline constexpr int result_format = 1;
 inline const std::vector<std::string> rung_names{"echo", "preformatted", "beast", "app", "stock"};
 
 BOOST_DEFINE_ENUM_CLASS(Metric, cpu_ns_per_request, requests_per_second, unloaded_latency_p50_us,
-                        latency_p50_us, latency_p99_us, allocations_per_request, allocated_bytes_per_request,
-                        unfreed_bytes_per_request, loaded_allocations_per_request, syscalls_per_request,
-                        instructions_per_request)
+                        latency_p50_us, latency_p99_us, goodput_per_second, recovery_ms,
+                        allocations_per_request, allocated_bytes_per_request, unfreed_bytes_per_request,
+                        loaded_allocations_per_request, syscalls_per_request, instructions_per_request)
 BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts)
 BOOST_DEFINE_ENUM_CLASS(Verdict, same, better, worse, mixed, inconclusive)
 BOOST_DEFINE_ENUM_CLASS(GeneratorKind, wrk, builtin)
@@ -72,6 +73,12 @@ struct ServerResult {
     std::map<std::string, double> dependency_cpu_ns_per_request;
     std::map<std::string, double> syscalls;  ///< Per request, by name.
     std::vector<Site> sites;
+    std::optional<double> failed_share;       ///< Of the replies, when the profile expects failures.
+    std::optional<double> peak_memory_bytes;  ///< From its probe: medians over the turns.
+    std::optional<double> memory_growth_bytes;
+    std::optional<Inside>
+        inside;  ///< Summed over the turns, but for reactors, which are the most uneven turn's.
+    std::vector<Recovery> recoveries;
     std::vector<Turn> turns;
 };
 
@@ -125,6 +132,7 @@ struct Check {
 
 struct Run {
     std::string profile;
+    Point point;
     Conditions conditions;
     std::vector<ServerResult> servers;
     std::vector<Comparison> comparisons;

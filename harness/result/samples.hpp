@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/result/inside.hpp"
 #include "harness/result/names.hpp"
 
 // What trials record. Member names are the keys of the JSON result.
@@ -23,6 +24,8 @@ struct TurnErrors {
 struct Turn {
     unsigned round = 0;
     std::uint64_t requests = 0;
+    std::optional<std::uint64_t> failures;  ///< Among those, when the profile expects some.
+
     double wall_ns = 0;
     std::optional<double> server_cpu_ns;
     double generator_cpu_ns = 0;
@@ -37,6 +40,7 @@ struct Turn {
     double steal_share = 0;
     double throttled_share = 0;
     std::string contaminated;  ///< The cause, for a turn that was dropped.
+    std::optional<Inside> inside;
 };
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "harness/errors.hpp"
+#include "harness/profile/sweep.hpp"
 #include "harness/system/host.hpp"
+#include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/text.hpp"
 #include "harness/trial/dependency.hpp"
@@ -54,7 +56,7 @@ std::string last_lines(std::string_view output) {
 void Bench::check(const Profile& profile) {
     const LoadSpec& load = profile.load;
     Secrets secrets;
-    if (to_wire(profile.request, secrets).bytes.size() * load.connections * load.pipeline >
+    if (to_wire(request_of(profile), secrets).bytes.size() * load.connections * load.pipeline >
         max_bytes_in_flight) {
         throw UsageError{
             "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
@@ -77,10 +79,12 @@ void Bench::check(const Profile& profile) {
 Bench::Bench(Profile chosen, Job& owner)
     : profile{std::move(chosen)},
       job{owner},
-      request{to_wire(profile.request, job.secrets)},
+      request{to_wire(request_of(profile), job.secrets)},
       cpus{placement_for(profile.load)},
       load_threads{std::min(profile.load.connections,
-                            profile.load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))} {
+                            profile.load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))},
+      placeholders_{variables_of(profile)} {
+    placeholders_["bundled"] = bundled_server();
     pin_harness(cpus.load);
     if (cpus.overlaps()) {
         note(ProblemCode::shared_cpu, {},
@@ -95,17 +99,18 @@ Bench::~Bench() = default;
 
 Conditions conditions_of(const Profile& profile) {
     const LoadSpec& load = profile.load;
-    Conditions conditions{.method = profile.request.method,
-                          .path = profile.request.path,
-                          .body_bytes = profile.request.body.size(),
-                          .body_hash = fingerprint(profile.request.body),
+    const RequestSpec request = request_of(profile);
+    Conditions conditions{.method = request.method,
+                          .path = request.path,
+                          .body_bytes = request.body.size(),
+                          .body_hash = fingerprint(request.body),
                           .connections = load.connections,
                           .pipeline = load.pipeline,
                           .threads = load.threads,
                           .duration_s = seconds(load.duration),
                           .repeats = load.repeats,
                           .generator = GeneratorKind::builtin};
-    for (const auto& header : profile.request.headers) conditions.headers[header.name] = header.value;
+    for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
     return conditions;
 }
 
@@ -142,18 +147,28 @@ void Bench::check_dependencies() const {
     for (Dependency& dependency : dependencies_) dependency.check_alive(*this);
 }
 
+Published Bench::published(const Peephole& subject) const {
+    Published all;
+    subject.read(all);
+    for (const Dependency& dependency : dependencies_) dependency.read_probes(all);
+    return all;
+}
+
 void Bench::stage(const std::string& name) const {
-    job.progress.stage(profile.name + ": " + name);
+    job.progress.stage(profile.name + (profile.point.empty() ? "" : " at " + describe_point(profile.point)) +
+                       ": " + name);
 }
 
 void Bench::note(ProblemCode code, const std::string& server, const std::string& message) const {
-    add_problem(job.result.problems, {code, profile.name, server, message});
+    add_problem(job.result.problems,
+                {code, profile.name, server, message, {}, describe_point(profile.point)});
 }
 
 void Bench::fail(ProblemCode code, const std::string& server, const std::string& message,
                  std::string_view output) const {
     throw_if_interrupted();  // What an interrupt cut short is not the server's fault.
-    throw InvalidRun{{code, profile.name, server, message, last_lines(job.secrets.redact(output))}};
+    throw InvalidRun{{code, profile.name, server, message, last_lines(job.secrets.redact(output)),
+                      describe_point(profile.point)}};
 }
 
 }  // namespace layerbench

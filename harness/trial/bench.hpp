@@ -8,6 +8,7 @@
 #include "harness/profile/wire.hpp"
 #include "harness/progress.hpp"
 #include "harness/system/cpus.hpp"
+#include "harness/trial/peephole.hpp"
 
 namespace layerbench {
 
@@ -42,7 +43,7 @@ public:
     /// Whether a generator with this many threads, this busy, was the limit.
     [[nodiscard]] bool is_client_bound(Duration cpu, Duration wall, unsigned threads) const;
 
-    /// The placeholders that the dependencies give every command.
+    /// The placeholders that every command gets: the sweep's and the dependencies'.
     [[nodiscard]] const Placeholders& placeholders() const { return placeholders_; }
 
     /// The CPU time so far of each dependency, or that since an earlier reading.
@@ -50,6 +51,8 @@ public:
         const std::map<std::string, double>& since = {}) const;
 
     void check_dependencies() const;
+    /// What a subject and the dependencies say of themselves now.
+    [[nodiscard]] Published published(const Peephole& subject) const;
 
     void stage(const std::string& name) const;
     void note(ProblemCode code, const std::string& server, const std::string& message) const;

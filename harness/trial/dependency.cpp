@@ -15,12 +15,14 @@ Dependency::Dependency(const Bench& bench, std::string name, const DependencySpe
 }
 
 void Dependency::start(const Bench& bench, const DependencySpec& spec, Placeholders& shared) {
-    bench.stage("starting " + name_);
+    bench.job.progress.detail("starting " + name_);
     const std::uint16_t port = spec.port ? *spec.port : free_port();
     Placeholders values = shared;
     values["port"] = shared[name_ + ".port"] = std::to_string(port);
     values["dir"] = shared[name_ + ".dir"] = folder_.emplace().path();
-    process_.emplace(Launch{.arguments = in_shell(fill_command(spec.command, values)), .grace = 10s});
+    process_.emplace(Launch{.arguments = in_shell(fill_command(spec.command, values)),
+                            .environment = peephole_.environment(),
+                            .grace = 10s});
     tree_ = ProcessTree::below(process_->supervisor());
 
     const auto is_ready = [&] {

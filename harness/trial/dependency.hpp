@@ -18,6 +18,7 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] Duration cpu() const { return tree_->usage().cpu; }
 
+    void read_probes(Published& into) const { peephole_.read(into, name_); }
     /// Makes the run invalid if it has ended.
     void check_alive(const Bench& bench);
 
@@ -26,6 +27,7 @@ private:
     void find(const Bench& bench, const DependencySpec& spec);
 
     std::string name_;
+    Peephole peephole_;
     std::optional<ScratchDir> folder_;
     std::optional<Process> process_;
     std::optional<ProcessTree> tree_;

@@ -8,22 +8,44 @@
 #include "harness/analysis/replies.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
+#include "harness/trial/peephole.hpp"
 #include "harness/trial/server.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr int replies_recorded = 3;
+constexpr int most_tries = 1000;  // To get those among expected failures.
 constexpr Duration settle_limit = 50ms;
 
 /// Returns the time that the quickest took.
 Duration record(Server& server, Traits& traits) {
+    const loadgen::Expectation expectation = server.workload().expectation;
     Duration quickest = Duration::max();
-    for (int i = 0; i < replies_recorded; ++i) {
+    loadgen::Fetched failure;
+    int good = 0;
+    const auto deadline = Clock::now() + 5s;
+    for (int tries = 0; good < replies_recorded &&
+                        (tries < replies_recorded || (tries < most_tries && Clock::now() < deadline));
+         ++tries) {
         const auto start = Clock::now();
-        traits.replies.push_back(server.fetch());
+        loadgen::Fetched fetched = server.fetch();
         quickest = std::min(quickest, Clock::now() - start);
+        if (expectation.is_failure(fetched.reply.status)) {
+            failure = std::move(fetched);
+            continue;
+        }
+        traits.replies.push_back(std::move(fetched));
+        ++good;
     }
+    if (good > 0) return quickest;
+    if (!server.subject.may_only_fail) {
+        server.fail(ProblemCode::wrong_status,
+                    fmt::format("answered only with failures, such as status {}, so there is no work to "
+                                "measure. Lower its failure rate, or use sweep.",
+                                failure.reply.status));
+    }
+    traits.replies.push_back(std::move(failure));
     return quickest;
 }
 
@@ -40,13 +62,18 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
-void try_full_load(Server& server, Traits& traits) {
+void try_full_load(Server& server, const Peephole& peephole, Traits& traits) {
     const unsigned connections = server.bench.profile.load.connections;
     const std::size_t processes_before = server.tree().settle(settle_limit).processes;
     Client client{server, Client::Load::full};
     const loadgen::Tally opening = client.run({.time = 30ms + connections * 50us});
     auto thread_cpu = server.tree().usage().thread_cpu;
+    Published before;
+    Published after;
+    peephole.read(before);
     const loadgen::Tally tally = client.run({.time = 100ms + connections * 20us});
+    peephole.read(after);
+    traits.trouble = trouble_in(tally.requests, tally.failures, inside_between(before, after));
     if (tally.requests > 200 * std::uint64_t{connections} * server.bench.profile.load.pipeline &&
         tally.served_connections * 2 <= connections && tally.latency.max() > 100ms) {
         server.fail(
@@ -111,16 +138,18 @@ void look_at_processes(Server& server, Traits& traits) {
 
 void examine(const Bench& bench, Subject& subject) {
     Traits& traits = subject.traits;
+    const Peephole peephole;
     const auto start = Clock::now();
-    Server server{bench, subject};
+    Server server{bench, subject, {.environment = peephole.environment()}};
     traits.start_time = Clock::now() - start;
     // Having found a fixed port once, later launches need not wait to be sure of it.
     if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
 
     const Duration on_new_connection = record(server, traits);
-    subject.expectation = expectation_from(traits.replies, bench.profile.expect);
+    if (!server.workload().expectation.is_failure(traits.replies.back().reply.status))
+        subject.expectation = expectation_from(traits.replies, bench.profile.expect);
     try_one_connection(server, traits, on_new_connection);
-    try_full_load(server, traits);
+    try_full_load(server, peephole, traits);
     traits.busy_polls = busy_polls(server.tree());
     look_at_processes(server, traits);
     server.check_alive();

@@ -45,8 +45,8 @@ void take_rounds(const Bench& bench, const std::vector<Contestant>& contestants,
             left += conditions.repeats - clean_turns(each.turns).size();
         return left;
     };
-    const unsigned most_rounds = conditions.repeats + (conditions.repeats + 1) / 2;
-    for (unsigned round = 1; round <= most_rounds && turns_left() > 0; ++round) {
+
+    for (unsigned round = 1; round <= most_rounds(conditions.repeats) && turns_left() > 0; ++round) {
         bench.job.progress.expect(
             from_seconds((conditions.duration_s + 0.2) * static_cast<double>(turns_left())));
         take_round(bench, contestants, conditions, round);

@@ -13,6 +13,10 @@ struct Contestant {
     std::vector<Turn>& turns;  ///< Receives every attempt, the dropped ones too.
 };
 
+inline unsigned most_rounds(unsigned repeats) {
+    return repeats + (repeats + 1) / 2;
+}
+
 /// Takes turns in rounds, each in a new order. A round with a contaminated turn is made up for, up
 /// to half as many again. `beast` is also held against its established rate on this host.
 void take_rounds(const Bench& bench, const std::vector<Contestant>& contestants,

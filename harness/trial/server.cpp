@@ -25,7 +25,8 @@ std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
     switch (kind) {
         case Fault::Kind::status:
             return {ProblemCode::wrong_status,
-                    "Mend the request or the server; if that status is right, set expect.status."};
+                    "Mend the request or the server; if that status is right, set expect.status, or list it "
+                    "in expect.failures."};
         case Fault::Kind::body:
             return {ProblemCode::wrong_body,
                     "Mend the server or [expect]; if its replies do vary, set expect.body_varies = true."};
@@ -52,7 +53,12 @@ loadgen::Workload workload_for(const Server& server, Client::Load load) {
 }  // namespace
 
 Server::Server(const Bench& owner, const Subject& measured, const Instrument& instrument)
-    : bench{owner}, subject{measured}, slowdown_{instrument.slowdown}, teardown_{owner} {
+    : bench{owner},
+      subject{measured},
+      slowdown_{instrument.slowdown},
+      values_{measured.placeholders},
+      teardown_{owner} {
+    values_.insert(bench.placeholders().begin(), bench.placeholders().end());
     subject.spec.running_at ? attach() : launch(instrument);
     const auto deadline =
         Clock::now() + subject.spec.start_timeout.value_or(default_start_timeout) * slowdown_;
@@ -63,8 +69,7 @@ Server::Server(const Bench& owner, const Subject& measured, const Instrument& in
 void Server::launch(const Instrument& instrument) {
     const ServerSpec& spec = subject.spec;
     endpoint_.port = spec.port ? *spec.port : free_port();
-    Placeholders values = subject.placeholders;
-    values.insert(bench.placeholders().begin(), bench.placeholders().end());
+    Placeholders& values = values_;
     values.insert({{"port", std::to_string(endpoint_.port)},
                    {"port2", std::to_string(free_port())},
                    {"threads", std::to_string(bench.profile.load.threads)},
@@ -81,11 +86,8 @@ void Server::launch(const Instrument& instrument) {
             "the server's command uses {config}, and the profile has no server.template. Name one."};
     }
 
-    Environment environment{{"PORT", values["port"]}};
-    for (const auto& [name, value] : spec.environment) environment[name] = fill_text(value, values);
-    const auto step = [&](const std::string& command) {
-        return Launch{in_shell(fill_command(command, values)), spec.folder, environment};
-    };
+    environment_ = {{"PORT", values["port"]}};
+    for (const auto& [name, value] : spec.environment) environment_[name] = fill_text(value, values);
     if (!spec.teardown.empty()) teardown_.launch = step(spec.teardown);
     if (!spec.setup.empty()) set_up(step(spec.setup));
 
@@ -94,6 +96,10 @@ void Server::launch(const Instrument& instrument) {
     for (const auto& [name, value] : instrument.environment) server.environment[name] = value;
     server.cpus = bench.cpus.server;
     tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+}
+
+Launch Server::step(const std::string& command) const {
+    return {in_shell(fill_command(command, values_)), subject.spec.folder, environment_};
 }
 
 void Server::set_up(const Launch& launch) {
@@ -138,6 +144,7 @@ loadgen::Workload Server::workload() const {
     workload.expectation.status =
         subject.expectation.status ? subject.expectation.status : bench.profile.expect.status;
     workload.expectation.body_contains = bench.request.is_head() ? "" : bench.profile.expect.body_contains;
+    workload.expectation.failures = bench.profile.expect.failures;
     workload.timeout *= slowdown_;
     return workload;
 }

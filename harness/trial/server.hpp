@@ -33,6 +33,8 @@ public:
     /// The profile's load, and what this server's replies must look like.
     [[nodiscard]] loadgen::Workload workload() const;
 
+    /// A command of the profile's, with this run's placeholders and environment.
+    [[nodiscard]] Launch step(const std::string& command) const;
     /// One checked reply, on a new connection.
     loadgen::Fetched fetch();
 
@@ -71,6 +73,8 @@ private:
     [[noreturn]] void refuse_reply(const loadgen::Fetched& fetched, const loadgen::Fault& fault);
 
     int slowdown_;
+    Placeholders values_;
+    Environment environment_;
     loadgen::Endpoint endpoint_;
     std::optional<ProcessTree> tree_;
     // These end from the bottom up: server, teardown, what set-up left running, scratch folder.

@@ -19,8 +19,7 @@ Subject bundled_subject(const std::string& name, const std::string& arguments) {
     return {.name = name,
             .spec = {.command =
                          fmt::format("exec {{bundled}} {} --port {{port}} --threads {{threads}}", arguments)},
-            .label = "layerbench-server " + arguments,
-            .placeholders = {{"bundled", bundled_server()}}};
+            .label = "layerbench-server " + arguments};
 }
 
 Controls::Controls(const Subject& examined, const loadgen::Request& request)

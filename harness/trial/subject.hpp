@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/analysis/inside.hpp"
 #include "harness/profile/placeholders.hpp"
 #include "harness/profile/profile.hpp"
 #include "harness/system/binary.hpp"
@@ -26,6 +27,7 @@ struct Traits {
     unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
     std::vector<std::uint16_t> ports;
     BuildTraits build;
+    Trouble trouble;
 };
 
 /// A server to measure. The harness knows the bundled ones, too, only as commands.
@@ -36,6 +38,7 @@ struct Subject {
     Placeholders placeholders;
     loadgen::Expectation expectation;
     Traits traits;
+    bool may_only_fail = false;  ///< Whether it is valid for every reply to be an expected failure.
 };
 
 /// The profile's server, or else the bundled application, under the name "app".

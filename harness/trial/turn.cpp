@@ -14,6 +14,7 @@ namespace {
 /// What rules wrk out before anything is known of the server.
 std::string beyond_wrk(const Profile& profile) {
     if (profile.request.method == "HEAD") return "wrk waits for a body after HEAD";
+    if (!profile.expect.failures.empty()) return "wrk cannot tell expected failures from others";
     if (profile.load.rate) return "wrk cannot hold a fixed rate";
     if (profile.load.duration % 1s != 0s) return "wrk runs only for whole seconds";
     return {};
@@ -75,11 +76,16 @@ Turn builtin_turn(Client& client, const Server& server, const Conditions& condit
     }
     // At a fixed rate the last reply comes up to one interval before the time is up.
     const double wall = std::max(in_ns(tally.elapsed), conditions.duration_s * 1e9);
+    const bool may_fail = !server.bench.profile.expect.failures.empty();
+    // Quick failures would flatter the latency.
+    const loadgen::Histogram& latency = may_fail ? tally.good_latency : tally.latency;
     return {.requests = tally.requests,
+            .failures = may_fail ? std::optional{tally.failures} : std::nullopt,
             .wall_ns = wall,
             .generator_cpu_ns = in_ns(tally.cpu),
-            .latency_p50_us = in_us(tally.latency.quantile(0.5)),
-            .latency_p99_us = in_us(tally.latency.quantile(0.99)),
+            .latency_p50_us = in_us(latency.quantile(0.5)),
+            .latency_p99_us = in_us(latency.quantile(0.99)),
+            .latency_unavailable = latency.count() == 0 ? "no request succeeded" : "",
             .client_bound = !conditions.rate_per_second &&
                             server.bench.is_client_bound(tally.cpu, tally.elapsed, conditions.load_threads)};
 }
@@ -133,16 +139,20 @@ Conditions plan_turns(const Bench& bench, const Subject& subject) {
 }
 
 Turn take_turn(const Bench& bench, const Subject& subject, const Conditions& conditions, Duration warmup) {
-    Server server{bench, subject};
+    const Peephole peephole;
+    Server server{bench, subject, {.environment = peephole.environment()}};
     std::optional<Client> client{std::in_place, server, Client::Load::full};
     client->run({.time = warmup});
     const bool by_wrk = conditions.generator == GeneratorKind::wrk;
     if (by_wrk) client.reset();
 
+    const Published published = bench.published(peephole);
     const Reading before = read_all(server);
     const auto processes = server.tree().processes();
     Turn turn = by_wrk ? run_wrk(server, conditions) : builtin_turn(*client, server, conditions);
     const Reading after = read_all(server);
+    const Inside inside = inside_between(published, bench.published(peephole));
+    if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
     account(server, before, after, by_wrk ? turn.generator_cpu_ns : 0, turn);
 
     server.look_for_lost(processes);

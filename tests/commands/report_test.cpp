@@ -69,7 +69,7 @@ TEST(Report, HostileTextStaysText) {
     EXPECT_THAT(markdown, HasSubstr(R"(| a\|b \<img\> \[x\](y) \`\`\` )"));
     EXPECT_THAT(markdown, HasSubstr("````text\n"));
     EXPECT_THAT(markdown + render_text(result) + render_failure(result), Not(HasSubstr("\x1b")));
-    EXPECT_EQ(result_from_json(to_json(result), "").problems.at(0).output, as_utf8(hostile));
+    EXPECT_EQ(result_from_json(to_json(result), "").problems.at(0).output, probe::valid_utf8(hostile));
 }
 
 TEST(Journal, OneOfTheFirstFormatOpensAndGrowsWithoutLosingAByte) {

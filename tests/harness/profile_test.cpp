@@ -107,8 +107,8 @@ TEST_F(Profiles, TheFirstFormatStillLoads) {
 
 RC_GTEST_PROP(Toml, AnyTextSurvivesBeingWrittenAndRead, (const std::string& bytes)) {
     const auto entries = TomlTable::parse(toml_key(bytes) + " = " + toml_string(bytes), "test").entries();
-    RC_ASSERT(entries.at(0).key() == as_utf8(bytes));
-    RC_ASSERT(entries.at(0).text() == as_utf8(bytes));
+    RC_ASSERT(entries.at(0).key() == probe::valid_utf8(bytes));
+    RC_ASSERT(entries.at(0).text() == probe::valid_utf8(bytes));
 }
 
 RC_GTEST_PROP(Durations, AreWithinTheirLimitsOrRefused, ()) {

@@ -46,7 +46,7 @@ if(NOT LAYERBENCH_SANITIZE)
          text "${text}")
   file(CONFIGURE OUTPUT allocating_connection.cpp CONTENT "${text}" @ONLY)
   add_specimen(layerbench-server-allocating ${CMAKE_CURRENT_BINARY_DIR}/allocating_connection.cpp
-               COMPILE -O1 LINK Boost::json)
+               COMPILE -O1 LINK layerbench::probe Boost::json)
   target_sources(layerbench-server-allocating PRIVATE
     "$<FILTER:$<TARGET_OBJECTS:layerbench_servers>,EXCLUDE,/connection\\.cpp>")
 endif()

@@ -1,0 +1,62 @@
+#include "harness/analysis/recovery.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "harness/analysis/inside.hpp"
+#include "harness/analysis/pairs.hpp"
+
+namespace layerbench {
+namespace {
+
+Trouble trouble_during(const Recovery& trial, double from_ms, double to_ms) {
+    Trouble sum;
+    for (const Moment& moment : trial.timeline) {
+        if (moment.at_ms <= from_ms || moment.at_ms > to_ms) continue;
+        sum = {sum.requests + moment.operations, sum.troubled + moment.troubled};
+    }
+    return sum;
+}
+
+}  // namespace
+
+Figure recovery_time(const Recovery& trial) {
+    const Trouble usual = trouble_during(trial, std::numeric_limits<double>::lowest(), trial.fault_at_ms);
+    const Trouble faulty = trouble_during(trial, trial.fault_at_ms, 0);
+    if (!is_more_troubled(usual, faulty))
+        return Figure::missing("the fault brought no clear rise in failures or fallbacks");
+
+    // Trouble beyond the threshold, summed from the clearing on, climbs until recovery and falls after it.
+    const double threshold = usual.share() + (faulty.share() - usual.share()) / 20;
+    double excess = 0;
+    double highest = 0;
+    double recovered_ms = 0;
+    for (const Moment& moment : trial.timeline) {
+        if (moment.at_ms <= 0) continue;
+        excess += static_cast<double>(moment.troubled) - threshold * static_cast<double>(moment.operations);
+        const bool still_silent = moment.operations == 0 && excess == highest;
+        if (excess <= highest && !still_silent) continue;
+        highest = excess;
+        recovered_ms = moment.at_ms;
+    }
+    const double watched_ms = trial.timeline.back().at_ms;
+    if (recovered_ms > 0.75 * watched_ms) {
+        return Figure::missing(fmt::format(
+            "it had not recovered {:.0f} ms after the fault cleared; a longer --duration watches for longer",
+            0.75 * watched_ms));
+    }
+    return {.value = recovered_ms};
+}
+
+Figure recovery_time(const std::vector<Recovery>& trials) {
+    std::vector<double> times;
+    for (const Recovery& trial : trials) {
+        Figure time = recovery_time(trial);
+        if (!time.value) return time;
+        times.push_back(*time.value);
+    }
+    return spread_figure(times, Method::turns, "no trial was run");
+}
+
+}  // namespace layerbench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "harness/result/inside.hpp"
+#include "harness/system/files.hpp"
+#include "harness/system/process.hpp"
+#include "probe/tracker/telemetry.hpp"
+
+namespace layerbench {
+
+/// Running totals, by the name of the socket that gave them.
+struct Published {
+    std::map<std::string, ProbeReading> probes;
+    std::map<std::string, probe::Telemetry> trackers;
+    std::string unreadable;
+};
+
+/// The folder through which a command's processes publish, if they link the probe library.
+class Peephole {
+public:
+    Peephole();
+
+    /// What to start the command with.
+    [[nodiscard]] Environment environment() const;
+
+    /// Adds what is published now. For a dependency, that is its recorders alone.
+    void read(Published& into, const std::string& dependency = {}) const;
+
+private:
+    ScratchDir folder_;
+};
+
+/// What happened between two readings.
+Inside inside_between(const Published& before, const Published& after);
+
+}  // namespace layerbench
