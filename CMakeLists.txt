@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.24)
 project(layerbench VERSION 0.1.0 LANGUAGES CXX)
 
+find_package(Threads REQUIRED)
+include(cmake/batches.cmake)
+
+# A project that fetches this one gets layerbench::probe, and needs nothing that the rest does.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(probe)
+  return()
+endif()
+
 option(LAYERBENCH_TESTS "Build the tests and benchmarks" OFF)
 set(LAYERBENCH_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
@@ -11,6 +20,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # For a Boost outside the system's folders.
 
 # The harness finds its helpers and data relative to itself, in this layout.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -22,10 +32,10 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG COMPONENTS json)
+find_package(Boost 1.81 QUIET CONFIG COMPONENTS json)
 if(NOT Boost_FOUND)
-  message(FATAL_ERROR "layerbench needs Boost 1.81 or later, with Boost.JSON. "
+  list(REMOVE_DUPLICATES Boost_CONSIDERED_VERSIONS)
+  message(FATAL_ERROR "layerbench needs Boost 1.81 or later, with Boost.JSON (found: ${Boost_CONSIDERED_VERSIONS}). "
                       "Run scripts/install-packages build, or point Boost_ROOT at a newer Boost.")
 endif()
 find_package(CLI11 REQUIRED)
@@ -50,12 +60,13 @@ if(LAYERBENCH_SANITIZE)
   endif()
 endif()
 
-include(cmake/batches.cmake)
 add_subdirectory(probe)
+target_link_libraries(layerbench_probe PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
 add_subdirectory(probe/shim)
 add_subdirectory(servers)
 add_subdirectory(loadgen)
 add_subdirectory(harness)
+include(cmake/package.cmake)
 
 if(LAYERBENCH_TESTS)
   enable_testing()

@@ -2,6 +2,7 @@
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 ARGS ?=
+PREFIX ?= /usr/local
 
 # Compilers spend a good part of their time in page faults, which huge pages cut.
 with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
@@ -12,7 +13,8 @@ configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 # Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
 ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 2))
 
-.PHONY: all test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
+.PHONY: all install deb check-roots check-compose check-toolchains \
+	test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
 	bench-counts bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
@@ -20,6 +22,13 @@ all:
 	@scripts/install-packages build
 	@$(call configure,release,build)
 	@$(with_huge_pages) cmake --build build -j $(JOBS) --target layerbench layerbench-server
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+deb: all
+	@scripts/install-packages package
+	cd build && cpack
 
 test-build:
 	@scripts/install-packages build test
@@ -62,10 +71,14 @@ gate: all
 	build/bin/layerbench gate --budgets profiles/budgets/layers.toml $(ARGS)
 
 bench-compare: all
-	build/bin/layerbench ladder --json build/ladder.json $(or $(ARGS),--profile plaintext)
+	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)
+	@echo "Report: $(CURDIR)/build/ladder.html"
 
 bench-verdicts bench-counts bench-limits bench-probe bench-hotspots: bench-%: test-build
 	benchmarks/$* $(ARGS)
 
+check-roots check-compose check-toolchains: check-%:
+	tests/deployment/$* $(ARGS)
+
 clean:
-	rm -rf build build-profiling build-asan build-tsan
+	rm -rf build build-profiling build-asan build-tsan build-deployment

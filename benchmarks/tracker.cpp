@@ -26,11 +26,18 @@ struct Tracked {
     probe::Emitter emitter = tracker.emitter("work");
 };
 
+/// No reader keeps up with a thread that does nothing else, so it is given time off the clock.
 void one_event(benchmark::State& state, bool on) {
-    const Tracked tracked{on};
+    Tracked tracked{on};
+    constexpr int batch = 200'000;
     {
         const AllocationReport report{state};
-        for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(tracked.emitter.record());
+        while (state.KeepRunningBatch(batch)) {
+            for (int i = 0; i < batch; ++i) benchmark::DoNotOptimize(tracked.emitter.record());
+            state.PauseTiming();
+            tracked.tracker.flush();
+            state.ResumeTiming();
+        }
     }
     tracked.report_drops(state);
 }

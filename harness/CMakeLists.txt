@@ -9,7 +9,7 @@ target_link_libraries(layerbench_system PUBLIC layerbench_loadgen layerbench::pr
 add_dependencies(layerbench_system supervisor)
 
 add_library(layerbench_harness STATIC cli.cpp progress.cpp)
-layerbench_folders(layerbench_harness profile git trial count analysis gate doctor result render commands)
+layerbench_folders(layerbench_harness profile git trial count analysis gate doctor hotspots remote result render report commands)
 target_link_libraries(layerbench_harness
   PUBLIC layerbench_system
   PRIVATE Boost::json CLI11::CLI11 tomlplusplus::tomlplusplus)
@@ -24,8 +24,7 @@ set_property(SOURCE system/host.cpp PROPERTY COMPILE_DEFINITIONS
 add_executable(layerbench main.cpp)
 target_link_libraries(layerbench PRIVATE layerbench_harness)
 
-file(MAKE_DIRECTORY ${LAYERBENCH_DATA_DIR}/profiles)
-file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
+file(GLOB_RECURSE profiles RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
 foreach(profile IN LISTS profiles)
-  configure_file(${profile} ${LAYERBENCH_DATA_DIR}/profiles/ COPYONLY)
+  configure_file(${PROJECT_SOURCE_DIR}/${profile} ${LAYERBENCH_DATA_DIR}/${profile} COPYONLY)
 endforeach()

@@ -21,6 +21,7 @@ public:
         add_ladder();
         add_compare();
         add_count_and_gate();
+        add_hotspots();
         add_sweep();
         add_getting_started();
         add_others();
@@ -65,6 +66,7 @@ private:
                 ->group("Load");
         }
         text(command, "--json", "FILE", options_.json, "Also write the result, with its raw samples");
+        text(command, "--html", "FILE", options_.html, "Also write a report, as one page");
     }
 
     CLI::Option* add_workload(CLI::App& command) {
@@ -104,11 +106,34 @@ private:
         command.add_flag("--instructions", options_.instructions, help);
     }
 
+    void add_allow_different(CLI::App& command) {
+        command.add_flag("--allow-different-reply", options_.allow_different_reply,
+                         "Head's reply is meant to differ");
+    }
+
+    void add_remote(CLI::App& command) {
+        Selection& selection = options_.selection;
+        const std::string group = "Load from other machines";
+        command
+            .add_option("--load-via", selection.load_via,
+                        "Runs a generator for the turns, as 'ssh gen1' does; repeatable")
+            ->type_name("CMD")
+            ->allow_extra_args(false)
+            ->group(group);
+        text(command, "--listen", "ADDRESS", selection.listen,
+             "This host's address for servers to listen on: {address} (127.0.0.1)")
+            ->group(group);
+        text(command, "--remote-layerbench", "PATH", selection.remote_program,
+             "What layerbench is called there (layerbench)")
+            ->group(group);
+    }
+
     void add_ladder() {
         CLI::App& ladder =
             add("ladder", ladder_command, "What each layer costs, against the raw-Beast ceiling",
                 "--server './shop --port {port}' --path /items");
         add_subject(ladder);
+        add_remote(ladder);
         add_instructions(ladder);
     }
 
@@ -126,8 +151,7 @@ private:
         add_max_time(compare, "Longest time to measure each profile");
         text(compare, "--decide-by", "METRIC", options_.decide_by,
              "Settles a mixed verdict: cpu, throughput, latency, p99, ...");
-        compare.add_flag("--allow-different-reply", options_.allow_different_reply,
-                         "Head's reply is meant to differ");
+        add_allow_different(compare);
         text(compare, "--note", "TEXT", options_.note, "What you tried; adds the experiment to the journal");
         add_journal_file(compare);
         add_instructions(compare);
@@ -152,11 +176,30 @@ private:
         add_strict(gate);
     }
 
+    void add_hotspots() {
+        CLI::App& hotspots =
+            add("hotspots", hotspots_command, "A CPU profile, in buckets that say what to try",
+                "--base './shop-old --port {port}' --server './shop --port {port}'");
+        add_subject(hotspots);
+        text(hotspots, "--base", "CMD", options_.base, "An earlier version, to show which buckets changed");
+        add_allow_different(hotspots);
+        hotspots.add_option("--rules", options_.rules, "Rules that come before the bundled ones; repeatable")
+            ->type_name("FILE")
+            ->allow_extra_args(false);
+        CLI::Option* folded = text(hotspots, "--folded", "FILE", options_.folded,
+                                   "Also write folded stacks, for a flame graph");
+        hotspots
+            .add_option("--stacks", options_.stacks, "How to unwind them; fp needs frame pointers (dwarf)")
+            ->check(CLI::IsMember({"dwarf", "fp"}))
+            ->needs(folded);
+    }
+
     void add_sweep() {
         CLI::App& sweep =
             add("sweep", sweep_command, "Curves: vary a load setting, or a {NAME} in the command",
                 "--server './shop --port {port} --cache {mb}' --over mb=0,16,256");
         add_subject(sweep);
+        add_remote(sweep);
         sweep
             .add_option("--over", options_.over,
                         "What to vary; repeat it for every combination (the profile's [sweep])")
@@ -184,10 +227,17 @@ private:
         add_journal_file(
             add("journal", journal_command, "Past experiments, kept and reverted", "| grep -i allocator"));
 
-        CLI::App& report = add("report", report_command, "Show a saved result again", "result.json");
+        CLI::App& report = add("report", report_command, "Show a saved result again, or export it",
+                               "result.json --format html > report.html");
         report.add_option("RESULT", options_.result_file, "A file written by --json")->required();
         report.add_option("--format", options_.format, "How to show it (text)")
-            ->check(CLI::IsMember({"text", "markdown", "json"}));
+            ->check(CLI::IsMember(report_formats()));
+
+        add("generate", generate_command, "The far end of --load-via, which runs it", "192.0.2.1 40000 TOKEN")
+            .group("")
+            ->add_option("CALLBACK", options_.callback)
+            ->expected(3)
+            ->required();
     }
 
     CLI::App app_{"Measures C++ HTTP servers: what each layer costs, and whether a change helped.",

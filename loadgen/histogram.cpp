@@ -23,11 +23,11 @@ std::uint64_t middle_of(std::size_t bucket) {
 
 }  // namespace
 
-void Histogram::record(Duration value) {
+void Histogram::record(Duration value, std::uint64_t times) {
     const std::size_t bucket = bucket_of(std::max<Duration::rep>(value.count(), 0));
     if (bucket >= buckets_.size()) buckets_.resize((bucket / per_octave + 1) * per_octave);
-    ++buckets_[bucket];
-    ++count_;
+    buckets_[bucket] += times;
+    count_ += times;
     max_ = std::max(max_, value);
 }
 
@@ -36,6 +36,15 @@ void Histogram::merge(const Histogram& other) {
     for (std::size_t i = 0; i < other.buckets_.size(); ++i) buckets_[i] += other.buckets_[i];
     count_ += other.count_;
     max_ = std::max(max_, other.max_);
+}
+
+std::vector<std::pair<Duration, std::uint64_t>> Histogram::entries() const {
+    std::vector<std::pair<Duration, std::uint64_t>> all;
+    for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+        if (buckets_[bucket] != 0) all.emplace_back(middle_of(bucket), buckets_[bucket]);
+    }
+    if (!all.empty()) all.back().first = max_;
+    return all;
 }
 
 std::optional<Duration> Histogram::quantile(double share) const {

@@ -12,7 +12,7 @@ namespace layerbench::loadgen {
 /// not their number, and never passes 450 KB.
 class Histogram {
 public:
-    void record(Duration value);
+    void record(Duration value, std::uint64_t times = 1);
     void merge(const Histogram& other);
 
     [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -20,6 +20,9 @@ public:
 
     /// The smallest value that at least `share` (0 to 1) of the values do not exceed.
     [[nodiscard]] std::optional<Duration> quantile(double share) const;
+
+    /// Values and how often they came, from which `record` makes the same histogram again.
+    [[nodiscard]] std::vector<std::pair<Duration, std::uint64_t>> entries() const;
 
 private:
     std::vector<std::uint64_t> buckets_;

@@ -9,6 +9,11 @@
 
 namespace layerbench::loadgen {
 
+/// Part `index` of `total` split into `parts` that differ by one at most.
+inline std::uint64_t share_of(std::uint64_t total, std::uint64_t parts, std::uint64_t index) {
+    return total / parts + (index < total % parts ? 1 : 0);
+}
+
 /// When a burst of load stops sending: at whichever limit comes first.
 struct Burst {
     Duration time = std::chrono::hours{24};
@@ -36,6 +41,9 @@ struct Tally {
     std::uint64_t late = 0;      ///< At a fixed rate: sent more than 1 ms after their moment.
     std::uint64_t unsent = 0;    ///< At a fixed rate: still waiting when time ran out.
     std::optional<Fault> fault;  ///< The first one, which ended the burst.
+
+    /// Adds what another generator or thread did at the same time.
+    void merge(Tally part);
 
     /// Whether a fixed rate was missed by enough to matter.
     [[nodiscard]] bool fell_behind() const { return (late + unsent) * 20 > requests; }

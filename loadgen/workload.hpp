@@ -18,6 +18,8 @@ inline constexpr std::size_t sequence_digits = 15;
 
 /// Reserves `count` numbers that this process never hands out again, and returns the first.
 std::uint64_t reserve_sequence(std::uint64_t count);
+/// Goes on from `first`, which another process has reserved for this one.
+void restart_sequence(std::uint64_t first);
 
 /// A request as it goes on the wire.
 struct Request {

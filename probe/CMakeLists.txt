@@ -3,7 +3,7 @@ add_library(layerbench_probe STATIC)
 add_library(layerbench::probe ALIAS layerbench_probe)
 layerbench_folders(layerbench_probe . tracker export)
 target_compile_features(layerbench_probe PUBLIC cxx_std_20)
-target_link_libraries(layerbench_probe PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
+target_link_libraries(layerbench_probe PUBLIC Threads::Threads )
 set_target_properties(layerbench_probe PROPERTIES EXPORT_NAME probe POSITION_INDEPENDENT_CODE ON)
 
 # Users write <layerbench/probe/...>, whether it is installed or built beside them.

@@ -11,3 +11,4 @@ target_link_libraries(layerbench_servers PUBLIC
 
 add_executable(layerbench-server)
 target_link_libraries(layerbench-server PRIVATE layerbench_servers)
+set_property(SOURCE options.cpp PROPERTY COMPILE_DEFINITIONS LAYERBENCH_VERSION="${PROJECT_VERSION}")

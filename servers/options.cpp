@@ -82,6 +82,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     std::string topology = "reuseport";
 
     CLI::App cli{"The servers that layerbench measures against.", "layerbench-server"};
+    cli.set_version_flag("--version", "layerbench-server " LAYERBENCH_VERSION);
     cli.option_defaults()->always_capture_default();
     cli.add_option("kind", kind, "Which server to run")->required()->check(CLI::IsMember(kinds));
     cli.add_option("--address", options.address, "Address to listen on");

@@ -84,7 +84,9 @@ void describe_cpu_use(ServerResult& server, const std::vector<Turn>& turns, cons
     };
     const auto server_cpus = static_cast<double>(conditions.server_cpus.size());
     const auto load_cpus =
-        static_cast<double>(std::min<std::size_t>(conditions.load_cpus.size(), conditions.load_threads));
+        static_cast<double>(conditions.load_via.empty()
+                                ? std::min<std::size_t>(conditions.load_cpus.size(), conditions.load_threads)
+                                : conditions.load_threads);
     server.cpu_busy_share = middle([&](const Turn& turn) {
         return turn.server_cpu_ns ? std::optional{*turn.server_cpu_ns / turn.wall_ns / server_cpus}
                                   : std::nullopt;

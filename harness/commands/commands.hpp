@@ -12,6 +12,7 @@ namespace layerbench {
 struct Options {
     Selection selection;
     std::optional<std::string> json;
+    std::optional<std::string> html;
 
     std::optional<std::string> base;
     std::optional<std::string> head;
@@ -32,6 +33,12 @@ struct Options {
 
     std::vector<std::string> over;
 
+    std::vector<std::string> rules;
+    std::optional<std::string> folded;
+    std::string stacks = "dwarf";
+
+    std::vector<std::string> callback;  ///< For `generate`: address, port and token.
+
     std::string result_file;
     std::string format = "text";
 };
@@ -41,10 +48,14 @@ ExitCode compare_command(const Options& options);
 ExitCode count_command(const Options& options);
 ExitCode gate_command(const Options& options);
 ExitCode sweep_command(const Options& options);
+ExitCode hotspots_command(const Options& options);
+ExitCode generate_command(const Options& options);
 ExitCode init_command(const Options& options);
 ExitCode doctor_command(const Options& options);
 ExitCode calibrate_command(const Options& options);
 ExitCode journal_command(const Options& options);
 ExitCode report_command(const Options& options);
+
+std::vector<std::string> report_formats();
 
 }  // namespace layerbench

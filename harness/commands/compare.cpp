@@ -2,20 +2,18 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "harness/analysis/counts.hpp"
-#include "harness/analysis/replies.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/commands/sides.hpp"
 #include "harness/count/counting.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/render/format.hpp"
 #include "harness/render/text.hpp"
 #include "harness/result/journal.hpp"
 #include "harness/trial/examine.hpp"
 #include "harness/trial/pairing.hpp"
+#include "harness/trial/parity.hpp"
 #include "harness/trial/rungs.hpp"
 
 namespace layerbench {
@@ -47,38 +45,6 @@ Pairing pairing_from(const Options& options, std::size_t profiles) {
         rule.decide_by = parse_option("--decide-by", [&] { return parse_metric(*options.decide_by); });
     return {parse_option("--max-time", [&] { return parse_duration(options.max_time, 1s, longest_time); }),
             long_pairs, rule};
-}
-
-void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool allowed_to_differ) {
-    const auto difference = [&] {
-        return reply_difference(base.traits.replies, head.traits.replies,
-                                [&](std::string_view text) { return bench.job.secrets.redact(text); });
-    };
-    if (!difference()) return;
-    // A port, a process id or the time of day only shows itself to vary in a second process.
-    record_replies(bench, base);
-    record_replies(bench, head);
-    const auto found = difference();
-    if (!found) return;
-    const std::string message = "head's reply differs from base's: " + *found + ".";
-    if (allowed_to_differ) return bench.note(ProblemCode::reply_changed, "head", message);
-    bench.fail(ProblemCode::replies_differ, "head",
-               message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
-}
-
-/// Failing is often cheaper than working, and a fallback looks like a success from outside.
-void require_same_service(const Bench& bench, const Subject& base, const Subject& head,
-                          bool allowed_to_differ) {
-    const Trouble& was = base.traits.trouble;
-    const Trouble& is = head.traits.trouble;
-    if (was.troubled == 0 && is.troubled == 0) return;
-    const std::string message =
-        fmt::format("Under load, {} of base's requests failed or fell back, and {} of head's.",
-                    format_share(was.share()), format_share(is.share()));
-    if (allowed_to_differ || !is_more_troubled(was, is))
-        return bench.note(ProblemCode::hidden_trouble, {}, message);
-    bench.fail(ProblemCode::replies_differ, "head",
-               message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
 }
 
 void time_sides(const Bench& bench, const Subject& base, const Subject& head, const Pairing& pairing,
@@ -131,8 +97,7 @@ Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing
                    "Its working threads outnumber its CPUs, so contention between them may not show. Give it "
                    "more with --threads or --server-cpus.");
     }
-    require_same_reply(bench, base, head, options.allow_different_reply);
-    require_same_service(bench, base, head, options.allow_different_reply);
+    require_same_work(bench, base, head, options.allow_different_reply);
 
     Run run{.profile = bench.profile.name,
             .conditions = bench.conditions(),

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "harness/render/colour.hpp"
 #include "harness/render/markdown.hpp"
 #include "harness/render/text.hpp"
+#include "harness/report/html.hpp"
 #include "harness/result/json.hpp"
 #include "harness/system/host.hpp"
 
@@ -33,6 +35,7 @@ std::vector<Profile> checked_profiles(const Options& options) {
     std::vector<Profile> profiles = select_profiles(options.selection);
     for (const Profile& profile : profiles) Bench::check(profile);
     if (options.json) require_writable(*options.json);
+    if (options.html) require_writable(*options.html);
     return profiles;
 }
 
@@ -68,12 +71,13 @@ Result run_job(const std::string& command, const Options& options, const std::ve
     std::exception_ptr unsaved;
     try {
         if (options.json) write_atomically(*options.json, to_json(result));
+        if (options.html) write_atomically(*options.html, render_html(result));
         const char* summary = std::getenv("GITHUB_STEP_SUMMARY");
         if (summary != nullptr && *summary != '\0') append_to_file(summary, render_markdown(result));
     } catch (const std::system_error&) {
         unsaved = std::current_exception();
     }
-    print(render_text(result));
+    print(for_standard_output(render_text(result), result));
     std::cerr << render_failure(result);
     if (unsaved) std::rethrow_exception(unsaved);
     return std::move(result);

@@ -68,6 +68,11 @@ struct LoadSpec {
     Duration timeout = 10s;
     std::vector<int> server_cpus;
     std::vector<int> load_cpus;
+
+    // From the command line alone: a file that was passed around must not open a server to the network.
+    std::string listen = "127.0.0.1";
+    std::vector<std::string> via;
+    std::string remote_program = "layerbench";
 };
 
 /// Commands that break something under a running server, and mend it.

@@ -7,6 +7,7 @@
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/system/installation.hpp"
+#include "harness/system/listeners.hpp"
 #include "harness/text.hpp"
 
 namespace layerbench {
@@ -28,6 +29,7 @@ Profile find_profile(const std::string& wanted, const std::vector<Profile>& proj
     };
     if (as_file.has_parent_path() || as_file.has_extension()) return read_as_file();
     for (const auto& entry : fs::directory_iterator{bundled_profiles()}) {
+        if (entry.path().extension() != ".toml") continue;
         const std::string name = entry.path().stem();
         if (name == wanted) return read_profile_file(entry.path(), name).front();
         known.push_back(name);
@@ -50,6 +52,23 @@ void use_url(const Url& url, Profile& profile) {
     }
 }
 
+void apply_remote(const Selection& selection, LoadSpec& load) {
+    if (selection.listen) {
+        load.listen = parse_option("--listen", [&] { return parse_address(*selection.listen); });
+        try {
+            listen_at(load.listen);
+        } catch (const std::system_error&) {
+            throw UsageError{"--listen " + load.listen +
+                             " is not an address of this host. `ip address` lists them."};
+        }
+    }
+    if (std::ranges::any_of(selection.load_via, [](const std::string& via) { return trimmed(via).empty(); }))
+        throw UsageError{"--load-via is empty. Give a command, such as 'ssh gen1'."};
+    load.via = selection.load_via;
+    load.remote_program = selection.remote_program.value_or(load.remote_program);
+    if (!load.via.empty() && !load.generator) load.generator = GeneratorKind::builtin;
+}
+
 void apply_options(const Selection& selection, Profile& profile) {
     if (selection.server) {
         if (trimmed(*selection.server).empty())
@@ -63,6 +82,7 @@ void apply_options(const Selection& selection, Profile& profile) {
         parse_option(option_for(setting.first),
                      [&] { load_settings().at(setting.first).set(profile.load, setting.second); });
     }
+    apply_remote(selection, profile.load);
 }
 
 }  // namespace

@@ -18,6 +18,9 @@ struct Selection {
     std::optional<std::string> url;
     std::optional<std::string> path;
     std::map<std::string, std::string> load;  ///< By key of `[load]`.
+    std::vector<std::string> load_via;
+    std::optional<std::string> listen;
+    std::optional<std::string> remote_program;
 };
 
 /// Finds each profile and applies the options to it. A profile without a server takes that of

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <set>
 
+#include <arpa/inet.h>
+#include <array>
 #include "harness/text.hpp"
 
 namespace layerbench {
@@ -67,6 +69,16 @@ unsigned parse_count(std::string_view text, unsigned min, unsigned max) {
 
 std::uint16_t parse_port(std::string_view text) {
     return static_cast<std::uint16_t>(parse_count(text, 1, 65'535));
+}
+
+std::string parse_address(std::string_view text) {
+    const std::string given{trimmed(text)};
+    const int family = given.find(':') == std::string::npos ? AF_INET : AF_INET6;
+    in6_addr parsed{};
+    std::array<char, INET6_ADDRSTRLEN> usual{};
+    if (::inet_pton(family, given.c_str(), &parsed) != 1 || IN6_IS_ADDR_UNSPECIFIED(&parsed))
+        throw BadValue{fmt::format("must be one numeric address, such as 192.0.2.1, not \"{}\"", text)};
+    return ::inet_ntop(family, &parsed, usual.data(), usual.size());
 }
 
 bool parse_flag(std::string_view text) {

@@ -31,6 +31,8 @@ auto parse_option(const std::string& option, Parse parse) {
 double parse_number(std::string_view text, double min, double max);
 unsigned parse_count(std::string_view text, unsigned min, unsigned max);
 std::uint16_t parse_port(std::string_view text);
+/// A numeric IP address, other than a wildcard, in its usual spelling.
+std::string parse_address(std::string_view text);
 bool parse_flag(std::string_view text);
 
 /// "2s", "2 s", "2000ms", "1.5m", or a bare number of seconds.

@@ -24,17 +24,19 @@ Footnotes::Footnotes(const Result& result, const Run& run) {
 }
 
 std::string Footnotes::about(const std::string& server) {
-    return marks_where(&Problem::server, server);
-}
-
-std::string Footnotes::at_point(const std::string& point) {
-    return marks_where(&Problem::point, point);
-}
-
-std::string Footnotes::marks_where(std::string Problem::*field, const std::string& value) {
     std::string marks;
     for (const Problem& problem : problems_) {
-        if (problem.*field == value) marks += " " + mark(problem.message);
+        if (problem.server == server) marks += " " + mark(problem.message);
+    }
+    return marks;
+}
+
+std::string Footnotes::at_point(const std::string& point, std::size_t points) {
+    std::string marks;
+    for (const Problem& problem : problems_) {
+        const auto alike =
+            static_cast<std::size_t>(std::ranges::count(problems_, problem.message, &Problem::message));
+        if (problem.point == point && alike < points) marks += " " + mark(problem.message);
     }
     return marks;
 }
@@ -48,8 +50,10 @@ std::string Footnotes::figure(const Figures& figures, Metric metric) {
 std::string Footnotes::text() const {
     std::string text;
     for (std::size_t i = 0; i < notes_.size(); ++i) text += superscript(i + 1) + " " + notes_[i] + "\n";
+    std::vector<std::string> said = notes_;
     for (const Problem& problem : problems_) {
-        if (std::ranges::count(notes_, problem.message) != 0) continue;
+        if (std::ranges::count(said, problem.message) != 0) continue;
+        if (!problem.point.empty()) said.push_back(problem.message);
         text +=
             "Note" + (problem.server.empty() ? "" : " on " + problem.server) + ": " + problem.message + "\n";
     }

@@ -14,8 +14,8 @@ public:
 
     /// The marks of this server's problems.
     std::string about(const std::string& server);
-    /// Likewise for a point of a sweep.
-    std::string at_point(const std::string& point);
+    /// Likewise for one of the `points` of a sweep, less the problems that all of them have.
+    std::string at_point(const std::string& point, std::size_t points);
 
     /// The figure; or a dash, with the mark of its reason.
     std::string figure(const Figures& figures, Metric metric);
@@ -24,7 +24,6 @@ public:
     [[nodiscard]] std::string text() const;
 
 private:
-    std::string marks_where(std::string Problem::*field, const std::string& value);
     std::string mark(const std::string& note);
 
     std::vector<Problem> problems_;

@@ -123,6 +123,7 @@ std::string describe_load(const Conditions& c) {
     std::string text = fmt::format("{} {} · {}", c.method, c.path, counted(c.connections, "connection"));
     if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
     if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
+    if (!c.load_via.empty()) text += " · " + counted(c.load_via.size(), "remote generator");
     return text + " · " + counted(c.threads, "reactor");
 }
 

@@ -71,7 +71,7 @@ std::string describe_probe(const ProbeReading& reading, const std::string& title
     } else {
         text += ".\n" + format_table(outcome_rows(snapshot), "lrrr");
         if (snapshot.fallbacks() != 0 && snapshot.successes() != 0) {
-            text += fmt::format("A fallback takes {:.3g} times as long as a success, at the median.\n",
+            text += fmt::format("A fallback takes {:.2f} times as long as a success, at the median.\n",
                                 *snapshot.durations.fallback.percentile(50) /
                                     std::max(1.0, *snapshot.durations.success.percentile(50)));
         }
@@ -123,7 +123,8 @@ std::vector<Row> outcome_rows(const probe::Snapshot& snapshot) {
             return format_time(*times[outcome].percentile(percent));
         }));
     }
-    rows.push_back(share_row(snapshot, "began upstream", snapshot.from_upstream));
+    if (snapshot.from_upstream.total() != 0)
+        rows.push_back(share_row(snapshot, "began upstream", snapshot.from_upstream));
     for (const auto& [name, cause] : snapshot.causes)
         rows.push_back(share_row(snapshot, "cause " + name, cause.counts));
     for (const auto& counter : snapshot.counters) {

@@ -89,7 +89,9 @@ std::string layer_bar(const std::vector<Layer>& layers) {
     return parts.empty() ? "" : fmt::format("{} µs\n\n", fmt::join(parts, "   "));
 }
 
-std::string conclusion(const Run& run) {
+}  // namespace
+
+std::string ladder_conclusion(const Run& run) {
     const ServerResult* app = run.server("app");
     const Contrast cpu = against_ceiling(run, "app", Metric::cpu_ns_per_request);
     const auto own = app == nullptr ? std::nullopt : value_of(app->metrics, Metric::cpu_ns_per_request);
@@ -122,8 +124,6 @@ std::string conclusion(const Run& run) {
     return text;
 }
 
-}  // namespace
-
 std::string render_ladder(const Result& result, const Run& run) {
     Footnotes notes{result, run};
     const ServerResult* app = run.server("app");
@@ -131,7 +131,7 @@ std::string render_ladder(const Result& result, const Run& run) {
                                    run.conditions.repeats, run.conditions.duration_s);
     if (app != nullptr) text += "app: " + app->command + "\n";
     text += "\n" + rung_table(run, notes) + "\n" + legend(run) + "\n" + layer_bar(layers_of(run)) +
-            conclusion(run) + "\n";
+            ladder_conclusion(run) + "\n";
     if (app != nullptr) {
         for (const auto& [name, cpu_ns] : app->dependency_cpu_ns_per_request) {
             text += fmt::format("Its dependency {} uses a further {} of CPU per request.\n", name,

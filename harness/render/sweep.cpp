@@ -147,7 +147,7 @@ std::vector<Row> sweep_rows(Curve curve, Footnotes& notes) {
         const Figures& figures = subject_at(run).metrics;
         Row& row = rows.emplace_back();
         for (const Setting& setting : run.point) row.push_back(setting.value);
-        row.insert(row.end(), {std::string{trimmed(notes.at_point(describe_point(run.point)))},
+        row.insert(row.end(), {std::string{trimmed(notes.at_point(describe_point(run.point), curve.size()))},
                                notes.figure(figures, Metric::requests_per_second), format_spread(figures)});
         for (const Metric metric : metrics) row.push_back(notes.figure(figures, metric));
     }
@@ -166,6 +166,20 @@ std::vector<Row> sweep_rows(Curve curve, Footnotes& notes) {
                      }));
     add_share_column(rows, curve, "from upstream", from_probe(upstream_share));
     return rows;
+}
+
+std::string sweep_conclusion(Curve curve) {
+    const Metric metric = plotted_metrics(curve).front();
+    std::multimap<double, std::string> points;
+    for (const Run& run : curve) {
+        if (const auto value = value_of(subject_at(run).metrics, metric))
+            points.emplace(*value, format_value(metric, *value) +
+                                       (run.point.empty() ? "" : " at " + describe_point(run.point)));
+    }
+    if (points.empty()) return label_of(metric) + " is unavailable at every point.";
+    if (points.size() == 1) return fmt::format("{} is {}.", label_of(metric), points.begin()->second);
+    return fmt::format("{} runs from {} to {}.", label_of(metric), points.begin()->second,
+                       points.rbegin()->second);
 }
 
 std::string explain_curve(Curve curve) {

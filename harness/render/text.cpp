@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/render/gate.hpp"
+#include "harness/render/hotspots.hpp"
 #include "harness/render/sweep.hpp"
 #include "harness/text.hpp"
 
@@ -30,11 +31,9 @@ std::string render_text(const Result& result) {
     if (result.command == "doctor") return printable(render_findings(result));
     if (result.command == "sweep") return printable(render_sweep(result));
     using Renderer = std::string (*)(const Result&, const Run&);
-    static const std::map<std::string, Renderer> renderers{{"ladder", render_ladder},
-                                                           {"compare", render_comparison},
-                                                           {"count", render_counts},
-                                                           {"gate", render_gate},
-                                                           {"calibrate", render_calibration}};
+    static const std::map<std::string, Renderer> renderers{
+        {"ladder", render_ladder}, {"compare", render_comparison}, {"count", render_counts},
+        {"gate", render_gate},     {"hotspots", render_hotspots},  {"calibrate", render_calibration}};
     const auto renderer = renderers.find(result.command);
     if (renderer == renderers.end()) return {};
     std::string text;

@@ -21,6 +21,9 @@ std::string render_calibration(const Result& result, const Run& run);
 
 std::string render_sites(const std::vector<Site>& sites, bool as_changes);
 
+/// Where the subject stands against the ceiling, in a sentence or two.
+std::string ladder_conclusion(const Run& run);
+
 /// The three lines that end a comparison, without their labels.
 struct Summary {
     std::string metric;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/result/hotspots.hpp"
 #include "harness/result/point.hpp"
 #include "harness/result/problem.hpp"
 #include "harness/result/samples.hpp"
@@ -78,6 +79,7 @@ struct ServerResult {
     std::optional<double> memory_growth_bytes;
     std::optional<Inside>
         inside;  ///< Summed over the turns, but for reactors, which are the most uneven turn's.
+    std::optional<Hotspots> hotspots;
     std::vector<Recovery> recoveries;
     std::vector<Turn> turns;
 };
@@ -90,6 +92,7 @@ struct Comparison {
     std::optional<Metric> decided_by;
     std::optional<double> more_seconds_needed;  ///< A rough guess, when time ran out.
     std::vector<Site> changed_sites;            ///< Head less base.
+    std::vector<BucketChange> bucket_changes;
     std::optional<PairPlan> plan;
     std::vector<Pair> long_pairs;
     std::vector<Pair> pairs;
@@ -112,6 +115,7 @@ struct Conditions {
     GeneratorKind generator = GeneratorKind::wrk;
     std::vector<int> server_cpus;
     std::vector<int> load_cpus;
+    std::vector<std::string> load_via;  ///< The commands that reached the generators, if they were elsewhere.
 };
 
 BOOST_DEFINE_ENUM_CLASS(CheckStatus, within, improved, over, inconclusive, unmeasured)

@@ -20,6 +20,14 @@ struct TurnErrors {
     std::uint64_t timeout = 0;
 };
 
+/// One remote generator's part in a turn.
+struct GeneratorShare {
+    std::string via;
+    std::uint64_t requests = 0;
+    double wall_ns = 0;
+    double cpu_ns = 0;
+};
+
 /// One fresh server under load for seconds.
 struct Turn {
     unsigned round = 0;
@@ -40,6 +48,7 @@ struct Turn {
     double steal_share = 0;
     double throttled_share = 0;
     std::string contaminated;  ///< The cause, for a turn that was dropped.
+    std::vector<GeneratorShare> generators;
     std::optional<Inside> inside;
 };
 

@@ -15,12 +15,18 @@ BOOST_DESCRIBE_STRUCT(Tracking, (), (stalls, lock_waits, reactors, dropped_event
 BOOST_DESCRIBE_STRUCT(Inside, (), (probes, tracking, unavailable))
 BOOST_DESCRIBE_STRUCT(Moment, (), (at_ms, operations, troubled))
 BOOST_DESCRIBE_STRUCT(Recovery, (), (fault_at_ms, timeline))
+BOOST_DESCRIBE_STRUCT(HotFunction, (), (name, module, samples, ns_per_request))
+BOOST_DESCRIBE_STRUCT(Bucket, (), (name, samples, ns_per_request, rounds, advice, functions))
+BOOST_DESCRIBE_STRUCT(Hotspots, (), (event, requests, kernel, buckets, unavailable))
+BOOST_DESCRIBE_STRUCT(BucketChange, (), (name, ns_per_request, low, high))
+BOOST_DESCRIBE_STRUCT(GeneratorShare, (), (via, requests, wall_ns, cpu_ns))
 BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, point, server, message, output))
 BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
-                       client_bound, other_cpu_share, steal_share, throttled_share, contaminated, inside))
+                       client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
+                       inside))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, wall_ns, cpu_ns, other_side_cpu_ns, client_bound, dependency_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairLatency, (), (p50_us, p99_us, unloaded_p50_us))
@@ -37,13 +43,14 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                       (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
-                       memory_growth_bytes, inside, recoveries, turns))
+                       memory_growth_bytes, inside, hotspots, recoveries, turns))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
-                      (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites, plan,
-                       long_pairs, pairs))
+                      (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
+                       bucket_changes, plan, long_pairs, pairs))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
-                       load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus))
+                       load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
+                       load_via))
 BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
 BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))

@@ -13,8 +13,9 @@ fs::path part(const fs::path& relative) {
     static const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     fs::path path = prefix / relative;
     if (!fs::exists(path)) {
-        throw std::runtime_error{path.string() +
-                                 " is missing. Run make, and keep bin/, lib/ and share/ together."};
+        throw std::runtime_error{
+            path.string() +
+            " is missing. Run make or install it again, and keep bin/, lib/ and share/ together."};
     }
     return path;
 }
@@ -31,6 +32,10 @@ fs::path helper_file(std::string_view name) {
 
 fs::path bundled_profiles() {
     return part("share/layerbench/profiles");
+}
+
+fs::path bundled_rules() {
+    return part("share/layerbench/profiles/rules/buckets.toml");
 }
 
 fs::path cache_dir() {

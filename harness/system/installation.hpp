@@ -12,6 +12,7 @@ namespace layerbench {
 fs::path bundled_server();
 fs::path helper_file(std::string_view name);
 fs::path bundled_profiles();
+fs::path bundled_rules();
 
 /// For what is worth keeping between runs and safe to delete.
 fs::path cache_dir();

@@ -147,6 +147,22 @@ std::uint16_t free_port() {
     }
 }
 
+OwnListener listen_at(const std::string& address) {
+    sockaddr_in v4{.sin_family = AF_INET};
+    sockaddr_in6 v6{.sin6_family = AF_INET6};
+    const bool is_v4 = ::inet_pton(AF_INET, address.c_str(), &v4.sin_addr) == 1;
+    if (!is_v4 && ::inet_pton(AF_INET6, address.c_str(), &v6.sin6_addr) != 1)
+        throw std::invalid_argument{address + " is not an IP address"};
+    auto* bound = is_v4 ? reinterpret_cast<sockaddr*>(&v4) : reinterpret_cast<sockaddr*>(&v6);
+    socklen_t size = is_v4 ? sizeof v4 : sizeof v6;
+    Descriptor socket{::socket(bound->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+                      "opening a socket"};
+    if (::bind(socket.get(), bound, size) != 0 || ::listen(socket.get(), 64) != 0 ||
+        ::getsockname(socket.get(), bound, &size) != 0)
+        throw_errno("listening on " + address);
+    return {std::move(socket), ntohs(is_v4 ? v4.sin_port : v6.sin6_port)};
+}
+
 bool is_loopback(const loadgen::Endpoint& endpoint) {
     return endpoint.address.starts_with("127.") || endpoint.address == "::1";
 }

@@ -35,6 +35,14 @@ SocketOwners socket_owners(const std::vector<pid_t>& processes);
 /// A loopback port that nothing holds now, and that this process has not lately handed out.
 std::uint16_t free_port();
 
+struct OwnListener {
+    loadgen::Descriptor socket;  ///< Non-blocking.
+    std::uint16_t port = 0;
+};
+
+/// Listens on a free port of one of this host's numeric addresses. Throws std::system_error.
+OwnListener listen_at(const std::string& address);
+
 bool is_loopback(const loadgen::Endpoint& endpoint);
 
 }  // namespace layerbench

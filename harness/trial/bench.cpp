@@ -62,6 +62,8 @@ void Bench::check(const Profile& profile) {
             "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
     }
     placement_for(load);
+    if (load.connections < load.via.size())
+        throw UsageError{"each generator needs a connection. Raise --connections, or use fewer --load-via."};
     if (load.rate && load.pipeline > 1)
         throw UsageError{"a fixed rate cannot be pipelined. Drop rate or pipeline."};
     if (load.rate && *load.rate * seconds(load.duration) < 10) {
@@ -85,6 +87,7 @@ Bench::Bench(Profile chosen, Job& owner)
                             profile.load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))},
       placeholders_{variables_of(profile)} {
     placeholders_["bundled"] = bundled_server();
+    placeholders_["address"] = profile.load.listen;
     pin_harness(cpus.load);
     if (cpus.overlaps()) {
         note(ProblemCode::shared_cpu, {},
@@ -132,8 +135,11 @@ loadgen::Workload Bench::workload() const {
 }
 
 bool Bench::is_client_bound(Duration cpu, Duration wall, unsigned threads) const {
-    const auto capacity = static_cast<double>(std::min<std::size_t>(threads, cpus.load.size()));
-    return seconds(cpu) >= saturated * capacity * seconds(wall);
+    return is_saturated(cpu, wall, std::min<std::size_t>(threads, cpus.load.size()));
+}
+
+bool is_saturated(Duration cpu, Duration wall, std::size_t cpus) {
+    return seconds(cpu) >= saturated * static_cast<double>(cpus) * seconds(wall);
 }
 
 std::map<std::string, double> Bench::dependency_cpu_ns(const std::map<std::string, double>& since) const {

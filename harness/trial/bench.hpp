@@ -12,16 +12,22 @@
 
 namespace layerbench {
 
+class RemoteGenerators;
+
 /// What one command's trials share.
 struct Job {
     Result result;
     Progress progress;
     std::mt19937_64 random;
     Secrets secrets;  ///< Of every profile: a server may log one that another profile sends.
+    std::shared_ptr<RemoteGenerators> generators;
 };
 
 /// As far as the profile alone settles them.
 Conditions conditions_of(const Profile& profile);
+
+/// Whether this much CPU time kept that many CPUs as good as full.
+bool is_saturated(Duration cpu, Duration wall, std::size_t cpus);
 
 class Dependency;
 

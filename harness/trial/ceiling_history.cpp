@@ -25,7 +25,7 @@ CeilingHistory::CeilingHistory(const Result& result, const Conditions& c, std::s
                     c.headers.size(), c.body_bytes, reply_bytes, c.connections, c.pipeline, c.threads,
                     c.load_threads, name_of(c.generator), c.rate_per_second.value_or(0),
                     fmt::join(c.server_cpus, ","), fmt::join(c.load_cpus, ","));
-    file_ = cache_dir() / "ceilings" / fingerprint(key);
+    file_ = cache_dir() / "ceilings" / fingerprint(fmt::format("{}{}", key, fmt::join(c.load_via, "|")));
     std::istringstream saved{try_read(file_, 4096).value_or("")};
     for (double rate = 0; saved >> rate;) rates_.push_back(rate);
 }

@@ -39,9 +39,10 @@ void Server::wait_for_listener(Clock::time_point deadline) {
             if (listener.endpoint.port == endpoint_.port) {
                 check_listeners();
                 endpoint_ = listener.endpoint;
-                if (is_loopback(endpoint_)) return;
-                fail(ProblemCode::not_listening,
-                     "listens on " + endpoint_.address + " alone. Have it listen on 127.0.0.1.");
+                if (is_loopback(endpoint_) || endpoint_.address == bench.profile.load.listen) return;
+                fail(ProblemCode::not_listening, "listens on " + endpoint_.address +
+                                                     " alone. Have it listen on " +
+                                                     bench.profile.load.listen + ".");
             }
             if (owners.by_inode.contains(listener.inode)) other_ports.insert(listener.endpoint.port);
         }

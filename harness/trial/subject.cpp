@@ -17,8 +17,9 @@ Subject subject_of(const Profile& profile) {
 
 Subject bundled_subject(const std::string& name, const std::string& arguments) {
     return {.name = name,
-            .spec = {.command =
-                         fmt::format("exec {{bundled}} {} --port {{port}} --threads {{threads}}", arguments)},
+            .spec = {.command = fmt::format(
+                         "exec {{bundled}} {} --address {{address}} --port {{port}} --threads {{threads}}",
+                         arguments)},
             .label = "layerbench-server " + arguments};
 }
 

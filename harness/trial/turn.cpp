@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/errors.hpp"
+#include "harness/remote/generators.hpp"
 #include "harness/system/host_load.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/trial/server.hpp"
@@ -15,6 +16,7 @@ namespace {
 std::string beyond_wrk(const Profile& profile) {
     if (profile.request.method == "HEAD") return "wrk waits for a body after HEAD";
     if (!profile.expect.failures.empty()) return "wrk cannot tell expected failures from others";
+    if (!profile.load.via.empty()) return "wrk gives no histogram to merge with those of other machines";
     if (profile.load.rate) return "wrk cannot hold a fixed rate";
     if (profile.load.duration % 1s != 0s) return "wrk runs only for whole seconds";
     return {};
@@ -65,9 +67,7 @@ void account(const Server& server, const Reading& before, const Reading& after, 
     }
 }
 
-Turn builtin_turn(Client& client, const Server& server, const Conditions& conditions) {
-    const loadgen::Tally tally =
-        client.run({.time = from_seconds(conditions.duration_s), .rate = conditions.rate_per_second});
+Turn turn_from(const loadgen::Tally& tally, const Server& server, const Conditions& conditions) {
     if (conditions.rate_per_second && tally.fell_behind()) {
         server.bench.note(
             ProblemCode::fell_behind, server.subject.name,
@@ -85,9 +85,80 @@ Turn builtin_turn(Client& client, const Server& server, const Conditions& condit
             .generator_cpu_ns = in_ns(tally.cpu),
             .latency_p50_us = in_us(latency.quantile(0.5)),
             .latency_p99_us = in_us(latency.quantile(0.99)),
-            .latency_unavailable = latency.count() == 0 ? "no request succeeded" : "",
-            .client_bound = !conditions.rate_per_second &&
-                            server.bench.is_client_bound(tally.cpu, tally.elapsed, conditions.load_threads)};
+            .latency_unavailable = latency.count() == 0 ? "no request succeeded" : ""};
+}
+
+/// Has `load` put on one turn, and accounts for it. `load` returns the CPU time that generators outside the
+/// harness used on this host.
+Turn measured_turn(Server& server, const Peephole& peephole, const std::function<double(Turn&)>& load) {
+    const Published published = server.bench.published(peephole);
+    const Reading before = read_all(server);
+    const auto processes = server.tree().processes();
+    Turn turn;
+    const double outside_harness = load(turn);
+    account(server, before, read_all(server), outside_harness, turn);
+    const Inside inside = inside_between(published, server.bench.published(peephole));
+    if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
+    server.look_for_lost(processes);
+    return turn;
+}
+
+loadgen::Burst burst_for(const Conditions& conditions) {
+    return {.time = from_seconds(conditions.duration_s), .rate = conditions.rate_per_second};
+}
+
+Turn wrk_turn(Server& server, const Peephole& peephole, const Conditions& conditions, Duration warmup) {
+    Client{server, Client::Load::full}.run({.time = warmup});
+    Turn taken = measured_turn(server, peephole, [&](Turn& turn) {
+        turn = run_wrk(server, conditions);
+        return turn.generator_cpu_ns;
+    });
+    vouch_for_wrk(server, taken);
+    return taken;
+}
+
+Turn builtin_turn(Server& server, const Peephole& peephole, const Conditions& conditions, Duration warmup) {
+    Client client{server, Client::Load::full};
+    client.run({.time = warmup});
+    return measured_turn(server, peephole, [&](Turn& turn) {
+        const loadgen::Tally tally = client.run(burst_for(conditions));
+        turn = turn_from(tally, server, conditions);
+        turn.client_bound = !conditions.rate_per_second &&
+                            server.bench.is_client_bound(tally.cpu, tally.elapsed, conditions.load_threads);
+        return 0.0;
+    });
+}
+
+Turn remote_turn(Server& server, const Peephole& peephole, const Conditions& conditions, Duration warmup) {
+    RemoteGenerators& generators = RemoteGenerators::of(server.bench);
+    const auto run = [&](const loadgen::Burst& burst, const std::string& if_refused) {
+        RemoteTally tally = generators.run(server.bench, burst);
+        if (const auto& fault = tally.merged.fault)
+            server.fail(*fault, fault->kind == loadgen::Fault::Kind::closed ? if_refused : "");
+        return tally;
+    };
+    generators.aim(server.bench, server.endpoint().port, server.workload());
+    run({.time = std::max<Duration>(warmup, 1ms)}, "For the remote generators it must listen on " +
+                                                       server.bench.profile.load.listen +
+                                                       ": pass it {address}.");
+    Turn taken = measured_turn(server, peephole, [&](Turn& turn) {
+        const RemoteTally tally = run(burst_for(conditions), "");
+        turn = turn_from(tally.merged, server, conditions);
+        turn.generators = tally.shares;
+        turn.client_bound = !conditions.rate_per_second && tally.client_bound;
+        return in_ns(tally.cpu_on_this_host);
+    });
+    generators.close_connections(server.bench);
+    return taken;
+}
+
+void plan_remote(const Bench& bench, Conditions& conditions) {
+    const RemoteGenerators& generators = RemoteGenerators::of(bench);
+    conditions.load_via = bench.profile.load.via;
+    conditions.load_threads = generators.threads(bench.profile.load);
+    if (!generators.any_on_this_host()) return;
+    bench.note(ProblemCode::shared_cpu, {},
+               "A generator of --load-via runs on this very host, where it may take the server's CPUs.");
 }
 
 }  // namespace
@@ -107,6 +178,7 @@ Conditions plan_turns(const Bench& bench, const Subject& subject) {
     Conditions conditions = bench.conditions();
     conditions.rate_per_second = load.rate;
     if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
+    if (!load.via.empty()) plan_remote(bench, conditions);
     if (load.generator == GeneratorKind::builtin) return conditions;
 
     std::string obstacle = beyond_wrk(bench.profile);
@@ -141,22 +213,10 @@ Conditions plan_turns(const Bench& bench, const Subject& subject) {
 Turn take_turn(const Bench& bench, const Subject& subject, const Conditions& conditions, Duration warmup) {
     const Peephole peephole;
     Server server{bench, subject, {.environment = peephole.environment()}};
-    std::optional<Client> client{std::in_place, server, Client::Load::full};
-    client->run({.time = warmup});
-    const bool by_wrk = conditions.generator == GeneratorKind::wrk;
-    if (by_wrk) client.reset();
-
-    const Published published = bench.published(peephole);
-    const Reading before = read_all(server);
-    const auto processes = server.tree().processes();
-    Turn turn = by_wrk ? run_wrk(server, conditions) : builtin_turn(*client, server, conditions);
-    const Reading after = read_all(server);
-    const Inside inside = inside_between(published, bench.published(peephole));
-    if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
-    account(server, before, after, by_wrk ? turn.generator_cpu_ns : 0, turn);
-
-    server.look_for_lost(processes);
-    if (by_wrk) vouch_for_wrk(server, turn);
+    const auto take = conditions.generator == GeneratorKind::wrk ? wrk_turn
+                      : conditions.load_via.empty()              ? builtin_turn
+                                                                 : remote_turn;
+    Turn turn = take(server, peephole, conditions, warmup);
     server.check_alive();
     server.check_listeners();
     return turn;

@@ -30,7 +30,7 @@ bool survives(const boost::json::value& old, const boost::json::value& now) {
 }
 
 TEST(Report, ResultsOfTheFirstFormatOpenWholeAndRenderAsTheyShould) {
-    for (const std::string command : {"ladder", "compare", "gate"}) {
+    for (const std::string command : {"ladder", "compare", "gate", "sweep", "hotspots"}) {
         const std::string json = sample(command + ".json");
         const Result result = result_from_json(json, command);
         EXPECT_TRUE(survives(boost::json::parse(json), boost::json::parse(to_json(result)))) << command;

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include <cstring>
 #include "tests/specimens/specimen.hpp"
 
 namespace specimen {
@@ -38,7 +39,9 @@ public:
           allocations_{arguments["allocations"]},
           allocate_every_{arguments["allocate-every"]},
           leak_bytes_{arguments["leak-bytes"]},
-          syscalls_{arguments["syscalls"]} {}
+          syscalls_{arguments["syscalls"]},
+          copied_(arguments["copy-kb"] * 2048, 1),
+          steps_{arguments["steps"]} {}
 
     void pay() {
         ++requests_;
@@ -57,6 +60,9 @@ public:
         if (allocate_every_ > 0 && requests_ % allocate_every_ == 0) keep(std::vector<char>(100).data());
         if (leak_bytes_ > 0) keep(std::malloc(leak_bytes_));
         for (long i = 0; i < syscalls_; ++i) keep(::getppid());
+        if (!copied_.empty())
+            keep(std::memmove(copied_.data(), copied_.data() + copied_.size() / 2, copied_.size() / 2));
+        for (long i = 0; i < steps_; ++i) keep(position_ = position_ * position_ + 1);
     }
 
 private:
@@ -70,6 +76,8 @@ private:
     long allocate_every_;
     long leak_bytes_;
     long syscalls_;
+    std::vector<char> copied_;
+    long steps_;
     long requests_ = 0;
     std::uint64_t position_ = 1;
 };

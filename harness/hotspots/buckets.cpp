@@ -1,0 +1,103 @@
+#include "harness/hotspots/buckets.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "harness/analysis/statistics.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr std::size_t functions_kept = 8;
+
+std::vector<Bucket> with_kernel(const Hotspots& hotspots) {
+    std::vector<Bucket> all = hotspots.buckets;
+    if (hotspots.kernel) all.push_back(*hotspots.kernel);
+    return all;
+}
+
+double mean_of(const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+/// The variance that comes from there being only so many samples.
+double counting_variance(const Bucket& bucket) {
+    return bucket.samples == 0
+               ? 0
+               : bucket.ns_per_request * bucket.ns_per_request / static_cast<double>(bucket.samples);
+}
+
+BucketChange change_between(const std::string& name, const Bucket& base, const Bucket& head) {
+    const auto at = [](const Bucket& bucket, std::size_t round) {
+        return round < bucket.rounds.size() ? bucket.rounds[round] : 0;
+    };
+    std::vector<double> differences(std::max(base.rounds.size(), head.rounds.size()));
+    for (std::size_t round = 0; round < differences.size(); ++round)
+        differences[round] = at(head, round) - at(base, round);
+
+    const Estimate estimate = trimmed_mean(differences);
+    BucketChange change{name, estimate.centre};
+    const double z = two_sided_z(0.01);
+    if (const auto spread = estimate.half_width(z)) {
+        const double half_width =
+            std::max(*spread, z * std::sqrt(counting_variance(base) + counting_variance(head)));
+        change.low = estimate.centre - half_width;
+        change.high = estimate.centre + half_width;
+    }
+    return change;
+}
+
+}  // namespace
+
+Hotspots sort_into_buckets(const std::vector<ProfiledRound>& rounds, const BucketRules& rules,
+                           bool sees_kernel) {
+    Hotspots hotspots;
+    std::map<std::string, Bucket> buckets;
+    std::map<std::string, std::map<SampledFrame, HotFunction>> functions;
+    if (sees_kernel) buckets[kernel_bucket].rounds.resize(rounds.size());
+    for (std::size_t index = 0; index < rounds.size(); ++index) {
+        const ProfiledRound& round = rounds[index];
+        hotspots.requests += round.requests;
+        for (const auto& [stack, weight] : round.samples) {
+            const SampledFrame& leaf = stack.front();
+            if (leaf.in_kernel && !sees_kernel) continue;
+            const std::string name =
+                leaf.in_kernel ? kernel_bucket : rules.bucket_of(leaf.function, leaf.module);
+            const double ns = weight.period * round.ns_per_period / static_cast<double>(round.requests);
+            Bucket& bucket = buckets[name];
+            bucket.samples += weight.samples;
+            bucket.rounds.resize(rounds.size());
+            bucket.rounds[index] += ns;
+            // A call through a stub in the program belongs with the library's function of that name.
+            HotFunction& function =
+                functions[name][{leaf.function, leaf.function.empty() ? leaf.module : ""}];
+            function = {leaf.function, fs::path{leaf.module}.filename(), function.samples + weight.samples,
+                        function.ns_per_request + ns / static_cast<double>(rounds.size())};
+        }
+    }
+    for (auto& [name, bucket] : buckets) {
+        bucket.name = name;
+        bucket.ns_per_request = mean_of(bucket.rounds);
+        bucket.advice = rules.advice_for(name);
+        for (const auto& entry : functions[name]) bucket.functions.push_back(entry.second);
+        std::ranges::stable_sort(bucket.functions, std::greater{}, &HotFunction::ns_per_request);
+        bucket.functions.resize(std::min(bucket.functions.size(), functions_kept));
+        name == kernel_bucket ? void(hotspots.kernel = bucket) : hotspots.buckets.push_back(bucket);
+    }
+    std::ranges::stable_sort(hotspots.buckets, std::greater{}, &Bucket::ns_per_request);
+    return hotspots;
+}
+
+std::vector<BucketChange> bucket_changes(const Hotspots& base, const Hotspots& head) {
+    std::map<std::string, std::pair<Bucket, Bucket>> sides;
+    for (const Bucket& bucket : with_kernel(base)) sides[bucket.name].first = bucket;
+    for (const Bucket& bucket : with_kernel(head)) sides[bucket.name].second = bucket;
+    std::vector<BucketChange> changes;
+    changes.reserve(sides.size());
+    for (const auto& [name, both] : sides) changes.push_back(change_between(name, both.first, both.second));
+    std::ranges::stable_sort(changes, std::greater{}, &BucketChange::ns_per_request);
+    return changes;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <stdexcept>
+#include <string>
+
+#include "harness/system/files.hpp"
+#include "harness/time.hpp"
+
+namespace layerbench {
+
+/// The other end has gone, or is not a layerbench that we understand.
+class LineBroken : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// A TCP connection between the harness and a generator. Each message is a line of JSON.
+class Line {
+public:
+    /// Takes a socket that is connected, or on its way to being so.
+    explicit Line(Descriptor socket);
+
+    /// These two throw LineBroken.
+    void send(const boost::json::object& message);
+    /// Nothing if no whole message comes within `patience`.
+    std::optional<boost::json::object> receive(Duration patience);
+
+private:
+    Descriptor socket_;
+    std::string input_;
+};
+
+}  // namespace layerbench
