@@ -68,7 +68,7 @@ fuzz:
 	cd build/fuzz && ./replies -max_total_time=60 -dict=../../tests/data/http.dict $(ARGS) corpus
 
 gate: all
-	build/bin/layerbench gate --budgets profiles/budgets/layers.toml $(ARGS)
+	build/bin/layerbench gate --budgets profiles/budgets/layers.toml $(or $(ARGS),--max-time 15s)
 
 bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)

@@ -14,3 +14,5 @@ target_link_libraries(context_compiled_out PRIVATE layerbench::probe benchmark::
 add_executable(probe-benchmarks context.cpp tracker.cpp ${PROJECT_SOURCE_DIR}/tests/support/counting_new.cpp)
 target_link_libraries(probe-benchmarks PRIVATE
   context_compiled_out layerbench::probe Boost::headers benchmark::benchmark_main)
+# At under a nanosecond an iteration, where a loop happens to lie would decide its time.
+set_source_files_properties(context.cpp tracker.cpp PROPERTIES COMPILE_OPTIONS "-falign-loops=64;-falign-jumps=64")

@@ -20,11 +20,7 @@ Generator::~Generator() = default;
 
 Tally Generator::run(const Burst& burst) {
     const auto run_share = [&](std::size_t index) {
-        Burst share = burst;
-        share.requests = share_of(burst.requests, workers_.size(), index);
-        if (share.rate)
-            *share.rate *= static_cast<double>(workers_[index]->connections()) / workload_.connections;
-        return workers_[index]->run(share);
+        return workers_[index]->run(burst.share(workers_.size(), index));
     };
     std::vector<std::future<Tally>> others;
     for (std::size_t i = 1; i < workers_.size(); ++i)

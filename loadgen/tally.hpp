@@ -25,6 +25,10 @@ struct Burst {
 
     /// Poll rather than sleep, which keeps the generator's own wake-up out of the latency.
     bool spin = false;
+    double phase = 0;  ///< At a fixed rate: when the first request is due, as a share of the interval.
+
+    /// What falls to one of several generators or threads. At a fixed rate they take the moments in turn.
+    [[nodiscard]] Burst share(std::size_t parts, std::size_t index) const;
 };
 
 /// What happened in a burst, from its first request to its last reply.

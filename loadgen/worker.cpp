@@ -39,10 +39,6 @@ Tally Worker::run(const Burst& burst) {
         connection.served = false;
         idle_.push_back(&connection);
     }
-    if (burst.rate) {
-        burst_.requests =
-            std::min(burst.requests, static_cast<std::uint64_t>(*burst.rate * seconds(burst.time)));
-    }
     unsent_ = burst_.requests;
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
     started_at_ = Clock::now();
@@ -72,7 +68,8 @@ Tally Worker::run(const Burst& burst) {
 }
 
 Clock::time_point Worker::next_moment() const {
-    return started_at_ + from_seconds(static_cast<double>(burst_.requests - unsent_) / *burst_.rate);
+    return started_at_ +
+           from_seconds((static_cast<double>(burst_.requests - unsent_) + burst_.phase) / *burst_.rate);
 }
 
 void Worker::send_due() {

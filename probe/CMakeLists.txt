@@ -5,6 +5,7 @@ layerbench_folders(layerbench_probe . tracker export)
 target_compile_features(layerbench_probe PUBLIC cxx_std_20)
 target_link_libraries(layerbench_probe PUBLIC Threads::Threads )
 set_target_properties(layerbench_probe PROPERTIES EXPORT_NAME probe POSITION_INDEPENDENT_CODE ON)
+target_compile_options(layerbench_probe PRIVATE -fno-semantic-interposition) # Or nothing is inlined.
 
 # Users write <layerbench/probe/...>, whether it is installed or built beside them.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/layerbench)

@@ -4,11 +4,12 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
-#include <memory>
+
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "exceptions.hpp"
 #include "recorder.hpp"
 #include "scope.hpp"
 #include "server_timing.hpp"
@@ -16,14 +17,11 @@
 
 namespace layerbench::probe {
 
-/// The readable name of the exception's own type, and its message. Never throws.
-void describe(const std::exception& error, Value& type, Message& message) noexcept;
-void describe(const std::exception_ptr& error, Value& type, Message& message) noexcept;
-
 inline namespace LAYERBENCH_PROBE_MODE {
 
 /// What really happened in one operation. It is timed from construction to `finish` or destruction,
-/// and counts as a success unless told otherwise. Use it from one thread at a time.
+/// and counts as a success unless told otherwise, or destroyed by an exception. Use it from one thread at a
+/// time.
 ///
 /// When the probe is off, or the operation is not sampled, counters and notes stay empty. The outcome
 /// is always kept, so that a program which reads it behaves the same either way.
@@ -34,19 +32,17 @@ public:
 
     /// `recorder` must outlive the context.
     explicit Context(Recorder& recorder) noexcept {
-        if (!compiled_in || !recorder.takes_next()) return;
-        recorder_ = &recorder;
-        recording_ = true;
-        record().sizes = {};
-        record().start = recorder.clock().now();
+        // The hints here and below give the switched-off path no jump to take.
+        if (compiled_in && recorder.enabled()) [[unlikely]]
+            begin(recorder);
     }
 
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
 
     ~Context() {
-        finish();
-        Scope::forget(this);
+        if (state_ != 0 || Scope::any()) [[unlikely]]
+            wind_up();
     }
 
     /// Marks a failure. Of several in a row the first is kept, as the likely cause of the rest.
@@ -60,6 +56,7 @@ public:
 
     /// Marks a lesser answer. After `fail`, and without a cause, it keeps that failure's class and origin.
     void fall_back(std::string_view cause = {}, Origin origin = Origin::here) noexcept {
+        state_ |= fell_back;
         if (cause.empty() && outcome_ != Outcome::success) {
             outcome_ = Outcome::fallback;
         } else {
@@ -72,7 +69,7 @@ public:
         if (!succeeded) {
             fail("");
         } else if (outcome_ == Outcome::failure) {
-            outcome_ = Outcome::success;
+            outcome_ = (state_ & fell_back) != 0 ? Outcome::fallback : Outcome::success;
         }
     }
 
@@ -86,10 +83,11 @@ public:
     }
 
     /// Whether counters and notes are kept. Ask before building a value that is costly.
-    [[nodiscard]] bool recording() const noexcept { return compiled_in && recording_; }
+    [[nodiscard]] bool recording() const noexcept { return compiled_in && (state_ & records) != 0; }
 
     void inc(std::string_view counter, std::int64_t by = 1) noexcept {
-        if (!recording()) return;
+        if (!recording()) [[likely]]
+            return;
         Record::Sizes& sizes = record().sizes;
         if (Counter* slot = slot_for(counter, record().counters, &Counter::name, sizes.counters)) {
             slot->value = wrapping_sum(slot->value, by);
@@ -100,7 +98,8 @@ public:
 
     /// A later note replaces one with the same key.
     void note(std::string_view key, std::string_view value) noexcept {
-        if (!recording()) return;
+        if (!recording()) [[likely]]
+            return;
         Record::Sizes& sizes = record().sizes;
         if (Note* slot = slot_for(key, record().notes, &Note::key, sizes.notes)) {
             if (!slot->value.assign(value)) ++sizes.cut_texts;
@@ -120,16 +119,19 @@ public:
 
     /// The trace that this operation belongs to. The first call allocates, and starts a new one.
     Trace& trace() {
-        if (!trace_) trace_ = std::make_unique<Trace>();
+        if ((state_ & has_trace) == 0) trace_ = new Trace;
+        state_ |= has_trace;
         return *trace_;
     }
     /// Whether the caller sent a trace, and so expects a report.
-    [[nodiscard]] bool continues_trace() const noexcept { return trace_ && trace_->continued(); }
+    [[nodiscard]] bool continues_trace() const noexcept {
+        return (state_ & has_trace) != 0 && trace_->continued();
+    }
 
     /// How the operation stands now, to tell its caller.
     [[nodiscard]] Report report() const {
         Report report{outcome_, std::string{cause()}, std::nullopt};
-        if (recording() && recorder_ != nullptr) {
+        if (unfinished()) {
             report.duration = recorder_->clock().between(record().start, recorder_->clock().now());
         }
         return report;
@@ -150,12 +152,37 @@ public:
 
     /// Stops the clock and hands the operation to the recorder. Later calls do nothing.
     void finish() noexcept {
-        if (!compiled_in || recorder_ == nullptr) return;
+        if (!unfinished()) return;
         recorder_->add(record(), outcome_);
-        recorder_ = nullptr;
+        state_ |= handed_in;
     }
 
 private:
+    // One word of flags, so that a context that is switched off sets and tests nothing else.
+    static constexpr unsigned records = 1;
+    static constexpr unsigned handed_in = 2;
+    static constexpr unsigned has_trace = 4;
+    static constexpr unsigned fell_back = 8;
+
+    [[nodiscard]] bool unfinished() const noexcept { return recording() && (state_ & handed_in) == 0; }
+
+    void begin(Recorder& recorder) noexcept {
+        if (!recorder.samples_next()) return;
+        recorder_ = &recorder;
+        state_ = records;
+        record().sizes = {};
+        record().exceptions_before = std::uncaught_exceptions();
+        record().start = recorder.clock().now();
+    }
+
+    [[gnu::noinline]] void wind_up() noexcept {
+        if (unfinished() && std::uncaught_exceptions() > record().exceptions_before)
+            fail("exception", "it was not caught within the operation");
+        finish();
+        Scope::forget(this);
+        if ((state_ & has_trace) != 0) delete trace_;
+    }
+
     Record& record() noexcept { return *record_.data(); }
     [[nodiscard]] const Record& record() const noexcept { return *record_.data(); }
     [[nodiscard]] bool troubled() const noexcept { return compiled_in && outcome_ != Outcome::success; }
@@ -171,7 +198,7 @@ private:
         if (used == Size) return nullptr;
         Slot& slot = slots[used++];
         (slot.*key).assign(kept);
-        slot.value = {};
+        if constexpr (std::is_same_v<Slot, Counter>) slot.value = 0;
         return &slot;
     }
 
@@ -182,7 +209,7 @@ private:
         // Either text may be a view of the one that it replaces.
         Value new_cause;
         Message new_message;
-        if (!new_cause.assign(cause.empty() ? "unspecified" : cause) && recording_)
+        if (!new_cause.assign(cause.empty() ? "unspecified" : cause) && recording())
             ++record().sizes.cut_texts;
         new_message.assign(message);
         record().origin = origin;
@@ -199,10 +226,10 @@ private:
         describe(error, record().cause, record().message);
     }
 
-    Recorder* recorder_ = nullptr;  ///< Null once there is nothing left to hand in.
-    bool recording_ = false;
+    unsigned state_ = 0;
     Outcome outcome_ = Outcome::success;
-    std::unique_ptr<Trace> trace_;
+    Recorder* recorder_;  ///< Set with `records`.
+    Trace* trace_;        ///< Set with `has_trace`, and owned.
     std::array<Record, compiled_in ? 1 : 0> record_;
 };
 

@@ -1,9 +1,9 @@
+#include "exceptions.hpp"
+
 #include <cxxabi.h>
 
 #include <cstdlib>
 #include <typeinfo>
-
-#include "context.hpp"
 
 namespace layerbench::probe {
 namespace {

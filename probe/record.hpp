@@ -51,6 +51,7 @@ struct Record {
 
     Ticks start;
     Sizes sizes;
+    int exceptions_before;  ///< Those already on their way up when it began.
     std::array<Counter, max_counters> counters;
     std::array<Note, max_notes> notes;
     // Set unless the outcome is a success.

@@ -29,6 +29,15 @@ struct alignas(64) Shard {
     Totals totals{};
 };
 
+/// This CPU's shard is nearly always free. If its holder is a reader, or was preempted, another is.
+[[gnu::noinline]] Shard& lock_any(std::vector<Shard>& shards, std::size_t home) noexcept {
+    for (std::size_t tried = 1;; ++tried) {
+        Shard& shard = shards[(home + tried) % shards.size()];
+        if (shard.try_lock()) return shard;
+        if (tried >= shards.size()) std::this_thread::yield();
+    }
+}
+
 std::size_t shard_count() {
     return std::bit_ceil(static_cast<std::size_t>(std::clamp(::sysconf(_SC_NPROCESSORS_CONF), 2L, 32L)));
 }
@@ -38,6 +47,7 @@ std::size_t shard_count() {
 struct Recorder::State {
     std::string name;
     std::vector<Shard> shards{shard_count()};
+    const std::size_t shard_mask = shards.size() - 1;
     std::mutex reading;  ///< Readers take turns, so that they hold one shard between them.
     ResourceReading before = read_resources();
     std::optional<Publisher> publisher;
@@ -61,15 +71,10 @@ bool Recorder::draws() const noexcept {
 
 void Recorder::add(const Record& record, Outcome outcome) noexcept {
     const auto duration = clock_.between(record.start, clock_.now());
-    // This CPU's shard is nearly always free. If its holder is a reader, or was preempted, another is.
-    std::vector<Shard>& shards = state_->shards;
-    const auto home = static_cast<std::size_t>(::sched_getcpu());
-    for (std::size_t tried = 0;; ++tried) {
-        Shard& shard = shards[(home + tried) & (shards.size() - 1)];
-        if (const std::unique_lock lock{shard, std::try_to_lock})
-            return shard.totals.add(record, outcome, duration);
-        if (tried >= shards.size()) std::this_thread::yield();
-    }
+    const std::size_t home = static_cast<std::size_t>(::sched_getcpu()) & state_->shard_mask;
+    Shard& shard = state_->shards[home].try_lock() ? state_->shards[home] : lock_any(state_->shards, home);
+    shard.totals.add(record, outcome, duration);
+    shard.unlock();
 }
 
 Snapshot Recorder::snapshot() const {

@@ -38,7 +38,7 @@ public:
     void reset();
 
     // For Context.
-    [[nodiscard]] bool takes_next() const noexcept { return enabled() && (sample_period_ == 1 || draws()); }
+    [[nodiscard]] bool samples_next() const noexcept { return sample_period_ == 1 || draws(); }
     [[nodiscard]] const Clock& clock() const noexcept { return clock_; }
     void add(const Record& record, Outcome outcome) noexcept;
 

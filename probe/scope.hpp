@@ -43,6 +43,8 @@ public:
 private:
     friend Context;
 
+    static bool any() noexcept { return compiled_in && top() != nullptr; }
+
     // A handler often destroys the very context that it runs under.
     static void forget(const Context* context) noexcept {
         if (!compiled_in) return;

@@ -26,7 +26,8 @@ std::string printable(std::string_view text);
 /// Up to `Capacity` bytes, held in place. It starts uninitialised, so that spare ones cost nothing.
 template <std::size_t Capacity>
 class Text {
-    static_assert(Capacity < 256);
+    static constexpr std::size_t word = 8;
+    static_assert(Capacity < 256 && (Capacity + 1) % word == 0);
 
 public:
     static constexpr std::size_t capacity = Capacity;
@@ -45,7 +46,10 @@ public:
     }
 
     friend bool operator==(const Text& a, const Text& b) noexcept {
-        return std::memcmp(a.bytes_.data(), b.bytes_.data(), Capacity + 1) == 0;
+        const std::size_t length = a.view().size();
+        std::size_t at = 0;
+        while (at <= length && std::memcmp(&a.bytes_[at], &b.bytes_[at], word) == 0) at += word;
+        return at > length;
     }
 
 private:

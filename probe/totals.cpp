@@ -4,6 +4,13 @@ namespace layerbench::probe {
 
 void Totals::add(const Record& record, Outcome outcome, std::chrono::nanoseconds duration) noexcept {
     durations_[outcome].add(duration);
+    if (outcome != Outcome::success || (record.sizes.counters | record.sizes.notes) != 0 ||
+        record.sizes.cut_texts != 0)
+        add_details(record, outcome);
+}
+
+// Out of line, so that a plain success pays for none of it.
+[[gnu::noinline]] void Totals::add_details(const Record& record, Outcome outcome) noexcept {
     overflow_.counters += record.sizes.lost_counters;
     overflow_.notes += record.sizes.lost_notes;
     overflow_.cut_texts += record.sizes.cut_texts;

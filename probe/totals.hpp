@@ -41,6 +41,8 @@ public:
     void add_to(Snapshot& snapshot) const;
 
 private:
+    void add_details(const Record& record, Outcome outcome) noexcept;
+
     using Counts = ByOutcome<std::uint64_t>;
     struct CauseTotals {
         Counts counts;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -26,7 +27,7 @@ public:
         /// Gives the client a fresh allowance of time, where the roster has a timeout.
         void restart_deadline() {
             if (roster_.timeout_)
-                deadline_.store(Clock::now() + *roster_.timeout_, std::memory_order_relaxed);
+                deadline_.store(no_earlier_than_now() + *roster_.timeout_, std::memory_order_relaxed);
         }
 
         /// Records that a request of this many bytes has had its reply.
@@ -57,6 +58,14 @@ public:
     std::size_t drain();
 
 private:
+    /// The time at the kernel's last tick, which is far cheaper to read, plus the longest tick.
+    static Clock::time_point no_earlier_than_now() {
+        timespec time;
+        ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+        return Clock::time_point{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec} +
+                                 std::chrono::milliseconds{10}};
+    }
+
     const std::optional<Clock::duration> timeout_;
     std::atomic<bool> draining_{false};
     std::mutex mutex_;

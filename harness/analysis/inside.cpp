@@ -17,10 +17,10 @@ double part_of(std::uint64_t part, std::uint64_t whole) {
 }
 
 /// Every turn has processes of its own, so their memory and CPU must not be summed.
-void summarize_resources(ServerResult& server) {
+void summarize_resources(ServerResult& server, const std::vector<Turn>& turns) {
     std::vector<double> peak;
     std::vector<double> growth;
-    for (const Turn& turn : server.turns) {
+    for (const Turn& turn : turns) {
         const probe::Snapshot* own = turn.inside ? turn.inside->own() : nullptr;
         const auto memory = own != nullptr ? own->resources.memory() : std::nullopt;
         if (!memory) continue;
@@ -33,10 +33,10 @@ void summarize_resources(ServerResult& server) {
 }
 
 /// Connections are dealt out afresh in every turn, so a sum would hide how uneven each one was.
-void keep_most_uneven_turn(ServerResult& server) {
+void keep_most_uneven_turn(ServerResult& server, const std::vector<Turn>& turns) {
     Tracking& all = *server.inside->tracking;
     all.reactors.clear();
-    for (const Turn& turn : server.turns) {
+    for (const Turn& turn : turns) {
         if (!turn.inside || !turn.inside->tracking) continue;
         if (all.reactors.empty() || imbalance_of(*turn.inside->tracking) > imbalance_of(all))
             all.reactors = turn.inside->tracking->reactors;
@@ -114,8 +114,8 @@ std::optional<double> imbalance_of(const Tracking& tracking) {
     return part_of(most * tracking.reactors.size(), total);
 }
 
-void summarize_inside(ServerResult& server, std::vector<Problem>& problems) {
-    for (const Turn& turn : server.turns) {
+void summarize_inside(ServerResult& server, const std::vector<Turn>& turns, std::vector<Problem>& problems) {
+    for (const Turn& turn : turns) {
         if (!turn.inside) continue;
         Inside& all = server.inside ? *server.inside : server.inside.emplace();
         if (!turn.inside->unavailable.empty()) all.unavailable = turn.inside->unavailable;
@@ -124,8 +124,8 @@ void summarize_inside(ServerResult& server, std::vector<Problem>& problems) {
     }
     if (!server.inside) return;
     std::ranges::stable_sort(server.inside->probes, {}, &ProbeReading::dependency);
-    summarize_resources(server);
-    if (server.inside->tracking) keep_most_uneven_turn(server);
+    summarize_resources(server, turns);
+    if (server.inside->tracking) keep_most_uneven_turn(server, turns);
     note_inside(server, problems);
 }
 

@@ -20,8 +20,8 @@ std::optional<double> upstream_share(const probe::Snapshot& snapshot);
 /// The busiest reactor's requests against an even share; absent with fewer than two reactors.
 std::optional<double> imbalance_of(const Tracking& tracking);
 
-/// Fills in a server's inside view from all of its turns, and adds what must be said of it.
-void summarize_inside(ServerResult& server, std::vector<Problem>& problems);
+/// Fills in a server's inside view from these turns, and adds what must be said of it.
+void summarize_inside(ServerResult& server, const std::vector<Turn>& turns, std::vector<Problem>& problems);
 
 /// How many of a sample of requests failed or fell back, seen from outside or from inside.
 struct Trouble {

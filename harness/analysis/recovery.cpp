@@ -19,6 +19,26 @@ Trouble trouble_during(const Recovery& trial, double from_ms, double to_ms) {
     return sum;
 }
 
+struct Silence {
+    double longest_ms = 0;
+    double last_ends_ms = 0;
+};
+
+/// Of the stretches without a reply that lasted at least `least_ms`.
+Silence silence_between(const Recovery& trial, double from_ms, double to_ms, double least_ms) {
+    Silence silence;
+    double heard_ms = std::max(from_ms, trial.timeline.front().at_ms);
+    for (const Moment& moment : trial.timeline) {
+        if (moment.at_ms <= from_ms || moment.at_ms > to_ms) continue;
+        if (moment.operations != 0) {
+            heard_ms = moment.at_ms;
+        } else if (moment.at_ms - heard_ms >= least_ms) {
+            silence = {std::max(silence.longest_ms, moment.at_ms - heard_ms), moment.at_ms};
+        }
+    }
+    return silence;
+}
+
 }  // namespace
 
 Figure recovery_time(const Recovery& trial) {
@@ -35,11 +55,16 @@ Figure recovery_time(const Recovery& trial) {
     for (const Moment& moment : trial.timeline) {
         if (moment.at_ms <= 0) continue;
         excess += static_cast<double>(moment.troubled) - threshold * static_cast<double>(moment.operations);
-        const bool still_silent = moment.operations == 0 && excess == highest;
-        if (excess <= highest && !still_silent) continue;
+        if (excess <= highest) continue;
         highest = excess;
         recovered_ms = moment.at_ms;
     }
+    // A server that answers nothing has not recovered either, unless it was as quiet before the fault.
+    const double usual_silence =
+        silence_between(trial, std::numeric_limits<double>::lowest(), trial.fault_at_ms, 0).longest_ms;
+    recovered_ms = std::max(recovered_ms, silence_between(trial, 0, trial.timeline.back().at_ms,
+                                                          std::max(100.0, 3 * usual_silence))
+                                              .last_ends_ms);
     const double watched_ms = trial.timeline.back().at_ms;
     if (recovered_ms > 0.75 * watched_ms) {
         return Figure::missing(fmt::format(

@@ -103,7 +103,7 @@ void describe_cpu_use(ServerResult& server, const std::vector<Turn>& turns, cons
 void describe_failures(ServerResult& server, const std::vector<Turn>& clean, std::vector<Problem>& problems) {
     if (!server.turns.front().failures) return;
     Trouble all;
-    for (const Turn& turn : server.turns)
+    for (const Turn& turn : clean.empty() ? server.turns : clean)
         all = {all.requests + turn.requests, all.troubled + turn.failures.value_or(0)};
     server.failed_share = all.share();
     const auto goodput = [](const Turn& turn) {
@@ -129,6 +129,10 @@ std::string contamination_of(const Turn& turn) {
         return fmt::format("a cgroup's CPU quota stopped us for {:.0f}% of the time",
                            std::min(turn.throttled_share, 1.0) * 100);
     }
+    if (!turn.generators.empty() &&
+        turn.wall_ns > 1.05 * std::ranges::max(turn.generators, {}, &GeneratorShare::wall_ns).wall_ns + 20e6 +
+                           1e9 * static_cast<double>(turn.generators.size()) / std::max(rate_of(turn), 1.0))
+        return "the generators did not start together";
     if (turn.steal_share > most_steal)
         return fmt::format("the hypervisor stole {:.0f}% of our CPUs", turn.steal_share * 100);
     if (turn.other_cpu_share > most_other_cpu)
@@ -156,16 +160,16 @@ std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& con
              {},
              server.name,
              fmt::format("Turns were dropped because {}. {}", dropped->contaminated,
-                         withheld
-                             ? "Too few were clean, so req/s and latency are withheld: try a quieter host."
-                             : "The figures are from the clean ones.")});
+                         withheld ? "Too few were clean, so req/s and latency are withheld, and any other "
+                                    "figure is from a busy host: try a quieter one."
+                                  : "The figures are from the clean ones.")});
     }
     describe_cpu_use(server, withheld ? server.turns : clean, conditions);
     describe_threads(server, conditions, problems);
     if (withheld) clean.clear();
 
     describe_failures(server, clean, problems);
-    summarize_inside(server, problems);
+    summarize_inside(server, withheld ? server.turns : clean, problems);
     std::string reason = few_clean;
     server.metrics[Metric::requests_per_second] =
         spread_figure(collect(clean, rate_of), Method::turns, reason);

@@ -105,6 +105,7 @@ Run compare_sides(const Bench& bench, const Sides& sides, const Pairing& pairing
     run.servers[0].revision = sides.revision(Side::base);
     run.servers[1].revision = sides.revision(Side::head);
     time_sides(bench, base, head, pairing, run);
+    require_same_failures(bench, run.comparisons.front(), options.allow_different_reply);
     count_sides(bench, base, head, usual_counters(options.instructions), run);
     weigh_counts(run.servers[0], run.servers[1], pairing.rule->decide_by, run.comparisons.front());
     return run;

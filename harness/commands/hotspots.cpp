@@ -25,7 +25,8 @@ std::vector<Subject> profiled_subjects(const Bench& bench, const Options& option
     }
     bench.stage("checking the servers");
     for (Subject& subject : subjects) examine(bench, subject);
-    if (options.base) require_same_work(bench, subjects[0], subjects[1], options.allow_different_reply);
+    options.base ? require_same_work(bench, subjects[0], subjects[1], options.allow_different_reply)
+                 : note_trouble(bench, subjects[0]);
     return subjects;
 }
 

@@ -94,6 +94,11 @@ void take_sweep_rounds(std::vector<Station>& stations, Job& job) {
 
 void measure_recovery(Station& station, Job& job) {
     job.progress.stage(station.profile.name + ": recovery " + describe_point(station.profile.point));
+    if (!station.profile.load.via.empty())
+        add_problem(job.result.problems, {ProblemCode::adjusted,
+                                          station.profile.name,
+                                          {},
+                                          "Recovery was timed under load from this host."});
     ServerResult& server = station.server();
     for (unsigned trial = 0; trial < station.profile.load.repeats; ++trial) {
         server.recoveries.push_back(watch_recovery(Bench{station.profile, job}, station.subject));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/count/counting.hpp"
@@ -143,6 +144,12 @@ Run run_gate(const Bench& bench, const Gating& gating, ProfileBudgets& budgets) 
     names.reserve(needed.size());
     for (const auto& [name, counters] : needed) names.push_back(name);
     const Rungs rungs{bench, names};
+    if (const double share = rungs["app"].traits.trouble.share(); share > 0.01) {
+        bench.fail(ProblemCode::not_measured, "app",
+                   fmt::format("{:.0f}% of app's requests failed or fell back, and doing less work passes "
+                               "any budget. Gate it with its faults off.",
+                               share * 100));
+    }
     for (const Subject& rung : rungs.all()) {
         if (needed.contains(rung.name))
             take_counts(bench, rung, needed.at(rung.name), run.servers.emplace_back(describe(rung)));

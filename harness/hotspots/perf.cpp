@@ -64,7 +64,7 @@ PerfRecording::PerfRecording(const PerfSetup& setup, const std::vector<pid_t>& p
                                        "--no-buildid",  "--no-buildid-cache",
                                        "--no-bpf-event"};
     if (setup.unwinding != Unwinding::none)
-        arguments.emplace_back(setup.unwinding == Unwinding::dwarf ? "--call-graph=dwarf,16384"
+        arguments.emplace_back(setup.unwinding == Unwinding::dwarf ? "--call-graph=dwarf,32768"
                                                                    : "--call-graph=fp");
     // perf starts this command once it is recording, and stops when the command ends.
     arguments.insert(arguments.end(), {"--", "cat", pipe});

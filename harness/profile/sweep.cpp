@@ -38,6 +38,12 @@ bool mentions(const Profile& profile, const std::string& name) {
 }
 
 void require_effect(const Profile& profile, const Axis& axis) {
+    if (axis.name != "threads" && load_setting_for(axis.name) != nullptr && mentions(profile, axis.name)) {
+        throw UsageError{
+            fmt::format("{0} is a load setting, so varying {{{0}}} would change the load as well. Give yours "
+                        "another name.",
+                        axis.name)};
+    }
     const bool reaches_server = axis.name != "threads" || !profile.server || mentions(profile, "threads");
     if (load_setting_for(axis.name) != nullptr ? reaches_server : mentions(profile, axis.name)) return;
     std::vector<std::string> known;

@@ -86,6 +86,21 @@ std::string Secrets::redact(std::string_view text) const {
     return redacted;
 }
 
+std::string Secrets::redact_cut(std::string_view text) const {
+    constexpr std::size_t least_telling = 4;
+    std::string redacted = redact(text);
+    for (const auto& [name, value] : values_) {
+        for (const std::string& form : {value, encode_path(value)}) {
+            for (std::size_t length = std::min(form.size(), redacted.size()); length >= least_telling;
+                 --length) {
+                if (redacted.ends_with(std::string_view{form}.substr(0, length)))
+                    return redacted.substr(0, redacted.size() - length) + "${" + name + "}";
+            }
+        }
+    }
+    return redacted;
+}
+
 loadgen::Request to_wire(const RequestSpec& request, Secrets& secrets) {
     loadgen::Request body;
     if (request.body_is_literal) {

@@ -17,6 +17,8 @@ public:
 
     /// `text` with each value turned back into its `${NAME}`.
     [[nodiscard]] std::string redact(std::string_view text) const;
+    /// The same for a text that may have been cut short in mid-value.
+    [[nodiscard]] std::string redact_cut(std::string_view text) const;
 
 private:
     std::map<std::string, std::string> values_;

@@ -8,11 +8,17 @@
 #include "harness/remote/messages.hpp"
 #include "harness/system/cpus.hpp"
 #include "harness/system/host.hpp"
+#include "harness/system/host_load.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/generator.hpp"
 
 namespace layerbench {
 namespace {
+
+unsigned usable_cpus() {
+    const auto allowed = static_cast<double>(allowed_cpus().size());
+    return static_cast<unsigned>(std::clamp(cpu_quota().value_or(allowed), 1.0, allowed));
+}
 
 class Errands {
 public:
@@ -21,7 +27,10 @@ public:
     void obey(const boost::json::object& order) {
         if (const auto* burst = order.if_contains("burst")) {
             loadgen::restart_sequence(order.at("sequence").to_number<std::uint64_t>());
-            return line_.send(to_message(run_burst(burst_in(*burst))));
+            const Duration throttled = read_host_load(allowed_cpus()).throttled;
+            boost::json::object report = to_message(run_burst(burst_in(*burst)));
+            report["throttled_ns"] = (read_host_load(allowed_cpus()).throttled - throttled).count();
+            return line_.send(report);
         }
         generator_.reset();
         if (!order.contains("workload")) return;
@@ -63,9 +72,8 @@ ExitCode generate_command(const Options& options) {
     std::optional<Line> line;
     try {
         line.emplace(loadgen::start_connecting(harness));
-        line->send(to_message(Greeting{.token = options.callback.at(2),
-                                       .boot_id = own_boot_id(),
-                                       .cpus = static_cast<unsigned>(allowed_cpus().size())}));
+        line->send(to_message(
+            Greeting{.token = options.callback.at(2), .boot_id = own_boot_id(), .cpus = usable_cpus()}));
     } catch (const std::runtime_error& error) {
         throw UsageError{"cannot reach the harness at " + harness.authority() + ": " + error.what()};
     }

@@ -96,7 +96,7 @@ void RemoteGenerators::aim(const Bench& bench, std::uint16_t port, const loadgen
     std::size_t index = 0;
     for (Remote& remote : remotes_) {
         loadgen::Workload share = workload;
-        share.connections = remote.connections = connections_for(bench.profile.load, index++);
+        share.connections = connections_for(bench.profile.load, index++);
         share.threads = remote.threads = threads_for(bench.profile.load, remote.greeting, share.connections);
         tell(bench, remote, {{"workload", to_message(share)}, {"port", port}});
     }
@@ -107,13 +107,14 @@ void RemoteGenerators::close_connections(const Bench& bench) {
 }
 
 RemoteTally RemoteGenerators::run(const Bench& bench, const loadgen::Burst& burst) {
+    std::size_t index = 0;
     for (Remote& remote : remotes_) {
-        loadgen::Burst share = burst;
-        if (share.rate)
-            *share.rate *= static_cast<double>(remote.connections) / bench.profile.load.connections;
+        loadgen::Burst share = burst.share(remotes_.size(), index++);
         const bool numbered = !bench.request.sequence_offsets.empty();
         if (numbered)
-            share.requests = static_cast<std::uint64_t>(most_requests_per_second * seconds(burst.time)) + 1;
+            share.requests =
+                std::min(share.requests,
+                         static_cast<std::uint64_t>(most_requests_per_second * seconds(burst.time)) + 1);
         // What a closed connection left unanswered is sent again, under new numbers.
         tell(bench, remote,
              {{"burst", to_message(share)},
@@ -129,7 +130,10 @@ RemoteTally RemoteGenerators::run(const Bench& bench, const loadgen::Burst& burs
     const auto has_reported = [&](Remote* remote) {
         std::optional<loadgen::Tally> tally;
         try {
-            if (const auto message = remote->line->receive(2ms)) tally = tally_in(*message);
+            if (const auto message = remote->line->receive(2ms)) {
+                tally = tally_in(*message);
+                all.throttled = std::max(all.throttled, Duration{message->at("throttled_ns").as_int64()});
+            }
         } catch (const std::exception& error) {
             lose(bench, *remote,
                  fmt::format("was lost in mid-turn ({}), so the load was not what was asked. Check its host, "

@@ -13,6 +13,7 @@ struct RemoteTally {
     loadgen::Tally merged;  ///< Its time runs from the first generator's start to the last one's end.
     std::vector<GeneratorShare> shares;
     Duration cpu_on_this_host{0};
+    Duration throttled{0};  ///< The longest that a CPU quota stopped any of them.
     bool client_bound = false;
 };
 
@@ -45,7 +46,7 @@ private:
         Process process;
         std::optional<Line> line;
         Greeting greeting;
-        unsigned connections = 0;
+
         unsigned threads = 0;
     };
 

@@ -105,14 +105,16 @@ loadgen::Workload workload_in(const Message& message) {
 }
 
 boost::json::object to_message(const loadgen::Burst& burst) {
-    boost::json::object message{{"time_ns", burst.time.count()}, {"requests", burst.requests}};
+    boost::json::object message{
+        {"time_ns", burst.time.count()}, {"requests", burst.requests}, {"phase", burst.phase}};
     if (burst.rate) message["rate"] = *burst.rate;
     return message;
 }
 
 loadgen::Burst burst_in(const Message& message) {
     loadgen::Burst burst{.time = time_at(message, "time_ns"),
-                         .requests = field<std::uint64_t>(message, "requests")};
+                         .requests = field<std::uint64_t>(message, "requests"),
+                         .phase = field<double>(message, "phase")};
     if (message.as_object().contains("rate")) burst.rate = field<double>(message, "rate");
     return burst;
 }

@@ -46,7 +46,11 @@ std::vector<Row> note_rows(const probe::Snapshot& snapshot) {
                     shares.push_back(real(counts[outcome]) / real(all));
             }
             const double gap = std::ranges::max(shares) - std::ranges::min(shares);
-            if (gap >= 0.05) by_gap.emplace(gap, share_row(snapshot, "note " + key + " = " + value, counts));
+            if (gap >= 0.05)
+                by_gap.emplace(gap, share_row(snapshot,
+                                              "note " + key + " = " + value +
+                                                  (note.other.total() == 0 ? "" : " (at least)"),
+                                              counts));
         }
     }
     std::vector<Row> rows;

@@ -168,15 +168,21 @@ std::vector<Row> sweep_rows(Curve curve, Footnotes& notes) {
     return rows;
 }
 
-std::string sweep_conclusion(Curve curve) {
+std::string sweep_conclusion(const Result& result, Curve curve) {
     const Metric metric = plotted_metrics(curve).front();
     std::multimap<double, std::string> points;
     for (const Run& run : curve) {
+        const auto lacks_cores = [&](const Problem& problem) {
+            return problem.code == ProblemCode::oversubscribed && problem.profile == run.profile &&
+                   problem.point == describe_point(run.point);
+        };
+        if (std::ranges::any_of(result.problems, lacks_cores)) continue;
         if (const auto value = value_of(subject_at(run).metrics, metric))
             points.emplace(*value, format_value(metric, *value) +
                                        (run.point.empty() ? "" : " at " + describe_point(run.point)));
     }
-    if (points.empty()) return label_of(metric) + " is unavailable at every point.";
+    if (points.empty())
+        return label_of(metric) + " means nothing at any point on this host: see the problems.";
     if (points.size() == 1) return fmt::format("{} is {}.", label_of(metric), points.begin()->second);
     return fmt::format("{} runs from {} to {}.", label_of(metric), points.begin()->second,
                        points.rbegin()->second);

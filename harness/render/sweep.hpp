@@ -23,8 +23,8 @@ std::string describe_curve(Curve curve);
 /// A heading, then a row for each point.
 std::vector<Row> sweep_rows(Curve curve, Footnotes& notes);
 
-/// The points with the highest and the lowest throughput.
-std::string sweep_conclusion(Curve curve);
+/// The points with the highest and the lowest throughput, of those for which the host had the cores.
+std::string sweep_conclusion(const Result& result, Curve curve);
 
 /// The inside view at the point that shows most, and how resources move with trouble.
 std::string explain_curve(Curve curve);

@@ -25,7 +25,6 @@ struct Datum {
     std::string unavailable;
     std::optional<Better> better = Better::smaller;  ///< Absent for what makes no sense as a history.
 
-    [[nodiscard]] bool is_tracked() const { return value && std::isfinite(*value) && better; }
     [[nodiscard]] std::string benchmark() const {
         return run.profile + (run.point.empty() ? "" : " [" + describe_point(run.point) + "]") + " / " +
                server;
@@ -131,6 +130,15 @@ std::string caveats_of(const Result& result, const Datum& datum) {
     return fmt::to_string(fmt::join(codes, " "));
 }
 
+/// A history keeps no footnotes, so a rate that was not the server's own stays out of it.
+bool is_tracked(const Result& result, const Datum& datum) {
+    const std::string caveats = caveats_of(result, datum);
+    const bool limited = caveats.find("client-bound") != std::string::npos ||
+                         caveats.find("oversubscribed") != std::string::npos;
+    return datum.value && std::isfinite(*datum.value) && datum.better &&
+           !(limited && datum.better == Better::bigger);
+}
+
 std::string csv_text(std::string_view text) {
     std::string cell = probe::printable(text);
     const std::string_view start = trimmed(cell).substr(0, 1);
@@ -160,7 +168,7 @@ std::string render_csv(const Result& result) {
 std::string render_bencher(const Result& result) {
     std::map<std::string, Json::Members> benchmarks;
     for (const Datum& datum : data_of(result)) {
-        if (!datum.is_tracked()) continue;
+        if (!is_tracked(result, datum)) continue;
         Json::Members bounds{{"value", datum.value}};
         if (datum.low && datum.high)
             bounds.insert(bounds.end(), {{"lower_value", datum.low}, {"upper_value", datum.high}});
@@ -178,7 +186,7 @@ std::string render_bencher(const Result& result) {
 std::string render_action_benchmark(const Result& result, Better direction) {
     std::vector<Json> entries;
     for (const Datum& datum : data_of(result)) {
-        if (!datum.is_tracked() || datum.better != direction) continue;
+        if (!is_tracked(result, datum) || datum.better != direction) continue;
         Json::Members entry{{"name", probe::printable(datum.benchmark() + " / " + datum.measure)},
                             {"unit", datum.unit},
                             {"value", datum.value}};

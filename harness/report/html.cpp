@@ -72,7 +72,7 @@ std::string verdict_of(const Result& result) {
         if (!line.empty()) text += (result.runs.size() > 1 ? run.profile + ": " : "") + line + "\n";
     }
     if (result.command == "sweep") {
-        for (const Curve curve : curves_of(result)) text += sweep_conclusion(curve) + "\n";
+        for (const Curve curve : curves_of(result)) text += sweep_conclusion(result, curve) + "\n";
     }
     return text.empty() ? "layerbench " + result.command : text;
 }

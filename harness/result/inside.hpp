@@ -42,17 +42,9 @@ struct Inside {
     std::optional<Tracking> tracking;
     std::string unavailable;  ///< Why something that was published could not be read.
 
-    /// The subject's busiest recorder, if any has recorded anything.
-    [[nodiscard]] const probe::Snapshot* own() const {
-        const probe::Snapshot* busiest = nullptr;
-        for (const ProbeReading& reading : probes) {
-            if (reading.dependency.empty() &&
-                reading.snapshot.count() > (busiest == nullptr ? 0 : busiest->count())) {
-                busiest = &reading.snapshot;
-            }
-        }
-        return busiest;
-    }
+    /// The subject's recorder with the largest share of failures and fallbacks, leaving out those that
+    /// saw under a hundredth as much as the busiest. Null if none has recorded anything.
+    [[nodiscard]] const probe::Snapshot* own() const;
 };
 
 /// Requests that ended within a moment of a recovery trial, and how many of them failed or fell back.

@@ -58,6 +58,7 @@ BOOST_DEFINE_ENUM_CLASS(Side, base, head)
 struct Slice {
     Side side = Side::base;
     std::uint64_t requests = 0;
+    std::optional<std::uint64_t> failures;
     double wall_ns = 0;
     std::optional<double> cpu_ns;
     double other_side_cpu_ns = 0;  ///< What the side without load used meanwhile.

@@ -28,7 +28,8 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
                        inside))
 BOOST_DESCRIBE_STRUCT(Slice, (),
-                      (side, requests, wall_ns, cpu_ns, other_side_cpu_ns, client_bound, dependency_cpu_ns))
+                      (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
+                       dependency_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairLatency, (), (p50_us, p99_us, unloaded_p50_us))
 BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head))
 BOOST_DESCRIBE_STRUCT(PairPlan, (),

@@ -157,6 +157,8 @@ Published Bench::published(const Peephole& subject) const {
     Published all;
     subject.read(all);
     for (const Dependency& dependency : dependencies_) dependency.read_probes(all);
+    for (auto& [socket, reading] : all.probes)
+        reading.snapshot = redacted(std::move(reading.snapshot), job.secrets);
     return all;
 }
 

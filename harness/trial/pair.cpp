@@ -33,10 +33,11 @@ public:
         const auto dependencies = server_.bench.dependency_cpu_ns();
         const loadgen::Tally tally = load({.time = from_ms(ms)});
         const Duration used = server_.tree().settle(slice_settle_limit).cpu - before;
-        loaded_.merge(tally.latency);
+        loaded_.merge(latency_of(tally));
         const bool has_cpu = server_.subject.traits.cpu_unavailable.empty() && used > 0s;
         return {.side = side_,
                 .requests = tally.requests,
+                .failures = may_fail() ? std::optional{tally.failures} : std::nullopt,
                 .wall_ns = in_ns(tally.elapsed),
                 .cpu_ns = has_cpu ? std::optional{in_ns(used)} : std::nullopt,
                 .other_side_cpu_ns = in_ns(other_cpu() - other_before),
@@ -53,8 +54,8 @@ public:
     }
 
     void unloaded_slice() {
-        unloaded_.merge(
-            load({.time = from_ms(plan_.unloaded_slice_ms), .spin = !server_.bench.cpus.overlaps()}).latency);
+        unloaded_.merge(latency_of(
+            load({.time = from_ms(plan_.unloaded_slice_ms), .spin = !server_.bench.cpus.overlaps()})));
     }
 
     void finish(Pair& pair) {
@@ -66,6 +67,11 @@ public:
     }
 
 private:
+    [[nodiscard]] bool may_fail() const { return !server_.bench.profile.expect.failures.empty(); }
+    [[nodiscard]] const loadgen::Histogram& latency_of(const loadgen::Tally& tally) const {
+        return may_fail() ? tally.good_latency : tally.latency;
+    }
+
     loadgen::Tally load(const loadgen::Burst& burst) {
         if (plan_.paused) server_.tree().resume();
         loadgen::Tally tally = client_->run(burst);

@@ -27,10 +27,7 @@ void require_same_reply(const Bench& bench, Subject& base, Subject& head, bool a
 }
 
 /// Failing is often cheaper than working, and a fallback looks like a success from outside.
-void require_same_service(const Bench& bench, const Subject& base, const Subject& head,
-                          bool allowed_to_differ) {
-    const Trouble& was = base.traits.trouble;
-    const Trouble& is = head.traits.trouble;
+void require_same_service(const Bench& bench, const Trouble& was, const Trouble& is, bool allowed_to_differ) {
     if (was.troubled == 0 && is.troubled == 0) return;
     const std::string message =
         fmt::format("Under load, {} of base's requests failed or fell back, and {} of head's.",
@@ -45,7 +42,31 @@ void require_same_service(const Bench& bench, const Subject& base, const Subject
 
 void require_same_work(const Bench& bench, Subject& base, Subject& head, bool allowed_to_differ) {
     require_same_reply(bench, base, head, allowed_to_differ);
-    require_same_service(bench, base, head, allowed_to_differ);
+    require_same_service(bench, base.traits.trouble, head.traits.trouble, allowed_to_differ);
+}
+
+void require_same_failures(const Bench& bench, const Comparison& comparison, bool allowed_to_differ) {
+    // Apart, since only the long pairs see a process that starts to fail as it ages.
+    for (const auto* pairs : {&comparison.long_pairs, &comparison.pairs}) {
+        std::map<Side, Trouble> sums;
+        for (const Pair& pair : *pairs) {
+            for (const auto* slices : {&pair.slices, &pair.long_slices}) {
+                for (const Slice& slice : *slices) {
+                    Trouble& sum = sums[slice.side];
+                    sum = {sum.requests + slice.requests, sum.troubled + slice.failures.value_or(0)};
+                }
+            }
+        }
+        require_same_service(bench, sums[Side::base], sums[Side::head], allowed_to_differ);
+    }
+}
+
+void note_trouble(const Bench& bench, const Subject& subject) {
+    if (subject.traits.trouble.troubled == 0) return;
+    bench.note(ProblemCode::hidden_trouble, subject.name,
+               fmt::format("Under load, {} of its requests failed or fell back, so these figures are not "
+                           "those of normal service.",
+                           format_share(subject.traits.trouble.share())));
 }
 
 }  // namespace layerbench

@@ -99,6 +99,20 @@ void Peephole::read(Published& into, const std::string& dependency) const {
     }
 }
 
+probe::Snapshot redacted(probe::Snapshot snapshot, const Secrets& secrets) {
+    for (const auto& [name, cause] : std::exchange(snapshot.causes, {}))
+        snapshot.causes[secrets.redact_cut(name)] +=
+            probe::Cause{cause.counts, secrets.redact_cut(cause.example)};
+    for (const auto& [name, sums] : std::exchange(snapshot.counters, {}))
+        snapshot.counters[secrets.redact_cut(name)] += sums;
+    for (const auto& [key, note] : std::exchange(snapshot.notes, {})) {
+        probe::NoteSummary& kept = snapshot.notes[secrets.redact_cut(key)];
+        kept.other += note.other;
+        for (const auto& [value, counts] : note.values) kept.values[secrets.redact_cut(value)] += counts;
+    }
+    return snapshot;
+}
+
 Inside inside_between(const Published& before, const Published& after) {
     if (!before.unreadable.empty()) return {.unavailable = before.unreadable};
     if (!after.unreadable.empty()) return {.unavailable = after.unreadable};

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "harness/profile/wire.hpp"
 #include "harness/result/inside.hpp"
 #include "harness/system/files.hpp"
 #include "harness/system/process.hpp"
@@ -34,5 +35,8 @@ private:
 
 /// What happened between two readings.
 Inside inside_between(const Published& before, const Published& after);
+
+/// A server may quote a request, and its secrets, in a note or a message.
+probe::Snapshot redacted(probe::Snapshot snapshot, const Secrets& secrets);
 
 }  // namespace layerbench

@@ -52,9 +52,11 @@ public:
         const Profile& profile = server_.bench.profile;
         watch(profile.load.duration / 4);
         const double fault_at_ms = elapsed_ms();
+        mend_.launch = server_.step(profile.fault->clear);
         run_command(profile.fault->start, "start");
         watch(profile.load.duration / 2);
         run_command(profile.fault->clear, "clear");
+        mend_.launch.reset();
         const double cleared_at_ms = timeline_.back().at_ms;
         watch(profile.load.duration);
         server_.check_alive();
@@ -78,9 +80,12 @@ private:
         peephole_.read(now);
         const std::uint64_t failures = load_.counts.failures;
         const std::uint64_t replies = load_.counts.replies;
-        const Trouble trouble =
-            trouble_in(replies - seen_.requests, failures - seen_.troubled, inside_between(published_, now));
-        timeline_.push_back({elapsed_ms(), trouble.requests, trouble.troubled});
+        const Inside inside = inside_between(published_, now);
+        const probe::Snapshot* own = inside.own();
+        const std::uint64_t reported =
+            own == nullptr ? 0 : (own->fallbacks() + own->failures()) * own->sample_period;
+        timeline_.push_back({elapsed_ms(), std::max(replies - seen_.requests, reported),
+                             std::max(failures - seen_.troubled, reported)});
         seen_ = {replies, failures};
         published_ = std::move(now);
     }
@@ -104,6 +109,7 @@ private:
     Peephole peephole_;
     Server server_;
     std::list<Process> commands_;
+    CleanUp mend_{server_.bench, "fault.clear"};  ///< Should the trial end in between.
     ContinuousLoad load_;
     Clock::time_point started_ = Clock::now();
     Published published_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/trial/examine.hpp"
+#include "harness/trial/parity.hpp"
 
 namespace layerbench {
 
@@ -10,6 +11,7 @@ Rungs::Rungs(const Bench& bench, const std::vector<std::string>& names) {
     bench.stage("checking the servers");
     Subject app = subject_of(bench.profile);
     examine(bench, app);
+    note_trouble(bench, app);
     controls_.emplace(app, bench.request);
     for (const std::string& name : rung_names) {
         if (name == "app") {

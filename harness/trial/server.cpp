@@ -57,7 +57,7 @@ Server::Server(const Bench& owner, const Subject& measured, const Instrument& in
       subject{measured},
       slowdown_{instrument.slowdown},
       values_{measured.placeholders},
-      teardown_{owner} {
+      teardown_{owner, "teardown"} {
     values_.insert(bench.placeholders().begin(), bench.placeholders().end());
     subject.spec.running_at ? attach() : launch(instrument);
     const auto deadline =
@@ -111,14 +111,15 @@ void Server::set_up(const Launch& launch) {
         setup_->stop());
 }
 
-Server::Teardown::~Teardown() {
+CleanUp::~CleanUp() {
     if (!launch) return;
     try {
         if (Process{*launch}.wait(teardown_limit) == 0) return;
-        bench.note(ProblemCode::adjusted, {},
-                   "The teardown command failed, so something may be left behind. Run it by hand.");
+        bench.note(
+            ProblemCode::adjusted, {},
+            fmt::format("The {} command failed, so something may be left behind. Run it by hand.", name));
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "layerbench: teardown did not run: %s\n", error.what());
+        std::fprintf(stderr, "layerbench: %s did not run: %s\n", name, error.what());
     }
 }
 

@@ -18,6 +18,15 @@ struct Instrument {
     int slowdown = 1;  ///< What the timeouts are multiplied by.
 };
 
+/// Runs a command of the profile's when it goes, however that comes about.
+struct CleanUp {
+    ~CleanUp();
+
+    const Bench& bench;
+    const char* name;
+    std::optional<Launch> launch;
+};
+
 /// One run of a subject, from set-up to teardown. Whatever goes wrong with it is an InvalidRun.
 class Server {
 public:
@@ -57,14 +66,6 @@ public:
     const Subject& subject;
 
 private:
-    /// Runs the teardown command when it goes, which it does even if the constructor throws.
-    struct Teardown {
-        ~Teardown();
-
-        const Bench& bench;
-        std::optional<Launch> launch;
-    };
-
     void launch(const Instrument& instrument);
     void set_up(const Launch& launch);
     void attach();
@@ -80,7 +81,7 @@ private:
     // These end from the bottom up: server, teardown, what set-up left running, scratch folder.
     std::optional<ScratchDir> folder_;
     std::optional<Process> setup_;
-    Teardown teardown_;
+    CleanUp teardown_;
     std::optional<Process> process_;
 };
 

@@ -51,7 +51,8 @@ void account(const Server& server, const Reading& before, const Reading& after, 
     const double capacity = wall * static_cast<double>(server.bench.cpus.all().size());
     const double steal = in_ns(after.host.steal - before.host.steal);
     turn.steal_share = steal / capacity;
-    turn.throttled_share = in_ns(after.host.throttled - before.host.throttled) / wall;
+    turn.throttled_share =
+        std::max(turn.throttled_share, in_ns(after.host.throttled - before.host.throttled) / wall);
     if (!server.subject.traits.cpu_unavailable.empty()) return;
 
     turn.server_cpu_ns = server_cpu;
@@ -145,6 +146,7 @@ Turn remote_turn(Server& server, const Peephole& peephole, const Conditions& con
         const RemoteTally tally = run(burst_for(conditions), "");
         turn = turn_from(tally.merged, server, conditions);
         turn.generators = tally.shares;
+        turn.throttled_share = in_ns(tally.throttled) / turn.wall_ns;
         turn.client_bound = !conditions.rate_per_second && tally.client_bound;
         return in_ns(tally.cpu_on_this_host);
     });

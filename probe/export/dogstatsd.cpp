@@ -38,10 +38,15 @@ DogStatsd::Cached* DogStatsd::cached_for(const Series& series) {
                            statsd_word(name + ":" + (value.empty() ? "_" : value), "-:./", 200);
         }
     }
+    // Texts that differ only in what was replaced must not overwrite each other.
+    if (const unsigned twins = spellings_[cached.name + cached.tags]++; twins != 0)
+        cached.tags += (cached.tags.empty() ? "|#variant:" : ",variant:") + std::to_string(twins + 1);
+    if (series.sample_period > 1) cached.rate = "|@" + digits_of(1.0 / series.sample_period);
     return &cached;
 }
 
 void DogStatsd::send(const Metrics& metrics) {
+    require_distinct(metrics);
     for (const Series& series : metrics) {
         Cached* cached = cached_for(series);
         if (cached == nullptr) {
@@ -71,8 +76,8 @@ void DogStatsd::add_durations(Cached& series, const Durations& now) {
 }
 
 void DogStatsd::add_line(const Cached& series, std::string_view suffix, double value, char type) {
-    const std::string line =
-        series.name + std::string{suffix} + ":" + digits_of(value) + "|" + type + series.tags + "\n";
+    const std::string line = series.name + std::string{suffix} + ":" + digits_of(value) + "|" + type +
+                             (type == 'c' ? series.rate : "") + series.tags + "\n";
     if (!std::isfinite(value) || line.size() > socket_.payload_bytes()) {
         ++dropped_;
         return;

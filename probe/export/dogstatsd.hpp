@@ -37,6 +37,7 @@ private:
     struct Cached {
         std::string name;
         std::string tags;
+        std::string rate;
         double count = 0;
         Durations durations;
     };
@@ -49,6 +50,7 @@ private:
     DatagramSocket socket_;
     DogStatsdOptions options_;
     std::map<std::pair<std::string, Series::Tags>, Cached> cache_;
+    std::map<std::string, unsigned> spellings_;
     std::string pending_;
     std::uint64_t pending_lines_ = 0;
     std::atomic<std::uint64_t> sent_{0};

@@ -1,4 +1,6 @@
 #include "metrics.hpp"
+#include <set>
+#include <stdexcept>
 
 namespace layerbench::probe {
 namespace {
@@ -89,11 +91,23 @@ void add_reactor(const ReactorSample& reactor, const Appender& out) {
 
 }  // namespace
 
+void require_distinct(const Metrics& metrics) {
+    std::set<std::pair<std::string_view, Series::Tags>> seen;
+    for (const Series& series : metrics) {
+        if (seen.emplace(series.name, series.tags).second) continue;
+        throw std::invalid_argument{
+            "probe: " + series.name +
+            " appears twice. Give each recorder and tracker its own name, or merge the snapshots."};
+    }
+}
+
 void add_metrics(const Snapshot& snapshot, Metrics& metrics) {
+    const std::size_t first = metrics.size();
     for (const Outcome outcome : all_outcomes) {
         add_outcome(snapshot, outcome,
                     {metrics, {{"recorder", snapshot.name}, {"outcome", std::string{name_of(outcome)}}}});
     }
+    for (std::size_t i = first; i < metrics.size(); ++i) metrics[i].sample_period = snapshot.sample_period;
     const Appender out{metrics, {{"recorder", snapshot.name}}};
     out.add<Level>("sample_period", "One operation in this many is recorded.", snapshot.sample_period);
     const Overflow& lost = snapshot.overflow;
@@ -106,7 +120,8 @@ void add_metrics(const Snapshot& snapshot, Metrics& metrics) {
 }
 
 void add_metrics(const Telemetry& telemetry, Metrics& metrics) {
-    const Appender out{metrics, {}};
+    Appender out{metrics, {}};
+    if (!telemetry.name.empty()) out.shared = {{"tracker", telemetry.name}};
     out.add("stall_seconds", "Times that an event loop ran late.", telemetry.stalls);
     out.add("lock_wait_seconds", "Waits for a contended lock.", telemetry.lock_waits);
     out.add("dispatch_delay_seconds", "Time from posting a task to running it.", telemetry.dispatch_delays);
@@ -124,7 +139,11 @@ void add_metrics(const Telemetry& telemetry, Metrics& metrics) {
         out.add<Level>("custom_level", "The program's own samples.", value, {{"name", name}});
     if (telemetry.process) add_process(*telemetry.process, out);
     if (telemetry.heap) add_heap(*telemetry.heap, out);
-    for (const auto& [name, reactor] : telemetry.reactors) add_reactor(reactor, {metrics, {{"name", name}}});
+    for (const auto& [name, reactor] : telemetry.reactors) {
+        Appender named = out;
+        named.shared.emplace_back("name", name);
+        add_reactor(reactor, named);
+    }
 
     if (!telemetry.accounts) return;
     out.add<Count>("events_produced", "Events offered to the tracker.", telemetry.accounts->produced);

@@ -25,9 +25,13 @@ struct Series {
     std::string help;
     Tags tags;
     std::variant<Count, Level, Durations> reading;
+    std::uint32_t sample_period = 1;  ///< Its counts are of one operation in this many.
 };
 
 using Metrics = std::vector<Series>;
+
+/// Throws std::invalid_argument if two series have the same name and tags, which no format can carry.
+void require_distinct(const Metrics& metrics);
 
 /// These append, so that one list can hold several recorders and a tracker.
 void add_metrics(const Snapshot& snapshot, Metrics& metrics);

@@ -58,6 +58,7 @@ std::string histogram_lines(const std::string& name, const Series::Tags& tags, c
 }  // namespace
 
 std::string to_prometheus(const Metrics& metrics) {
+    require_distinct(metrics);
     std::map<std::string, std::string> families;  // The lines of a family must stand together.
     for (const Series& series : metrics) {
         const auto* count = std::get_if<Series::Count>(&series.reading);

@@ -18,7 +18,8 @@ struct WatchOptions {
 
 /// Watches an event loop with a timer, which costs requests nothing. A late beat is a stall, and each
 /// beat posts an empty task to sample the dispatch delay. The timer counts as work for the loop, and
-/// ends at the first beat after the watch is destroyed.
+/// ends at the first beat after the watch is destroyed. A loop that several threads run needs one watch,
+/// and stalls only when all of them are blocked.
 class LoopWatch {
 public:
     template <typename Executor>
@@ -40,7 +41,7 @@ private:
         beats->reactor->beat();
         beats->timer.expires_after(beats->options.beat_period);
         beats->timer.async_wait([beats](boost::system::error_code error) {
-            if (error || beats->watch.expired()) return;
+            if (error || beats->watch.expired()) return beats->reactor->stop_beating();
             const Emitter& emitter = beats->reactor->emitter();
             const auto late = std::chrono::steady_clock::now() - beats->timer.expiry();
             if (late >= beats->options.stall_after) emitter.waited(late, Source::stalls, EventKind::stall);

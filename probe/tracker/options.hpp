@@ -3,11 +3,14 @@
 #include <chrono>
 #include <cstddef>
 
+#include <string>
 #include "sources.hpp"
 
 namespace layerbench::probe {
 
 struct TrackerOptions {
+    std::string name;  ///< Tells it from another tracker in the same metrics.
+
     Sources sources = Sources::all();
     std::chrono::milliseconds sample_period{1000};
     /// How often the reader empties the channel. Producers never wake it, for that would be a syscall.

@@ -23,6 +23,9 @@ public:
     /// Tells that the loop has just run a timer. How long ago that was shows a stall that never ends.
     void beat() noexcept { last_beat_.store(emitter_.now_for(Source::stalls), std::memory_order_relaxed); }
 
+    /// Tells that no more beats are due.
+    void stop_beating() noexcept { last_beat_.store(0, std::memory_order_relaxed); }
+
     [[nodiscard]] const Emitter& emitter() const noexcept { return emitter_; }
 
 private:

@@ -1,26 +1,25 @@
 #include "reader.hpp"
 
+#include <algorithm>
+#include "../text.hpp"
 #include "sampler.hpp"
 
 namespace layerbench::probe {
 namespace {
 
-void pass_on_error(const Setup& setup, const std::exception_ptr& error) noexcept {
-    for (const auto& callback : setup.on_error) {
-        try {
-            (*callback)(error);
-        } catch (...) {
-            // There is nobody left to tell.
-        }
-    }
-}
-
+/// Runs the user's code, unless the tracker has been cancelled: what that code refers to may be gone.
 template <typename Work>
-void guarded(const Setup& setup, Work work) noexcept {
+void guarded(const Setup& setup, const std::atomic<bool>& cancelled, Work work) noexcept {
     try {
-        work();
+        if (!cancelled) work();
     } catch (...) {
-        pass_on_error(setup, std::current_exception());
+        for (const auto& callback : setup.on_error) {
+            try {
+                if (!cancelled) (*callback)(std::current_exception());
+            } catch (...) {
+                // There is nobody left to tell.
+            }
+        }
     }
 }
 
@@ -51,7 +50,7 @@ void Reader::run() {
                             running_ && now >= next_sample};
         if (errand.sample_due) next_sample = now + options_.sample_period;
         lock.unlock();
-        guarded(*setup(), [&] { do_errand(errand); });
+        guarded(*setup(), cancelled_, [&] { do_errand(errand); });
         lock.lock();
         flushes_done_ = asked;
         if (errand.flush) changed_.notify_all();
@@ -65,6 +64,10 @@ void Reader::do_errand(const Errand& errand) {
     batch_.clear();
     // A producer that was preempted in mid-write hides the events behind its own, which a flush is owed.
     while (!intake->channel.drain(batch_) && errand.flush) std::this_thread::yield();
+    // Lanes are drained one after another, and a reused id must meet its partners in order.
+    const auto earlier = [](const Event& a, const Event& b) { return a.at < b.at; };
+    if (!std::is_sorted(batch_.begin(), batch_.end(), earlier))
+        std::stable_sort(batch_.begin(), batch_.end(), earlier);
     const auto current = setup();  // After the drain, so that it knows every label in the batch.
     deliver(*current);
     if (errand.reset) digest_.clear();
@@ -77,7 +80,8 @@ void Reader::do_errand(const Errand& errand) {
         latest_ = telemetry;
     }
     if (!errand.sample_due) return;
-    for (const auto& callback : current->on_sample) guarded(*current, [&] { (*callback)(*telemetry); });
+    for (const auto& callback : current->on_sample)
+        guarded(*current, cancelled_, [&] { (*callback)(*telemetry); });
 }
 
 void Reader::deliver(const Setup& setup) {
@@ -85,13 +89,19 @@ void Reader::deliver(const Setup& setup) {
     for (const Event& event : batch_) {
         if (!digest_.admits(event, setup.names.size(), now)) continue;
         const Observation observation{event, setup.names[event.label], digest_.add(event)};
-        for (const auto& callback : setup.on_event) guarded(setup, [&] { (*callback)(observation); });
+        bool seen = setup.on_event.empty();
+        for (const auto& callback : setup.on_event)
+            guarded(setup, cancelled_, [&] {
+                seen = true;
+                (*callback)(observation);
+            });
+        if (!seen) ++abandoned_;
     }
 }
 
 Telemetry Reader::sample(const Setup& setup) const {
     const Sources sources = options_.sources;
-    Telemetry telemetry;
+    Telemetry telemetry{.name = valid_utf8(options_.name)};
     digest_.report(setup.names, telemetry);
     if (sources.has(Source::process)) telemetry.process = Sampler::process();
     if (sources.has(Source::heap)) telemetry.heap = Sampler::heap(*intake);
@@ -104,7 +114,8 @@ Telemetry Reader::sample(const Setup& setup) const {
     }
     if (!sources.has(Source::custom)) return telemetry;
     for (const auto& gauge : setup.gauges) {
-        guarded(setup, [&] { telemetry.gauges.insert_or_assign(gauge.first, (*gauge.second)()); });
+        guarded(setup, cancelled_,
+                [&] { telemetry.gauges.insert_or_assign(gauge.first, (*gauge.second)()); });
     }
     return telemetry;
 }
@@ -156,7 +167,9 @@ std::shared_ptr<const Telemetry> Reader::latest() const {
 Accounts Reader::accounts() const {
     const std::scoped_lock lock{mutex_};
     Accounts accounts = intake->channel.accounts();
-    if (ended_) accounts.dropped += std::exchange(accounts.queued, 0);
+    if (!ended_) return accounts;
+    accounts.delivered -= abandoned_;
+    accounts.dropped += abandoned_ + std::exchange(accounts.queued, 0);
     return accounts;
 }
 

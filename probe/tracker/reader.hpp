@@ -57,6 +57,7 @@ private:
     // The thread's own.
     Digest digest_;
     std::vector<Event> batch_;
+    std::uint64_t abandoned_ = 0;  ///< Taken from the channel, and then cut off by cancellation.
 
     mutable std::mutex mutex_;
     std::condition_variable changed_;
@@ -64,7 +65,7 @@ private:
     std::shared_ptr<const Telemetry> latest_ = std::make_shared<Telemetry>();
     std::thread::id thread_;
     bool running_ = false;
-    bool cancelled_ = false;
+    std::atomic<bool> cancelled_{false};
     bool ended_ = false;
     bool reset_asked_ = false;
     std::uint64_t flushes_asked_ = 0;

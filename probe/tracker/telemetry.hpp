@@ -56,6 +56,7 @@ struct ReactorSample {
 struct Telemetry {
     static constexpr int format = 1;
 
+    std::string name;
     std::map<std::string, Durations> stalls;
     std::map<std::string, Durations> lock_waits;
     std::map<std::string, Durations> dispatch_delays;

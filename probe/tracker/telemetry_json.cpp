@@ -66,6 +66,7 @@ Json json_of(const std::map<std::string, T>& entries) {
 
 std::string to_json(const Telemetry& telemetry) {
     return Json::object({{"format", Telemetry::format},
+                         {"name", telemetry.name},
                          {"stalls", json_of(telemetry.stalls)},
                          {"lock_waits", json_of(telemetry.lock_waits)},
                          {"dispatch_delays", json_of(telemetry.dispatch_delays)},

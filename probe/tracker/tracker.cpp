@@ -38,6 +38,11 @@ Tracker::Tracker(TrackerOptions options) : reader_{std::make_shared<Reader>(chec
 }
 
 Tracker::~Tracker() {
+    // A forked child has no reader to wait for. The thread's own reference keeps the rest from being freed.
+    if (owner_ != ::getpid()) {
+        new (&thread_) std::thread;
+        return;
+    }
     cancel();
     thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <thread>
 
+#include <unistd.h>
 #include "../publisher.hpp"
 #include "mutex.hpp"
 #include "options.hpp"
@@ -40,8 +41,8 @@ public:
     void start();
     /// Emitters go off and sampling pauses. The reader delivers what is queued, and stays.
     void stop();
-    /// Ends the reader for good, and counts what is queued as dropped. Unless it is called from a
-    /// callback, none runs once it has returned.
+    /// Ends the reader for good, and counts what is queued as dropped. No callback starts once it has
+    /// returned.
     void cancel();
     /// Clears the figures that come from events, those emitted so far included.
     void reset();
@@ -71,6 +72,7 @@ private:
     std::shared_ptr<Reader> reader_;
     std::optional<Publisher> publisher_;
     std::thread thread_;
+    pid_t owner_ = ::getpid();
 };
 
 }  // namespace layerbench::probe

@@ -81,6 +81,8 @@ private:
             return reply_error(exchange, http::status::internal_server_error, "injected error");
         } catch (const std::exception& error) {
             std::cerr << "layerbench-server: a handler failed: " << error.what() << '\n';
+            for (const auto stale : {http::field::content_type, http::field::content_length})
+                exchange.response.erase(stale);
             probe::current().fail(error);
             return reply_error(exchange, http::status::internal_server_error, "internal error");
         }
@@ -92,7 +94,7 @@ private:
     Upstream upstream_;
     probe::Mutex held_;
     Router router_;
-    std::array<Middleware, 3> middleware_{name_server, return_request_id, require_host};
+    static constexpr std::array<Middleware, 3> middleware_{name_server, return_request_id, require_host};
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include <poll.h>
+#include <unistd.h>
 #include "probe/beast.hpp"
 #include "probe/export/logger.hpp"
 #include "probe/export/prometheus.hpp"
@@ -36,13 +38,28 @@ Observer::Observer(const ObserverSettings& settings)
     const bool tracks = settings.track != probe::Sources{};
     if (!exports && !tracks) return;
 
+    probe::Sources sources = settings.track;
+    if (exports) sources.add(probe::Source::custom);  // For the exporters' own drops.
     tracker_.emplace(probe::TrackerOptions{
-        .sources = settings.track, .sample_period = settings.sample_period, .publish = tracks});
+        .sources = sources, .sample_period = settings.sample_period, .publish = tracks});
     requests_ = tracker_->emitter("request");
     if (exports) tracker_->on_sample([this](const probe::Telemetry& telemetry) { export_sample(telemetry); });
     if (statsd_)
         tracker_->add_gauge("statsd_dropped", [this] { return static_cast<double>(statsd_->dropped()); });
+    if (settings.log_metrics)
+        tracker_->add_gauge("log_dropped", [this] { return static_cast<double>(unlogged_); });
     tracker_->start();
+}
+
+Observer::~Observer() {
+    if (!statsd_ && !settings_.log_metrics) return;
+    tracker_->flush();
+    tracker_->cancel();
+    try {
+        export_sample(tracker_->telemetry());
+    } catch (const std::exception& error) {
+        std::cerr << "layerbench-server: the last metrics were not sent: " << error.what() << '\n';
+    }
 }
 
 void Observer::watch_reactor(const Executor& executor, unsigned index) {
@@ -51,7 +68,7 @@ void Observer::watch_reactor(const Executor& executor, unsigned index) {
     this_reactor = reactor.get();
     if (!settings_.track.has(probe::Source::stalls) && !settings_.track.has(probe::Source::dispatch)) return;
     const std::scoped_lock lock{watches_mutex_};
-    watches_.emplace_back(executor, reactor);
+    watches_.try_emplace(&executor.context(), executor, reactor);
 }
 
 std::unique_ptr<Attachment> Observer::count_connection() const {
@@ -87,7 +104,14 @@ void Observer::export_sample(const probe::Telemetry& telemetry) {
     if (settings_.probe) add_metrics(recorder_.snapshot(), metrics);
     if (statsd_) statsd_->send(metrics);
     if (settings_.log_metrics)
-        log_metrics(metrics, [](const std::string& line) { std::cerr << line + '\n'; });
+        log_metrics(metrics, [this](const std::string& line) {
+            pollfd log{STDERR_FILENO, POLLOUT, 0};
+            if (::poll(&log, 1, 0) == 1 && log.revents == POLLOUT) {
+                std::cerr << line + '\n';
+            } else {
+                ++unlogged_;
+            }
+        });
 }
 
 void conclude(Exchange& exchange) {

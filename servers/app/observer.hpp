@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include <map>
 #include "probe/export/dogstatsd.hpp"
 #include "probe/tracker/asio.hpp"
 #include "probe/tracker/tracker.hpp"
@@ -18,6 +18,8 @@ namespace layerbench::servers::app {
 class Observer {
 public:
     explicit Observer(const ObserverSettings& settings);
+    /// Exports what has happened since the last sample.
+    ~Observer();
 
     /// Call on each reactor's thread, before it runs.
     void watch_reactor(const Executor& executor, unsigned index);
@@ -38,7 +40,8 @@ private:
     std::optional<probe::DogStatsd> statsd_;
     probe::Emitter requests_;
     std::mutex watches_mutex_;
-    std::vector<probe::LoopWatch> watches_;
+    std::map<const boost::asio::io_context*, probe::LoopWatch> watches_;
+    std::atomic<std::uint64_t> unlogged_{0};
     std::optional<probe::Tracker> tracker_;  ///< Last, so that its callbacks end first.
 };
 

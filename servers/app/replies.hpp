@@ -8,7 +8,7 @@
 
 namespace layerbench::servers::app {
 
-Reply reply_text(Exchange& exchange, std::string text, std::string_view type = "text/plain");
+Reply reply_text(Exchange& exchange, std::string&& text, std::string_view type = "text/plain");
 Reply reply_json(Exchange& exchange, http::status status, const boost::json::object& body);
 
 /// Answers `{"error": message}`.

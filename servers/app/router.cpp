@@ -23,8 +23,13 @@ bool matches(std::string_view pattern, std::string_view path, RequestContext& co
 
 }  // namespace
 
+inline bool Router::Route::fits(std::string_view path, RequestContext& context) const {
+    return has_parameters ? matches(pattern, path, context) : pattern == path;
+}
+
 void Router::add(http::verb method, std::string pattern, Handler handler) {
-    routes_.push_back({method, std::move(pattern), std::move(handler)});
+    const bool has_parameters = pattern.find('{') != std::string::npos;
+    routes_.push_back({method, std::move(pattern), std::move(handler), has_parameters});
 }
 
 Reply Router::dispatch(Exchange& exchange, Responder& responder) const {
@@ -32,13 +37,17 @@ Reply Router::dispatch(Exchange& exchange, Responder& responder) const {
     const std::string_view path = target.substr(0, target.find('?'));
     const http::verb asked = exchange.request.method();
     const http::verb method = asked == http::verb::head ? http::verb::get : asked;
+    for (const Route& route : routes_) {
+        if (route.method == method && route.fits(path, exchange.context))
+            return route.handler(exchange, responder);
+    }
+    return refuse(path, exchange);
+}
+
+Reply Router::refuse(std::string_view path, Exchange& exchange) const {
     std::string allowed;
     for (const Route& route : routes_) {
-        if (!matches(route.pattern, path, exchange.context)) continue;
-        if (route.method == method) {
-            probe::current().note("route", route.pattern);
-            return route.handler(exchange, responder);
-        }
+        if (!route.fits(path, exchange.context)) continue;
         if (!allowed.empty()) allowed += ", ";
         allowed += route.method == http::verb::get ? "GET, HEAD" : http::to_string(route.method);
     }

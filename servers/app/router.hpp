@@ -27,7 +27,12 @@ private:
         http::verb method;
         std::string pattern;
         Handler handler;
+        bool has_parameters;
+
+        bool fits(std::string_view path, RequestContext& context) const;
     };
+
+    Reply refuse(std::string_view path, Exchange& exchange) const;
 
     std::vector<Route> routes_;
 };

@@ -1,3 +1,4 @@
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <boost/json/parse.hpp>
@@ -50,13 +51,14 @@ TEST(LoadVia, TheMergedCountIsTheServersOwn) {
 
 TEST(LoadVia, ALostGeneratorMakesTheRunInvalid) {
     const Workspace workspace;
-    const Outcome outcome = with_generator_hosts(workspace, R"(
+    const Outcome outcome = with_generator_hosts(workspace, R"sh(
         layerbench sweep --over rate=100 --duration 60s --repeats 1 "${via[@]}" 2>log &
         until grep -qsE 'round 1|Invalid' log; do sleep 0.1; done
         sleep 1
-        kill -KILL "$(head -n 1 ../pids)" wait $ !) ");
-                            if (outcome.exit == no_namespaces) GTEST_SKIP()
-                            << "this user cannot make namespaces here: " << outcome.err;
+        kill -KILL $(head -n 1 ../pids)
+        wait $!)sh");
+    if (outcome.exit == no_namespaces)
+        GTEST_SKIP() << "this user cannot make namespaces here: " << outcome.err;
     EXPECT_EQ(outcome.exit, 3) << outcome;
     EXPECT_THAT(problem(outcome.result, ProblemCode::generator_failed), HasSubstr("was lost"))
         << workspace.read("log");
@@ -109,6 +111,21 @@ RC_GTEST_PROP(LoadVia, PercentilesAreThoseOfAllRequestsTogether,
     }
     for (const double share : {0.5, 0.99, 1.0})
         RC_ASSERT(merged.latency.quantile(share) == all.quantile(share));
+}
+
+RC_GTEST_PROP(LoadVia, EveryRequestOfAFixedRateHasOneSenderAndItsOwnMoment,
+              (std::uint8_t rate, std::uint8_t hosts, std::uint8_t threads)) {
+    const loadgen::Burst burst{.time = 1s, .rate = rate + 1};
+    std::multiset<long> moments;
+    for (unsigned host = 0; host <= hosts % 4U; ++host) {
+        for (unsigned thread = 0; thread <= threads; ++thread) {
+            const loadgen::Burst own = burst.share(hosts % 4U + 1, host).share(threads + 1U, thread);
+            for (std::uint64_t i = 0; i < own.requests; ++i)
+                moments.insert(std::lround((static_cast<double>(i) + own.phase) / *own.rate * *burst.rate));
+        }
+    }
+    RC_ASSERT(moments.size() == rate + 1U);
+    for (long moment = 0; moment <= rate; ++moment) RC_ASSERT(moments.count(moment) == 1U);
 }
 
 RC_GTEST_PROP(LoadVia, AnyBytesCrossTheLine, (const std::string& request, const std::string& body)) {

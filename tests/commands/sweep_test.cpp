@@ -86,6 +86,12 @@ TEST(Sweep, RecoveryIsTimedFromTheClearingOfTheFault) {
     const Outcome outcome = workspace.layerbench("sweep");
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_GT(outcome.figure(Metric::recovery_ms).value, 200) << outcome;
+
+    workspace.write("layerbench.toml", R"(
+        server.command = "exec {bundled} app --port {port} --error-rate 1 --faults-while fault"
+        fault = { start = "touch fault", clear = "rm fault" })");
+    EXPECT_EQ(workspace.layerbench(brief_sweep).exit, 3);
+    EXPECT_FALSE(fs::exists(workspace.path() / "fault"));
 }
 
 TEST(Sweep, VariesEveryCombinationAndSaysWhenCoresAreTooFew) {
@@ -115,16 +121,17 @@ TEST(Sweep, ShowsTheStallsAndTheImbalanceThatATrackerSaw) {
 
 TEST(Sweep, RefusesWhatItCannotVary) {
     const Workspace workspace;
-    for (const auto& [options, complaint] :
-         std::map<std::string, std::string>{{"", "nothing to vary"},
-                                            {"--over connections", "NAME=V1,V2"},
-                                            {"--over connections=", "no values"},
-                                            {"--over connections=1,x", "--over connections=1,x"},
-                                            {"--over conections=1", "connections"},
-                                            {"--over port=1", "layerbench sets"},
-                                            {"--over rate=50,50", "twice"},
-                                            {"--over threads=1,2 --server true", "would change nothing"},
-                                            {"--over rate=100 --over pipeline=2", "pipelined"}}) {
+    for (const auto& [options, complaint] : std::map<std::string, std::string>{
+             {"", "nothing to vary"},
+             {"--over connections", "NAME=V1,V2"},
+             {"--over connections=", "no values"},
+             {"--over connections=1,x", "--over connections=1,x"},
+             {"--over conections=1", "connections"},
+             {"--over rate=100 --server 'shop {rate}'", "change the load as well"},
+             {"--over port=1", "layerbench sets"},
+             {"--over rate=50,50", "twice"},
+             {"--over threads=1,2 --server true", "would change nothing"},
+             {"--over rate=100 --over pipeline=2", "pipelined"}}) {
         const Outcome outcome = workspace.shell("layerbench sweep " + options);
         EXPECT_EQ(outcome.exit, 2) << options;
         EXPECT_THAT(outcome.err, HasSubstr(complaint));
@@ -142,6 +149,28 @@ TEST(Compare, AHeadThatFallsBackMoreIsNoSpeedUp) {
         server_option(bundled("app --upstream {ailing.port}"), "--head"));
     EXPECT_EQ(outcome.exit, 3) << outcome;
     EXPECT_THAT(problem(outcome.result, ProblemCode::replies_differ), HasSubstr("failed or fell back"));
+}
+
+TEST(Compare, AHeadThatOnlyLaterStartsToFailIsNoSpeedUpEither) {
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "expect.failures = [500]");
+    // Only the first launch, which is examined, is sound.
+    const std::string head = "test -e examined && touch fault; touch examined; exec " +
+                             bundled("app --error-rate 0.9 --faults-while fault");
+    const Outcome outcome = workspace.layerbench(
+        "compare --max-time 1s" + server_option(bundled("app"), "--base") + server_option(head, "--head"));
+    EXPECT_THAT(problem(outcome.result, ProblemCode::replies_differ), HasSubstr("failed or fell back"))
+        << outcome;
+}
+
+TEST(Failures, AGateDoesNotPassAServerThatFailsInPlaceOfWorking) {
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "expect.failures = [500]");
+    workspace.write("layerbench-budgets.toml",
+                    "format = 1\n[profiles.default.app]\nallocations_per_request = 100");
+    const Outcome outcome = workspace.layerbench("gate" + server_option(bundled("app --error-rate 0.5")));
+    EXPECT_EQ(outcome.exit, 3) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("failed or fell back"));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <boost/json/parse.hpp>
@@ -31,7 +32,7 @@ TEST(Recovery, EndsWhereTroubleReturnsToItsUsualRate) {
 
     Recovery hung = recovery_with([](int ms) { return ms > -500 && ms <= 0 ? 90 : 0; });
     for (Moment& moment : hung.timeline)
-        moment.operations = moment.at_ms > 0 && moment.at_ms <= 200 ? 0 : 100;
+        moment.operations = moment.at_ms > 20 && moment.at_ms <= 200 ? 0 : 100;
     EXPECT_EQ(recovery_time(hung).value, 200);
 }
 
@@ -66,6 +67,23 @@ TEST(ProbeJson, TheFirstFormatsOpen) {
     EXPECT_EQ(snapshot.count(), 100'000U);
     EXPECT_EQ(snapshot.causes.at("std::out_of_range").counts.failure, 1000U);
     EXPECT_EQ(telemetry_from_json(document("telemetry.json")).stalls.at("reactor-0").count, 1U);
+}
+
+TEST(Inside, ABusyHealthyRecorderDoesNotHideAnotherAndSecretsStayOut) {
+    ::setenv("PROBE_TEST_TOKEN", std::string(40, 's').c_str(), 1);
+    Secrets secrets;
+    const std::string target =
+        "/search?with=a-long-query&and-then&key=" + secrets.look_up("PROBE_TEST_TOKEN");
+    const probe::Snapshot requests = probe::run(
+        [&](probe::Context& context) {
+            context.note("target", target);
+            context.fail("bad", target);
+        },
+        {.iterations = 100});
+    const Inside inside{.probes = {{"", probe::run([] {})}, {"", redacted(requests, secrets)}}};
+    EXPECT_EQ(inside.own()->failures(), 100U);
+    EXPECT_THAT(probe::to_json(*inside.own()),
+                ::testing::AllOf(HasSubstr("key=${PROBE_TEST_TOKEN}"), Not(HasSubstr("ssss"))));
 }
 
 TEST(Peephole, FiguresThatWereLostOrResetAreAbsentWithTheirReason) {

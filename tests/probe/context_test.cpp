@@ -59,6 +59,28 @@ TEST(Context, EndsAsExactlyOneOutcome) {
     EXPECT_EQ(snapshot.causes.at("first"), (Cause{{0, 2, 1}, "why"}));
 }
 
+TEST(Context, AnExceptionThatUnwindsItIsAFailureAndARetryKeepsAFallback) {
+    Recorder recorder;
+    struct CleanUp {
+        Recorder& recorder;
+        ~CleanUp() { Context{recorder}.inc("cleaned"); }
+    };
+    try {
+        const Context context{recorder};
+        const CleanUp clean_up{recorder};
+        throw OutOfStock{"no tea"};
+    } catch (const OutOfStock&) {
+        Context context{recorder};
+        context.fall_back("stale");
+        context.fail("timeout");
+        context.set_succeeded(true);
+    }
+    const Snapshot snapshot = recorder.snapshot();
+    EXPECT_EQ(std::tuple(snapshot.successes(), snapshot.fallbacks(), snapshot.failures()),
+              std::tuple(1U, 1U, 1U));
+    EXPECT_EQ(snapshot.causes.at("exception").counts.failure, 1U);
+}
+
 TEST(Context, KeepsCountersAndNotesByOutcome) {
     Recorder recorder;
     for (int i = 0; i < 10; ++i) {

@@ -91,6 +91,18 @@ RC_GTEST_PROP(DogStatsd, AnyTagStaysOneTag, (const std::string& key, const std::
         ::testing::MatchesRegex("probe.level:1\\|g\\|#[a-z][-a-z0-9_:./]{0,198}[-a-z0-9_./]\n")));
 }
 
+TEST(DogStatsd, KeepsSeriesApartAndStatesTheSampleRate) {
+    const Collector collector{AF_INET};
+    DogStatsd statsd{collector.address};
+    statsd.send(
+        {{"calls", "", {{"k", "a"}}, Series::Count{1}, 4}, {"calls", "", {{"k", "A"}}, Series::Count{2}}});
+    EXPECT_EQ(collector.datagram(), "probe.calls:1|c|@0.25|#k:a\nprobe.calls:2|c|#k:a,variant:2\n");
+    EXPECT_THROW(statsd.send(metrics_of(Snapshot{}, Snapshot{})), std::invalid_argument);
+    EXPECT_THROW(to_prometheus(metrics_of(Snapshot{}, Snapshot{})), std::invalid_argument);
+    EXPECT_NO_THROW(to_prometheus(metrics_of(Telemetry{.name = "a", .heap = HeapSample{}},
+                                             Telemetry{.name = "b", .heap = HeapSample{}})));
+}
+
 TEST(DogStatsd, BoundsItsCacheAndItsDatagrams) {
     const Collector collector{AF_INET};
     DogStatsd statsd{collector.address, {.max_series = 100}};

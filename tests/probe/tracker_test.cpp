@@ -5,6 +5,7 @@
 #include <layerbench/probe/tracker/tracker.hpp>
 #include <random>
 
+#include <sys/wait.h>
 #include "tests/support/counting_new.hpp"
 
 namespace layerbench::probe {
@@ -171,6 +172,50 @@ TEST(Tracker, ACallbackMayDestroyIt) {
     tracker->start();
     started.count_down();
     EXPECT_EQ(done.wait_for(30s), std::future_status::ready);
+}
+
+TEST(Tracker, NoCallbackStartsAfterOneHasCancelled) {
+    Tracker tracker{{.read_period = 1h}};
+    int calls = 0;
+    for (int i = 0; i < 2; ++i)
+        tracker.on_event([&](const Observation&) {
+            ++calls;
+            tracker.cancel();
+        });
+    tracker.start();
+    for (int i = 0; i < 3; ++i) tracker.emitter("work").record();
+    tracker.flush();
+    tracker.cancel();
+    EXPECT_EQ(calls, 1);
+    EXPECT_EQ(tracker.accounts(), (Accounts{3, 1, 2, 0}));
+}
+
+TEST(Tracker, AReusedIdIsPairedInOrderOfTimeAcrossThreads) {
+    Tracker tracker{{.sample_period = 1h, .read_period = 1h, .lanes = 64}};
+    tracker.start();
+    const Emitter emitter = tracker.emitter("work");
+    const Ticks now = Clock::calibrated().now() - 10'000'000;
+    const auto emit = [&](Ticks start, Ticks end) {
+        emitter.emit({now + start, 1, emitter.label(), EventKind::operation_start});
+        emitter.emit({now + end, 1, emitter.label(), EventKind::operation_end});
+    };
+    emit(0, 9'001'000);
+    std::jthread{emit, 9'000'000, 1000}.join();
+    const Durations paired = flushed(tracker).operations.at("work");
+    EXPECT_EQ(paired.count, 2U);
+    EXPECT_LT(paired.max(), 2000);
+}
+
+TEST(Tracker, AForkedChildCanDestroyItsCopy) {
+    std::optional<Tracker> tracker{std::in_place};
+    const pid_t child = ::fork();
+    if (child == 0) {
+        tracker.reset();
+        ::_exit(7);
+    }
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    EXPECT_EQ(WEXITSTATUS(status), 7);
 }
 
 TEST(Tracker, UnderASeededStressEveryEventIsDeliveredOrCountedAsDropped) {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "harness/system/listeners.hpp"
+#include "loadgen/fetch.hpp"
 #include "tests/support/running_server.hpp"
 
 namespace layerbench::testing {
@@ -23,6 +24,19 @@ TEST(App, ServesItsRoutes) {
     EXPECT_EQ(json.body, R"({"message":"Hello, World!"})");
     EXPECT_EQ(header_of(json, "Content-Type"), "application/json");
     EXPECT_EQ(header_of(json, "X-Request-Id"), "abc");
+}
+
+TEST(App, SendsEachHeaderOnceAndFindsItsOwnInAnyCase) {
+    const RunningServer app{bundled("app")};
+    const loadgen::Workload workload{.request = {"GET /plaintext HTTP/1.1\r\nA: 1\r\nx-request-ID: "
+                                                 "first\r\nhOST: t\r\nX-Request-Id: second\r\n\r\n"}};
+    EXPECT_EQ(std::get<loadgen::Fetched>(loadgen::fetch(app.endpoint, workload)).raw,
+              "HTTP/1.1 200 OK\r\nServer: layerbench\r\nX-Request-Id: first\r\nContent-Type: "
+              "text/plain\r\nContent-Length: 13\r\n\r\nHello, World!");
+    EXPECT_EQ(ask(app.endpoint, get("/", "X-Request-Id:\r\n")).headers.size(), 3U);
+    EXPECT_EQ(header_of(ask(app.endpoint, get("/bytes/0")), "Content-Length"), "0");
+    for (const char* path : {"/plaintext/", "/plaintex", "/bytes/", "//"})
+        EXPECT_EQ(ask(app.endpoint, get(path)).status, 404) << path;
 }
 
 TEST(App, AnswersHeadWithoutABodyAndKeepsRepliesInOrder) {

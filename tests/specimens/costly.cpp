@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <cstring>
+#include <utility>
 #include "tests/specimens/specimen.hpp"
 
 namespace specimen {
@@ -82,6 +83,30 @@ private:
     std::uint64_t position_ = 1;
 };
 
+/// With `timed=FILE`, appends the mean nanoseconds that the costs took in each thousand requests.
+class Stopwatch {
+public:
+    explicit Stopwatch(const std::string& file)
+        : file_{file.empty() ? nullptr : std::fopen(file.c_str(), "a")} {}
+
+    template <typename Work>
+    void time(Work work) {
+        const auto start =
+            file_ == nullptr ? std::chrono::steady_clock::time_point{} : std::chrono::steady_clock::now();
+        work();
+        if (file_ == nullptr) return;
+        spent_ += std::chrono::steady_clock::now() - start;
+        if (++calls_ % 1000 != 0) return;
+        std::fprintf(file_, "%ld\n", std::exchange(spent_, {}).count() / 1000);
+        std::fflush(file_);
+    }
+
+private:
+    std::FILE* file_;
+    std::chrono::nanoseconds spent_{0};
+    long calls_ = 0;
+};
+
 /// `job-ms` of computing, and a little allocating, every `job-period-ms`.
 void run_periodic_job(const Arguments& arguments) {
     const milliseconds period{arguments["job-period-ms"]};
@@ -100,6 +125,7 @@ void run_periodic_job(const Arguments& arguments) {
 
 void serve(const Arguments& arguments, int listener) {
     Costs costs{arguments};
+    Stopwatch stopwatch{arguments.text("timed")};
     const int idle_timeout_ms = arguments["busy-poll"] != 0 ? 0 : -1;
     const milliseconds timer{arguments["timer-ms"]};  // Each reply waits, and the loop goes on meanwhile.
     std::deque<std::pair<std::chrono::steady_clock::time_point, int>> waiting;
@@ -133,7 +159,7 @@ void serve(const Arguments& arguments, int listener) {
             }
             const std::string_view input(buffer.data(), received);
             for (std::size_t at = 0; (at = input.find("\r\n\r\n", at)) != std::string_view::npos; at += 4) {
-                costs.pay();
+                stopwatch.time([&] { costs.pay(); });
                 if (timer.count() > 0) {
                     waiting.emplace_back(std::chrono::steady_clock::now() + timer, socket);
                 } else {
