@@ -10,8 +10,9 @@
 namespace layerbench::probe {
 
 struct WatchOptions {
-    /// A stall is measured from when a beat was due, so it reads up to this much too short.
-    std::chrono::milliseconds beat_period{10};
+    /// A stall is measured from when a beat was due, so it reads up to this much too short. Each beat
+    /// wakes an idle loop, which can take 90 µs in a virtual machine.
+    std::chrono::milliseconds beat_period{20};
     /// The least lateness that counts as a stall.
     std::chrono::milliseconds stall_after{10};
 };

@@ -14,9 +14,9 @@ struct TrackerOptions {
     Sources sources = Sources::all();
     std::chrono::milliseconds sample_period{1000};
     /// How often the reader empties the channel. Producers never wake it, for that would be a syscall.
-    std::chrono::milliseconds read_period{50};
+    std::chrono::milliseconds read_period{100};
     std::size_t lanes = 8;
-    std::size_t lane_capacity = 4096;
+    std::size_t lane_capacity = 8192;
     /// The size of the table in which starts wait for their ends.
     std::size_t open_operations = 4096;
     std::chrono::milliseconds stale_after{60'000};

@@ -114,7 +114,8 @@ TEST(Sweep, ShowsTheStallsAndTheImbalanceThatATrackerSaw) {
         Workspace{}.layerbench(brief_sweep + "--path /stall/50 --over connections=1" +
                                server_option(bundled("app --threads 2 --track all --test-routes")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
-    EXPECT_GE(outcome.server().inside.value().tracking.value().stalls.value().longest_ns, 39e6);
+    EXPECT_GE(outcome.server().inside.value().tracking.value().stalls.value().longest_ns,
+              29e6);  // Less one beat.
     EXPECT_THAT(outcome.out, HasSubstr("Event-loop stalls: "));
     EXPECT_THAT(problem(outcome.result, ProblemCode::imbalance), HasSubstr("2.0 times its share"));
 }

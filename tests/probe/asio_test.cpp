@@ -98,7 +98,8 @@ TEST(Asio, ABlockedLoopShowsAsAStallAndStarvesItsTasks) {
     tracker.start();
     const Emitter queue = tracker.emitter("queue");
     asio::io_context loop;
-    std::optional<LoopWatch> watch{std::in_place, loop.get_executor(), tracker.reactor("loop")};
+    std::optional<LoopWatch> watch{std::in_place, loop.get_executor(), tracker.reactor("loop"),
+                                   WatchOptions{.beat_period = 10ms}};
     asio::post(loop, [] { std::this_thread::sleep_for(50ms); });
     asio::post(loop, timed(queue, [] {}));
     asio::steady_timer end{loop, 100ms};
