@@ -15,4 +15,5 @@ add_executable(probe-benchmarks context.cpp tracker.cpp ${PROJECT_SOURCE_DIR}/te
 target_link_libraries(probe-benchmarks PRIVATE
   context_compiled_out layerbench::probe Boost::headers benchmark::benchmark_main)
 # At under a nanosecond an iteration, where a loop happens to lie would decide its time.
-set_source_files_properties(context.cpp tracker.cpp PROPERTIES COMPILE_OPTIONS "-falign-loops=64;-falign-jumps=64")
+set_source_files_properties(context.cpp tracker.cpp PROPERTIES
+  COMPILE_OPTIONS "-falign-loops=64;$<$<CXX_COMPILER_ID:GNU>:-falign-jumps=64>")

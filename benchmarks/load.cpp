@@ -1,6 +1,6 @@
 // Benchmarks that need the generator itself rather than the command. Usage: load generator|soak
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

@@ -1,6 +1,6 @@
 #include "loadgen/workload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/commands/job.hpp"
 #include "harness/profile/toml_table.hpp"

@@ -1,6 +1,7 @@
 #include "harness/commands/job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iostream>

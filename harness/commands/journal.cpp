@@ -1,6 +1,6 @@
 #include "harness/result/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/commands/job.hpp"
 #include "harness/text.hpp"

@@ -1,6 +1,6 @@
 #include "harness/commands/sides.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/text.hpp"
 

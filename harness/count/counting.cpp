@@ -1,6 +1,6 @@
 #include "harness/count/counting.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/count/counters.hpp"
 #include "harness/count/windows.hpp"

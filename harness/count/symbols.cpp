@@ -1,7 +1,7 @@
 #include "harness/count/symbols.hpp"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cinttypes>
 

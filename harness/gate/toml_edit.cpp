@@ -1,6 +1,7 @@
 #include "harness/gate/toml_edit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

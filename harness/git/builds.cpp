@@ -1,6 +1,6 @@
 #include "harness/git/builds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/errors.hpp"
 #include "harness/profile/placeholders.hpp"

@@ -1,6 +1,7 @@
 #include "harness/git/repository.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "harness/profile/wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

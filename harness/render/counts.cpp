@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/render/footnotes.hpp"
 #include "harness/render/format.hpp"

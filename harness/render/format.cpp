@@ -1,6 +1,6 @@
 #include "harness/render/format.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

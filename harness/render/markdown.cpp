@@ -1,6 +1,6 @@
 #include "harness/render/markdown.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/render/footnotes.hpp"
 #include "harness/render/gate.hpp"

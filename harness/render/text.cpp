@@ -1,6 +1,6 @@
 #include "harness/render/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/render/gate.hpp"
 #include "harness/render/hotspots.hpp"

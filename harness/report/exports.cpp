@@ -1,6 +1,7 @@
 #include "harness/report/exports.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "harness/result/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/profile/toml_table.hpp"
 

@@ -149,7 +149,7 @@ void read(const json::value& from, T& value, const std::string& where) {
         require(from.is_bool());
         value = from.get_bool();
     } else if constexpr (std::is_arithmetic_v<T>) {
-        json::error_code error;
+        boost::system::error_code error;
         value = from.to_number<T>(error);
         require(!error);
     } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
@@ -190,7 +190,7 @@ Result result_from_json(std::string_view text, const std::string& source) {
         return UsageError{
             fmt::format("{} is not a layerbench result: {}. Write one with --json FILE.", source, why)};
     };
-    json::error_code error;
+    boost::system::error_code error;
     const json::value document = json::parse(text, error);
     if (error) throw refuse("its JSON is broken (" + error.message() + ")");
     for (const char* key : {"format", "command", "valid", "runs"}) {

@@ -1,6 +1,6 @@
 #include "harness/system/binary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "harness/system/cpus.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

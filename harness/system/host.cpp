@@ -1,6 +1,6 @@
 #include "harness/system/host.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <sys/resource.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 #include "harness/system/installation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

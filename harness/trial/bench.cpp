@@ -1,6 +1,7 @@
 #include "harness/trial/bench.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

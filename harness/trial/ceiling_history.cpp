@@ -1,6 +1,7 @@
 #include "harness/trial/ceiling_history.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

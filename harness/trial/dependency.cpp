@@ -1,6 +1,6 @@
 #include "harness/trial/dependency.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"

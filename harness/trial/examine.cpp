@@ -1,6 +1,6 @@
 #include "harness/trial/examine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

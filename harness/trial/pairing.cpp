@@ -1,6 +1,6 @@
 #include "harness/trial/pairing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/analysis/planning.hpp"
 #include "harness/trial/pair.hpp"

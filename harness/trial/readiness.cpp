@@ -1,6 +1,7 @@
 // Waiting for a server to listen and then to answer, and saying early why it never will.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

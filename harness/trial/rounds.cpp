@@ -1,6 +1,6 @@
 #include "harness/trial/rounds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

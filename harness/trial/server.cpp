@@ -2,7 +2,7 @@
 
 #include "harness/trial/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "harness/trial/subject.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/errors.hpp"
 #include "harness/system/installation.hpp"

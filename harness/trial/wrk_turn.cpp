@@ -1,6 +1,6 @@
 #include "harness/trial/wrk_turn.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/system/interrupt.hpp"
 #include "loadgen/wrk.hpp"
