@@ -58,12 +58,12 @@ BOOST_DEFINE_ENUM_CLASS(Side, base, head)
 struct Slice {
     Side side = Side::base;
     std::uint64_t requests = 0;
-    std::optional<std::uint64_t> failures;
     double wall_ns = 0;
     std::optional<double> cpu_ns;
     double other_side_cpu_ns = 0;  ///< What the side without load used meanwhile.
     bool client_bound = false;
     std::map<std::string, double> dependency_cpu_ns;
+    std::optional<std::uint64_t> failures;  ///< Among the requests, when the profile expects some.
 };
 
 /// From the merged histograms of one side's slices.

@@ -37,13 +37,14 @@ public:
         const bool has_cpu = server_.subject.traits.cpu_unavailable.empty() && used > 0s;
         return {.side = side_,
                 .requests = tally.requests,
-                .failures = may_fail() ? std::optional{tally.failures} : std::nullopt,
+
                 .wall_ns = in_ns(tally.elapsed),
                 .cpu_ns = has_cpu ? std::optional{in_ns(used)} : std::nullopt,
                 .other_side_cpu_ns = in_ns(other_cpu() - other_before),
                 .client_bound =
                     server_.bench.is_client_bound(tally.cpu, tally.elapsed, server_.bench.load_threads),
-                .dependency_cpu_ns = server_.bench.dependency_cpu_ns(dependencies)};
+                .dependency_cpu_ns = server_.bench.dependency_cpu_ns(dependencies),
+                .failures = may_fail() ? std::optional{tally.failures} : std::nullopt};
     }
 
     // The others are closed first: a server with a thread per connection may have none to spare.
