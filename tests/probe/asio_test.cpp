@@ -11,6 +11,11 @@
 #include <layerbench/probe/tracker/tracker.hpp>
 #include <list>
 
+// Asio's own reference count orders its last release with a fence, which ThreadSanitizer cannot see.
+extern "C" const char* __tsan_default_suppressions() {
+    return "race:boost::asio::detail::ref_count_down";
+}
+
 namespace layerbench::probe {
 namespace {
 

@@ -67,7 +67,7 @@ RC_GTEST_PROP(PairTable, PairsByIdInAnyOrderOrCountsTheLoss,
     std::size_t paired = 0;
     for (const Event& event : events) {
         const auto length = table.add(event, lost);
-        RC_ASSERT(!length || *length == lengths[event.value]);
+        if (length) RC_ASSERT(*length == lengths[event.value]);
         paired += length ? 1 : 0;
     }
     table.expire(~Ticks{0}, ~Ticks{0}, lost);
