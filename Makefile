@@ -42,7 +42,7 @@ test-asan:
 	@scripts/install-packages build test
 	@$(call configure,asan,build-asan,-DLAYERBENCH_TESTS=ON)
 	@$(with_huge_pages) cmake --build build-asan -j $(JOBS)
-	$(call ctest,build-asan)
+	$(call ctest,build-asan) $(ARGS)
 
 # The threaded parts: the servers, the generator and the probe.
 test-tsan:

@@ -138,9 +138,9 @@ Html interval_chart(const std::vector<Strip>& strips) {
 }
 
 Html line_chart(const std::string& title, const std::string& axis, const std::vector<std::string>& ticks,
-                const std::vector<Line>& lines, const std::function<std::string(double)>& show) {
+                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show) {
     double top = 0;
-    for (const Line& line : lines) {
+    for (const ChartLine& line : lines) {
         for (const Figure& point : line.points)
             top = std::max({top, point.value.value_or(0), point.max.value_or(0)});
     }

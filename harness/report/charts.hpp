@@ -32,13 +32,13 @@ struct Strip {
 /// On one logarithmic scale around 1, with each contrast's margin shaded.
 Html interval_chart(const std::vector<Strip>& strips);
 
-struct Line {
+struct ChartLine {
     std::string label;
     std::vector<Figure> points;  ///< One for each tick. An absent one breaks the line.
 };
 
 /// From zero, with evenly spaced ticks, and each point's spread as a whisker.
 Html line_chart(const std::string& title, const std::string& axis, const std::vector<std::string>& ticks,
-                const std::vector<Line>& lines, const std::function<std::string(double)>& show);
+                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show);
 
 }  // namespace layerbench

@@ -151,7 +151,7 @@ Html sweep_chart(Curve curve, const std::string& title,
                  const std::function<Figure(const ServerResult&)>& read,
                  const std::function<std::string(double)>& show) {
     std::vector<std::string> ticks;
-    std::vector<Line> lines;
+    std::vector<ChartLine> lines;
     for (const Run& run : curve) {
         const std::string label = describe_point({run.point.begin(), run.point.end() - 1});
         if (lines.empty() || lines.back().label != label) lines.push_back({label});
