@@ -62,6 +62,8 @@ if(LAYERBENCH_SANITIZE)
   endif()
 endif()
 
+include(cmake/layers.cmake)
+add_subdirectory(base)
 add_subdirectory(probe)
 target_link_libraries(layerbench_probe PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
 add_subdirectory(probe/shim)

@@ -67,10 +67,10 @@ bool soak() {
     raise_descriptor_limit();
     const RunningServer app{bundled("app --threads 2")};
     auto bad = std::async(std::launch::async, misbehave_until, app.endpoint, Clock::now() + 120s);
-    loadgen::Generator good{app.endpoint,
-                            {.request = {post("/orders", R"({"item": 7})")},
-                             .expectation = {.status = 201},
-                             .connections = 10'000}};
+    loadgen::Generator good{
+        app.endpoint,
+        {.scenario = {.request = {post("/orders", R"({"item": 7})")}, .expectation = {.status = 201}},
+         .connections = 10'000}};
     for (int part = 1; part <= 6; ++part) {
         const loadgen::Tally tally = good.run({.time = 20s});
         const std::string status = *try_read(fmt::format("/proc/{}/status", app.pid()));

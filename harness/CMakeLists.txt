@@ -3,8 +3,8 @@ set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENC
 
 file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 list(FILTER system_sources EXCLUDE REGEX "/supervisor\\.cpp$")
-add_library(layerbench_system STATIC text.cpp ${system_sources})
-layerbench_batch(layerbench_system system text.cpp ${system_sources})
+add_library(layerbench_system STATIC model/escaping.cpp ${system_sources})
+layerbench_batch(layerbench_system system model/escaping.cpp ${system_sources})
 target_link_libraries(layerbench_system PUBLIC layerbench_loadgen layerbench::probe Boost::headers)
 add_dependencies(layerbench_system supervisor)
 

@@ -1,9 +1,10 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/text.hpp"
 #include "harness/cli.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/system/interrupt.hpp"
-#include "harness/text.hpp"
 
 namespace {
 

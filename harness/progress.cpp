@@ -6,7 +6,8 @@
 
 #include <iostream>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
 
 namespace layerbench {
 

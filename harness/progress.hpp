@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/time.hpp"
+#include "base/time.hpp"
 
 namespace layerbench {
 

@@ -1,5 +1,1 @@
-add_library(layerbench_loadgen STATIC)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-target_sources(layerbench_loadgen PRIVATE ${sources})
-layerbench_batch(layerbench_loadgen all ${sources})
-target_link_libraries(layerbench_loadgen PUBLIC fmt::fmt Threads::Threads layerbench_sanitizers)
+layerbench_layer(loadgen)

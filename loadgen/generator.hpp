@@ -3,8 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "loadgen/endpoint.hpp"
+#include "loadgen/schedule.hpp"
 #include "loadgen/tally.hpp"
+#include "loadgen/transport.hpp"
+#include "loadgen/workload.hpp"
 
 namespace layerbench::loadgen {
 

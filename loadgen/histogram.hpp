@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "loadgen/clock.hpp"
+#include "base/time.hpp"
 
 namespace layerbench::loadgen {
 

@@ -1,35 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 
 #include "loadgen/histogram.hpp"
-#include "loadgen/workload.hpp"
+#include "loadgen/scenario.hpp"
 
 namespace layerbench::loadgen {
-
-/// Part `index` of `total` split into `parts` that differ by one at most.
-inline std::uint64_t share_of(std::uint64_t total, std::uint64_t parts, std::uint64_t index) {
-    return total / parts + (index < total % parts ? 1 : 0);
-}
-
-/// When a burst of load stops sending: at whichever limit comes first.
-struct Burst {
-    Duration time = std::chrono::hours{24};
-    std::uint64_t requests = std::numeric_limits<std::uint64_t>::max();
-
-    /// Requests per second, each timed from its scheduled moment. Without it, a connection sends
-    /// as soon as it has been answered.
-    std::optional<double> rate;
-
-    /// Poll rather than sleep, which keeps the generator's own wake-up out of the latency.
-    bool spin = false;
-    double phase = 0;  ///< At a fixed rate: when the first request is due, as a share of the interval.
-
-    /// What falls to one of several generators or threads. At a fixed rate they take the moments in turn.
-    [[nodiscard]] Burst share(std::size_t parts, std::size_t index) const;
-};
 
 /// What happened in a burst, from its first request to its last reply.
 struct Tally {
@@ -48,6 +25,9 @@ struct Tally {
 
     /// Adds what another generator or thread did at the same time.
     void merge(Tally part);
+
+    /// Of the requests that succeeded. Quick failures would flatter the latency.
+    [[nodiscard]] const Histogram& success_latency() const { return failures == 0 ? latency : good_latency; }
 
     /// Whether a fixed rate was missed by enough to matter.
     [[nodiscard]] bool fell_behind() const { return (late + unsent) * 20 > requests; }

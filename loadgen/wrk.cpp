@@ -71,7 +71,7 @@ end
 
 std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload& workload,
                                        std::chrono::seconds duration, const WrkFiles& files) {
-    const auto& offsets = workload.request.sequence_offsets;
+    const auto& offsets = workload.scenario.request.sequence_offsets;
     const std::uint64_t per_thread = offsets.empty() ? 0 : numbers_per_thread_second * (duration.count() + 1);
     // wrk sets aside 8 MB of address space for each second of timeout, and no reply outlasts the turn.
     const auto timeout = std::min(std::chrono::ceil<std::chrono::seconds>(workload.timeout),

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loadgen/endpoint.hpp"
+#include "loadgen/transport.hpp"
 #include "loadgen/workload.hpp"
 
 // How to ask wrk for a turn and read its answer. The caller runs the process.

@@ -15,7 +15,7 @@ target_compile_definitions(test_support PRIVATE
 target_link_libraries(test_support PUBLIC layerbench_system GTest::gmock_main rapidcheck)
 add_dependencies(test_support layerbench-server faulty)
 
-add_executable(threaded_tests loadgen/generator_test.cpp)
+add_executable(threaded_tests loadgen/generator_test.cpp support/counting_new.cpp)
 layerbench_folders(threaded_tests servers)
 target_link_libraries(threaded_tests PRIVATE test_support)
 gtest_discover_tests(threaded_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
@@ -29,7 +29,7 @@ gtest_discover_tests(probe_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 
 set(others support/workspace.cpp support/trial.cpp 
-  loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp)
+  loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp)
 add_executable(harness_tests ${others})
 layerbench_batch(harness_tests others ${others})
 layerbench_folders(harness_tests harness commands)

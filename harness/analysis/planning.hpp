@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/time.hpp"
 #include "harness/result/result.hpp"
-#include "harness/time.hpp"
 
 // Fitting pairs to the servers at hand.
 namespace layerbench {

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/analysis/verdict.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/gate/gate.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

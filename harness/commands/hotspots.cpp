@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/hotspots/profiling.hpp"
-#include "harness/text.hpp"
 #include "harness/trial/examine.hpp"
 #include "harness/trial/parity.hpp"
 #include "harness/trial/rungs.hpp"

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/commands/job.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/system/installation.hpp"
-#include "harness/text.hpp"
 #include "harness/trial/rungs.hpp"
 
 namespace layerbench {

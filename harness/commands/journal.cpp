@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/text.hpp"
+#include "harness/model/escaping.hpp"
 
 namespace layerbench {
 

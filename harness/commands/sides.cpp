@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 

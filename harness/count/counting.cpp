@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/count/counters.hpp"
 #include "harness/count/windows.hpp"
 #include "harness/errors.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

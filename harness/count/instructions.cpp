@@ -2,11 +2,11 @@
 
 #include <fstream>
 
+#include "base/text.hpp"
 #include "harness/count/counters.hpp"
 #include "harness/count/windows.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cinttypes>
 
+#include "base/text.hpp"
 #include "harness/system/process.hpp"
-#include "harness/text.hpp"
 #include "probe/shim/ledger.hpp"
 
 namespace layerbench {

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/doctor/findings.hpp"
 #include "harness/system/cpus.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/host_load.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

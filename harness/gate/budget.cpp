@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

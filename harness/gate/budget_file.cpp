@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/gate/toml_edit.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

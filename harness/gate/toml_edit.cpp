@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <span>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/toml_table.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

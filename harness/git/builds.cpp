@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/profile/placeholders.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/process.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/system/process.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

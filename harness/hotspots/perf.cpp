@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/text.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

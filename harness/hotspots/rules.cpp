@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/result/hotspots.hpp"
 #include "harness/system/installation.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

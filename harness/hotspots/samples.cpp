@@ -6,11 +6,12 @@
 #include <charconv>
 #include <optional>
 
+#include "base/text.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/errors.hpp"
 #include "harness/system/files.hpp"
 #include "harness/system/process.hpp"
-#include "harness/text.hpp"
+#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -1,6 +1,6 @@
 #include "harness/profile/placeholders.hpp"
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

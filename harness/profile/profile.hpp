@@ -9,8 +9,8 @@
 #include "harness/result/point.hpp"
 #include "harness/result/result.hpp"
 #include "harness/system/process.hpp"
-#include "loadgen/endpoint.hpp"
 #include "loadgen/reply_parser.hpp"
+#include "loadgen/transport.hpp"
 
 namespace layerbench {
 

@@ -1,11 +1,12 @@
 #include "harness/profile/profile_file.hpp"
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/sweep.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

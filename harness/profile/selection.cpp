@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/profile/profile_file.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/listeners.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

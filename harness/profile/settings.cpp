@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/system/listeners.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/profile/settings.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"
 #include "harness/system/files.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

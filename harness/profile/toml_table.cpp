@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/profile/values.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {
@@ -162,22 +162,6 @@ std::function<void(const TomlTable::Entry&)> format_reader(unsigned newest) {
         if (parse_count(entry.text(), 1, 1000) > newest)
             throw BadValue{"is newer than this layerbench. Upgrade layerbench."};
     };
-}
-
-std::string toml_string(std::string_view text) {
-    std::string quoted = "\"";
-    for (const char c : probe::valid_utf8(text)) {
-        if (c == '"' || c == '\\') quoted += '\\';
-        quoted += (c >= 0 && c < ' ') || c == '\x7f' ? fmt::format("\\u{:04x}", c) : std::string(1, c);
-    }
-    return quoted + '"';
-}
-
-std::string toml_key(std::string_view text) {
-    const bool bare = !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '-';
-    });
-    return bare ? std::string{text} : toml_string(text);
 }
 
 }  // namespace layerbench

@@ -73,10 +73,4 @@ private:
 /// Reads a file's `format` key, and refuses one from a later release.
 std::function<void(const TomlTable::Entry&)> format_reader(unsigned newest);
 
-/// `text` as a TOML string on one line.
-std::string toml_string(std::string_view text);
-
-/// `text` as a TOML key, quoted only if it must be.
-std::string toml_key(std::string_view text);
-
 }  // namespace layerbench

@@ -12,7 +12,7 @@
 
 #include <arpa/inet.h>
 #include <array>
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.hpp"
 #include "harness/errors.hpp"
-#include "harness/time.hpp"
 
 // Values as people type them, in a profile or on the command line.
 namespace layerbench {

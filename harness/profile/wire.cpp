@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

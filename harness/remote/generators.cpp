@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <random>
 
+#include "base/text.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

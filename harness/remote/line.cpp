@@ -17,7 +17,7 @@ constexpr std::size_t max_line_bytes = std::size_t{64} << 20;
 
 bool is_ready(const Descriptor& socket, short event, Duration patience) {
     pollfd wanted{socket.get(), event, 0};
-    const timespec time = loadgen::to_timespec(std::max<Duration>(patience, 0s));
+    const timespec time = to_timespec(std::max<Duration>(patience, 0s));
     return ::ppoll(&wanted, 1, &time, nullptr) > 0;
 }
 

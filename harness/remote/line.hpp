@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/time.hpp"
 #include "harness/system/files.hpp"
-#include "harness/time.hpp"
 
 namespace layerbench {
 

@@ -4,9 +4,9 @@
 #include <boost/json/value_from.hpp>
 #include <boost/json/value_to.hpp>
 
+#include "base/text.hpp"
+#include "base/time.hpp"
 #include "harness/system/files.hpp"
-#include "harness/text.hpp"
-#include "harness/time.hpp"
 
 namespace layerbench {
 namespace {
@@ -62,10 +62,10 @@ Greeting greeting_in(const Message& message) {
 
 boost::json::object to_message(const loadgen::Workload& workload) {
     using boost::algorithm::hex;
-    const loadgen::Expectation& expected = workload.expectation;
+    const loadgen::Expectation& expected = workload.scenario.expectation;
     boost::json::object message{
-        {"request", hex(workload.request.bytes)},
-        {"sequence_offsets", boost::json::value_from(workload.request.sequence_offsets)},
+        {"request", hex(workload.scenario.request.bytes)},
+        {"sequence_offsets", boost::json::value_from(workload.scenario.request.sequence_offsets)},
         {"min_body_bytes", expected.min_body_bytes},
         {"max_body_bytes", expected.max_body_bytes},
         {"body_contains", hex(expected.body_contains)},
@@ -81,24 +81,25 @@ boost::json::object to_message(const loadgen::Workload& workload) {
 
 loadgen::Workload workload_in(const Message& message) {
     loadgen::Workload workload{
-        .request = {bytes_at(message, "request"),
-                    field<std::vector<std::size_t>>(message, "sequence_offsets")},
-        .expectation = {.min_body_bytes = field<std::uint64_t>(message, "min_body_bytes"),
-                        .max_body_bytes = field<std::uint64_t>(message, "max_body_bytes"),
-                        .body_contains = bytes_at(message, "body_contains"),
-                        .failures = field<std::vector<int>>(message, "failures")},
+        .scenario = {.request = {bytes_at(message, "request"),
+                                 field<std::vector<std::size_t>>(message, "sequence_offsets")},
+                     .expectation = {.min_body_bytes = field<std::uint64_t>(message, "min_body_bytes"),
+                                     .max_body_bytes = field<std::uint64_t>(message, "max_body_bytes"),
+                                     .body_contains = bytes_at(message, "body_contains"),
+                                     .failures = field<std::vector<int>>(message, "failures")}},
         .connections = field<unsigned>(message, "connections"),
         .pipeline = field<unsigned>(message, "pipeline"),
         .threads = field<unsigned>(message, "threads"),
         .timeout = time_at(message, "timeout_ns")};
-    if (message.as_object().contains("status")) workload.expectation.status = field<int>(message, "status");
-    if (message.as_object().contains("body")) workload.expectation.body = bytes_at(message, "body");
-    const std::size_t length = workload.request.bytes.size();
+    if (message.as_object().contains("status"))
+        workload.scenario.expectation.status = field<int>(message, "status");
+    if (message.as_object().contains("body")) workload.scenario.expectation.body = bytes_at(message, "body");
+    const std::size_t length = workload.scenario.request.bytes.size();
     const auto outside = [length](std::size_t offset) {
         return offset > length || length - offset < loadgen::sequence_digits;
     };
     if (workload.connections == 0 || workload.threads == 0 ||
-        std::ranges::any_of(workload.request.sequence_offsets, outside)) {
+        std::ranges::any_of(workload.scenario.request.sequence_offsets, outside)) {
         throw std::invalid_argument{"the workload is impossible"};
     }
     return workload;

@@ -2,7 +2,9 @@
 
 #include <boost/json/object.hpp>
 
+#include "loadgen/schedule.hpp"
 #include "loadgen/tally.hpp"
+#include "loadgen/workload.hpp"
 
 // What the harness and a generator tell each other. A reader throws std::exception for another shape.
 namespace layerbench {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "harness/render/footnotes.hpp"
+#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "harness/analysis/inside.hpp"
+#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/render/footnotes.hpp"
 #include "harness/render/gate.hpp"
 #include "harness/render/text.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/text.hpp"
 #include "harness/analysis/inside.hpp"
 #include "harness/render/inside.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

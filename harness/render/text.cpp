@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/render/gate.hpp"
 #include "harness/render/hotspots.hpp"
 #include "harness/render/sweep.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {

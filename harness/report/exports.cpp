@@ -6,8 +6,9 @@
 #include <cmath>
 #include <map>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 #include "probe/json_writer.hpp"
+#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/render/gate.hpp"
 #include "harness/render/hotspots.hpp"
 #include "harness/render/text.hpp"
 #include "harness/report/sections.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

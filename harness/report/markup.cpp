@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
 
 namespace layerbench {
 

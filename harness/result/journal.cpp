@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/model/escaping.hpp"
 #include "harness/profile/toml_table.hpp"
 
 namespace layerbench {

@@ -10,10 +10,11 @@
 #include <boost/mp11/algorithm.hpp>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/result/probe_json.hpp"
 #include "harness/result/schema.hpp"
-#include "harness/text.hpp"
+#include "probe/text.hpp"
 
 namespace layerbench {
 

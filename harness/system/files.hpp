@@ -6,13 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "loadgen/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace layerbench {
 
 namespace fs = std::filesystem;
-using loadgen::Descriptor;
-using loadgen::throw_errno;
 
 /// Up to `limit` bytes of a file; nothing, with errno set, if it cannot be read.
 std::optional<std::string> try_read(const fs::path& path, std::size_t limit = SIZE_MAX);

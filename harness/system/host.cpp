@@ -11,8 +11,8 @@
 #include <boost/version.hpp>
 #include <fstream>
 
+#include "base/text.hpp"
 #include "harness/system/cpus.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

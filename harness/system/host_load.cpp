@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

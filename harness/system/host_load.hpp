@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/time.hpp"
 #include "harness/system/files.hpp"
-#include "harness/time.hpp"
 
 namespace layerbench {
 

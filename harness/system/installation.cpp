@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "harness/time.hpp"
+#include "base/time.hpp"
 
 namespace layerbench {
 

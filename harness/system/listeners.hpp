@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "loadgen/endpoint.hpp"
+#include "loadgen/transport.hpp"
 
 namespace layerbench {
 
@@ -36,7 +36,7 @@ SocketOwners socket_owners(const std::vector<pid_t>& processes);
 std::uint16_t free_port();
 
 struct OwnListener {
-    loadgen::Descriptor socket;  ///< Non-blocking.
+    Descriptor socket;  ///< Non-blocking.
     std::uint16_t port = 0;
 };
 

@@ -13,11 +13,11 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "harness/system/cpus.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/supervisor_protocol.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "harness/system/files.hpp"
-#include "harness/time.hpp"
 
 namespace layerbench {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/time.hpp"
+#include "base/time.hpp"
 
 // Reads processes from /proc. Any of them may be gone by the next call. The supervisor links this
 // file alone, so it uses nothing else of the harness.

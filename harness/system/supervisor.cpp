@@ -15,15 +15,12 @@
 #include <cstring>
 #include <string>
 
+#include "base/descriptor.hpp"
 #include "harness/system/procfs.hpp"
 #include "harness/system/supervisor_protocol.hpp"
-#include "loadgen/descriptor.hpp"
 
 namespace layerbench::supervisor {
 namespace {
-
-using loadgen::Descriptor;
-using loadgen::throw_errno;
 
 struct Pipe {
     Pipe() {

@@ -21,7 +21,7 @@ void add_process(pid_t process, TreeUsage& usage) {
         usage.cpu += stat->reaped_children_cpu;
         if (stat->ignores_sigchld) usage.discards_children = true;
     }
-    usage.cpu += loadgen::read_clock(clock).value_or(0s);
+    usage.cpu += read_clock(clock).value_or(0s);
     ++usage.processes;
 }
 

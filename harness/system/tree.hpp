@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "harness/time.hpp"
+#include "base/time.hpp"
 
 namespace layerbench {
 

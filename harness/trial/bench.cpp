@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/profile/sweep.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
-#include "harness/text.hpp"
 #include "harness/trial/dependency.hpp"
 
 namespace layerbench {
@@ -127,7 +127,7 @@ Conditions Bench::conditions() const {
 }
 
 loadgen::Workload Bench::workload() const {
-    return {.request = request,
+    return {.scenario = {request},
             .connections = profile.load.connections,
             .pipeline = profile.load.pipeline,
             .threads = load_threads,

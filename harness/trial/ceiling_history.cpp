@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/analysis/turns.hpp"
 #include "harness/system/installation.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {

@@ -20,7 +20,7 @@ constexpr Duration settle_limit = 50ms;
 
 /// Returns the time that the quickest took.
 Duration record(Server& server, Traits& traits) {
-    const loadgen::Expectation expectation = server.workload().expectation;
+    const loadgen::Expectation expectation = server.workload().scenario.expectation;
     Duration quickest = Duration::max();
     loadgen::Fetched failure;
     int good = 0;
@@ -146,7 +146,7 @@ void examine(const Bench& bench, Subject& subject) {
     if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
 
     const Duration on_new_connection = record(server, traits);
-    if (!server.workload().expectation.is_failure(traits.replies.back().reply.status))
+    if (!server.workload().scenario.expectation.is_failure(traits.replies.back().reply.status))
         subject.expectation = expectation_from(traits.replies, bench.profile.expect);
     try_one_connection(server, traits, on_new_connection);
     try_full_load(server, peephole, traits);

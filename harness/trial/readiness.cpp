@@ -99,8 +99,9 @@ void Server::wait_for_answer(Clock::time_point deadline) {
     loadgen::Workload probe = workload();
     if (has_ready_path) {
         Secrets secrets;
-        probe.request = to_wire({.path = spec.ready_path, .headers = bench.profile.request.headers}, secrets);
-        probe.expectation = {};
+        probe.scenario.request =
+            to_wire({.path = spec.ready_path, .headers = bench.profile.request.headers}, secrets);
+        probe.scenario.expectation = {};
     } else if (!spec.start_timeout) {
         deadline = started + (process_ ? not_ready_patience * slowdown_ : 0s);
     }
@@ -108,8 +109,8 @@ void Server::wait_for_answer(Clock::time_point deadline) {
     for (bool tls_ruled_out = false;; back_off(started)) {
         const auto outcome = loadgen::fetch(endpoint_, probe);
         const auto* fetched = std::get_if<loadgen::Fetched>(&outcome);
-        const auto fault =
-            fetched != nullptr ? check_reply(fetched->reply, probe.expectation) : std::get<Fault>(outcome);
+        const auto fault = fetched != nullptr ? check_reply(fetched->reply, probe.scenario.expectation)
+                                              : std::get<Fault>(outcome);
         if (!fault) break;
         check_alive();
         const bool no_http = fault->kind == Fault::Kind::closed || fault->kind == Fault::Kind::malformed;

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/errors.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 #include "harness/system/procfs.hpp"
-#include "harness/text.hpp"
 
 namespace layerbench {
 namespace {
@@ -141,11 +141,12 @@ std::vector<pid_t> Server::serving_processes() const {
 
 loadgen::Workload Server::workload() const {
     loadgen::Workload workload = bench.workload();
-    workload.expectation = subject.expectation;
-    workload.expectation.status =
+    workload.scenario.expectation = subject.expectation;
+    workload.scenario.expectation.status =
         subject.expectation.status ? subject.expectation.status : bench.profile.expect.status;
-    workload.expectation.body_contains = bench.request.is_head() ? "" : bench.profile.expect.body_contains;
-    workload.expectation.failures = bench.profile.expect.failures;
+    workload.scenario.expectation.body_contains =
+        bench.request.is_head() ? "" : bench.profile.expect.body_contains;
+    workload.scenario.expectation.failures = bench.profile.expect.failures;
     workload.timeout *= slowdown_;
     return workload;
 }
@@ -155,7 +156,8 @@ loadgen::Fetched Server::fetch() {
     auto outcome = loadgen::fetch(endpoint_, load);
     if (const auto* fault = std::get_if<Fault>(&outcome)) fail(*fault);
     auto& fetched = std::get<loadgen::Fetched>(outcome);
-    if (const auto fault = check_reply(fetched.reply, load.expectation)) refuse_reply(fetched, *fault);
+    if (const auto fault = check_reply(fetched.reply, load.scenario.expectation))
+        refuse_reply(fetched, *fault);
     return std::move(fetched);
 }
 

@@ -36,7 +36,7 @@ struct Reading {
 
 Reading read_all(const Server& server) {
     return {server.tree().settle(50ms), server.bench.dependency_cpu_ns(),
-            *loadgen::read_clock(CLOCK_PROCESS_CPUTIME_ID), read_host_load(server.bench.cpus.all())};
+            *read_clock(CLOCK_PROCESS_CPUTIME_ID), read_host_load(server.bench.cpus.all())};
 }
 
 /// `outside_harness` is the CPU time of a generator that was a process of its own.

@@ -14,7 +14,7 @@ loadgen::WrkReport drive(Server& server, const Conditions& conditions) {
     loadgen::Workload workload = server.workload();
     workload.threads = conditions.load_threads;
     const MemoryFile script{loadgen::wrk_script()};
-    const MemoryFile request{workload.request.bytes};
+    const MemoryFile request{workload.scenario.request.bytes};
     const auto duration = std::chrono::round<std::chrono::seconds>(from_seconds(conditions.duration_s));
     Process wrk{
         {.arguments = wrk_arguments(server.endpoint(), workload, duration, {script.path(), request.path()}),
@@ -36,7 +36,7 @@ loadgen::WrkReport drive(Server& server, const Conditions& conditions) {
 void check_totals(Server& server, const loadgen::WrkReport& report) {
     const loadgen::Workload workload = server.workload();
     if (report.requests == 0) server.fail({Fault::Kind::stalled, "answered none of wrk's requests"});
-    const bool errors_expected = workload.expectation.status >= 400;
+    const bool errors_expected = workload.scenario.expectation.status >= 400;
     if (const auto wrong = errors_expected ? report.requests - report.status_errors : report.status_errors;
         wrong > 0) {
         server.fail({Fault::Kind::status, fmt::format("answered {} of {} requests with the wrong status",
@@ -51,9 +51,10 @@ void check_totals(Server& server, const loadgen::WrkReport& report) {
     const loadgen::Fetched& recorded = server.subject.traits.replies.back();
     const auto framing = static_cast<double>(recorded.raw.size() - recorded.reply.body_bytes);
     const auto requests = static_cast<double>(report.requests);
-    const double least = 0.75 * framing + static_cast<double>(workload.expectation.min_body_bytes);
-    const double most = (1.25 * framing + 24 + static_cast<double>(workload.expectation.max_body_bytes)) *
-                        (1 + workload.connections / requests);
+    const double least = 0.75 * framing + static_cast<double>(workload.scenario.expectation.min_body_bytes);
+    const double most =
+        (1.25 * framing + 24 + static_cast<double>(workload.scenario.expectation.max_body_bytes)) *
+        (1 + workload.connections / requests);
     if (const double mean = static_cast<double>(report.bytes) / requests; mean < least || mean > most) {
         server.fail({Fault::Kind::body, fmt::format("sent {:.0f} bytes a reply under load, and {} at first",
                                                     mean, recorded.raw.size())});

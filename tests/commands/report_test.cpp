@@ -8,6 +8,7 @@
 #include "harness/render/text.hpp"
 #include "harness/result/journal.hpp"
 #include "harness/result/json.hpp"
+#include "probe/text.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "harness/model/escaping.hpp"
 #include "harness/profile/selection.hpp"
 #include "harness/profile/toml_table.hpp"
 #include "harness/profile/values.hpp"

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <fstream>
 
+#include "base/text.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/planning.hpp"
 #include "harness/analysis/simulation.hpp"
-#include "harness/text.hpp"
 #include "tests/support/paths.hpp"
 
 namespace layerbench::testing {

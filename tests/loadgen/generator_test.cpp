@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
+#include "tests/support/counting_new.hpp"
 #include "tests/support/running_server.hpp"
 
 namespace layerbench::testing {
@@ -15,7 +16,7 @@ using loadgen::Tally;
 
 Tally load(const std::string& arguments, loadgen::Workload workload, const loadgen::Burst& burst) {
     const RunningServer server{specimen("faulty " + arguments)};
-    if (workload.request.bytes.empty()) workload.request.bytes = get("/");
+    if (workload.scenario.request.bytes.empty()) workload.scenario.request.bytes = get("/");
     return loadgen::Generator{server.endpoint, workload}.run(burst);
 }
 
@@ -24,8 +25,8 @@ TEST(Generator, SendsAnExactNumberOfRequestsEachWithItsOwnNumber) {
     const fs::path record = folder.path() / "requests";
     const loadgen::Request request{get("/" + std::string(loadgen::sequence_digits, '0')), {5}};
     const Tally tally =
-        load("record=" + record.string(), {.request = request, .connections = 5, .pipeline = 3, .threads = 2},
-             {.requests = 101});
+        load("record=" + record.string(),
+             {.scenario = {request}, .connections = 5, .pipeline = 3, .threads = 2}, {.requests = 101});
     EXPECT_EQ(tally.requests, 101);
     EXPECT_EQ(tally.latency.count(), 101);
     const std::string seen = *try_read(record);
@@ -38,7 +39,8 @@ TEST(Generator, TakesEveryKindOfHealthyReply) {
     for (const std::string kind : {"chunked", "until-close", "interim", "close-every=3", "drop-every=3"}) {
         for (const unsigned pipeline : {1U, 2U}) {
             const Tally tally =
-                load(kind, {.expectation = {.body = "hello"}, .connections = 2, .pipeline = pipeline},
+                load(kind,
+                     {.scenario = {.expectation = {.body = "hello"}}, .connections = 2, .pipeline = pipeline},
                      {.requests = 60});
             EXPECT_FALSE(tally.fault) << kind << ": " << tally.fault->detail;
             EXPECT_EQ(tally.requests, 60) << kind;
@@ -48,10 +50,10 @@ TEST(Generator, TakesEveryKindOfHealthyReply) {
 }
 
 TEST(Generator, HandlesHeadAndBodiesLargerThanASocketBuffer) {
-    EXPECT_EQ(load("", {.request = {"HEAD / HTTP/1.1\r\n\r\n"}}, {.requests = 5}).requests, 5);
+    EXPECT_EQ(load("", {.scenario = {{"HEAD / HTTP/1.1\r\n\r\n"}}}, {.requests = 5}).requests, 5);
     const std::string request = post("/", std::string(5 << 20, 'x'));
-    const Tally tally = load(
-        "mirror", {.request = {request}, .expectation = {.body = request}, .timeout = 60s}, {.requests = 2});
+    const Tally tally =
+        load("mirror", {.scenario = {{request}, {.body = request}}, .timeout = 60s}, {.requests = 2});
     EXPECT_EQ(tally.requests, 2);
 }
 
@@ -65,7 +67,8 @@ TEST(Generator, NamesEachFault) {
         {"cut-after=5", Fault::Kind::malformed},
         {"crash-after=5", Fault::Kind::closed}};
     for (const auto& [arguments, kind] : faults) {
-        const Tally tally = load(arguments, {.expectation = {.body = "hello"}}, {.requests = 50});
+        const Tally tally =
+            load(arguments, {.scenario = {.expectation = {.body = "hello"}}}, {.requests = 50});
         ASSERT_TRUE(tally.fault) << arguments;
         EXPECT_EQ(tally.fault->kind, kind) << arguments;
     }
@@ -81,6 +84,17 @@ TEST(Generator, WaitsForASlowReplyAndRecordsIt) {
     const Tally tally = load("slow-every=1 slow-ms=300", {}, {.time = 100ms, .requests = 1});
     EXPECT_EQ(tally.requests, 1);
     EXPECT_GE(tally.latency.max(), 300ms);
+}
+
+TEST(Generator, AllocatesNothingForARequest) {
+    const RunningServer server{specimen("faulty chunked")};
+    loadgen::Generator generator{
+        server.endpoint, {.scenario = {{get("/")}, {.body = "hello"}}, .connections = 4, .pipeline = 2}};
+    generator.run({.requests = 100});
+    const std::uint64_t before = allocated().blocks;
+    EXPECT_EQ(generator.run({.requests = 5000}).requests, 5000);
+    // The burst's histogram grows at most once each time the slowest reply doubles.
+    EXPECT_LT(allocated().blocks - before, 25);
 }
 
 TEST(Generator, KeepsToAFixedRate) {

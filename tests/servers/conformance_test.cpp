@@ -52,17 +52,17 @@ TEST_P(AnyServer, WorksByHandOnLoopbackAlone) {
     const std::size_t listeners = std::get<1>(GetParam()) == "shared" ? 1 : 2;
     EXPECT_TRUE(eventually([&] { return listeners_on(server.endpoint.port).size() == listeners; }));
     EXPECT_TRUE(std::holds_alternative<loadgen::Fault>(
-        loadgen::fetch({"127.0.0.2", server.endpoint.port}, {.request = {get("/")}})));
+        loadgen::fetch({"127.0.0.2", server.endpoint.port}, {.scenario = {.request = {get("/")}}})));
 }
 
 TEST_P(AnyServer, ServesManyConnectionsFromSeveralThreads) {
     const RunningServer server{command()};
-    loadgen::Generator generator{server.endpoint,
-                                 {.request = {get("/")},
-                                  .expectation = {.body = "Hello, World!"},
-                                  .connections = 32,
-                                  .pipeline = 4,
-                                  .threads = 2}};
+    loadgen::Generator generator{
+        server.endpoint,
+        {.scenario = {.request = {get("/")}, .expectation = {.body = "Hello, World!"}},
+         .connections = 32,
+         .pipeline = 4,
+         .threads = 2}};
     const loadgen::Tally tally = generator.run({.requests = 1000});
     EXPECT_FALSE(tally.fault);
     EXPECT_EQ(tally.requests, 1000);

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "base/text.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
-#include "harness/text.hpp"
 #include "loadgen/fetch.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/running_server.hpp"

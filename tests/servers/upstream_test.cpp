@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 #include "loadgen/generator.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/running_server.hpp"
@@ -90,7 +90,9 @@ TEST(Upstream, AnswersEveryRequestOnceWhenThreadsShareThePool) {
         upstream,
         "--threads 3 --topology shared --pool-size 4 --pool-wait-ms 2 --upstream-timeout-ms 3 --track all")};
     const loadgen::Workload workload{
-        .request = {get("/upstream")}, .expectation = {.failures = {503}}, .connections = 16, .timeout = 30s};
+        .scenario = {.request = {get("/upstream")}, .expectation = {.failures = {503}}},
+        .connections = 16,
+        .timeout = 30s};
     const loadgen::Tally tally = loadgen::Generator{front.endpoint, workload}.run({.requests = 1500});
     EXPECT_FALSE(tally.fault) << tally.fault->detail;
     const std::string metrics = ask(front.endpoint, get("/metrics")).body;

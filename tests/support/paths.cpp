@@ -1,6 +1,6 @@
 #include "tests/support/paths.hpp"
 
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 namespace layerbench::testing {
 

@@ -4,9 +4,9 @@
 
 #include <string>
 
+#include "base/text.hpp"
 #include "harness/result/result.hpp"
 #include "harness/system/process.hpp"
-#include "harness/text.hpp"
 #include "tests/support/paths.hpp"
 
 namespace layerbench::testing {

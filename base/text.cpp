@@ -1,4 +1,4 @@
-#include "harness/text.hpp"
+#include "base/text.hpp"
 
 #include <fmt/format.h>
 
@@ -34,15 +34,6 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
         text.remove_prefix(at + from.size());
     }
     return replaced.append(text);
-}
-
-std::string printable(std::string_view text) {
-    std::string safe;
-    for (const char c : probe::valid_utf8(text)) {
-        const bool control = (c >= 0 && c < ' ' && c != '\n' && c != '\t') || c == '\x7f';
-        if (c != '\r') safe += control ? fmt::format("\\x{:02x}", c) : std::string(1, c);
-    }
-    return safe;
 }
 
 std::string shell_quote(std::string_view text) {

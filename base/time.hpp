@@ -4,8 +4,9 @@
 #include <ctime>
 #include <optional>
 
-namespace layerbench::loadgen {
+namespace layerbench {
 
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
 
@@ -28,4 +29,21 @@ inline std::optional<Duration> read_clock(clockid_t clock) {
     return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
 }
 
-}  // namespace layerbench::loadgen
+// Results hold plain numbers, with the unit in the key.
+inline double in_ns(Duration time) {
+    return static_cast<double>(time.count());
+}
+
+inline double in_ms(Duration time) {
+    return in_ns(time) / 1e6;
+}
+
+inline std::optional<double> in_us(std::optional<Duration> time) {
+    return time ? std::optional{in_ns(*time) / 1e3} : std::nullopt;
+}
+
+inline Duration from_ms(double ms) {
+    return from_seconds(ms / 1e3);
+}
+
+}  // namespace layerbench

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-namespace layerbench::loadgen {
+namespace layerbench {
 
 [[noreturn]] inline void throw_errno(const std::string& doing) {
     throw std::system_error{errno, std::generic_category(), doing};
@@ -40,4 +40,4 @@ private:
     int descriptor_ = -1;
 };
 
-}  // namespace layerbench::loadgen
+}  // namespace layerbench

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "probe/text.hpp"
 
 namespace layerbench {
 
@@ -15,9 +14,6 @@ std::string lowered(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-
-/// `text` with nothing that a terminal would act on. Line feeds and tabs stay.
-std::string printable(std::string_view text);
 
 /// `text` as one word of a shell command.
 std::string shell_quote(std::string_view text);

@@ -1,8 +1,10 @@
-#include "loadgen/workload.hpp"
+#include "loadgen/scenario.hpp"
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <charconv>
+#include <chrono>
 
 namespace layerbench::loadgen {
 

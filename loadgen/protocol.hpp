@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "loadgen/scenario.hpp"
+
+namespace layerbench::loadgen {
+
+/// A whole reply, for looking at later.
+struct Fetched {
+    Reply reply;      ///< With its headers and body.
+    std::string raw;  ///< As it arrived, less any 1xx replies.
+};
+
+/// What some input amounted to: a reply, a fault, or neither yet.
+struct Received {
+    const Reply* reply = nullptr;  ///< Valid until the protocol is next called.
+    std::string_view raw;          ///< The reply's bytes, if the workload records replies.
+    Clock::time_point due;         ///< When the request that it answers was due.
+    std::optional<Fault> fault;
+};
+
+/// One connection's requests and replies, as bytes. It owns no socket and reads no clock. Once its
+/// buffers have grown to fit, it allocates nothing.
+class Protocol {
+public:
+    virtual ~Protocol() = default;
+
+    /// Adds the scenario's next request to the output. Its reply will carry `due`.
+    virtual void request(Clock::time_point due) = 0;
+    [[nodiscard]] virtual unsigned unanswered() const = 0;
+
+    /// The bytes that wait to be sent.
+    [[nodiscard]] virtual std::string_view output() const = 0;
+    virtual void mark_sent(std::size_t bytes) = 0;
+
+    /// Consumes from the front of `input`, up to the end of one reply.
+    virtual Received read(std::string_view& input) = 0;
+
+    /// The server has closed the connection, which may end a reply or cut one short.
+    virtual Received read_end() = 0;
+
+    /// Starts afresh for a new connection, with the unanswered requests in the output again.
+    virtual void restart() = 0;
+};
+
+}  // namespace layerbench::loadgen
