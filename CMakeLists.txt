@@ -11,6 +11,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 option(LAYERBENCH_TESTS "Build the tests and benchmarks" OFF)
+set(LAYERBENCH_SPECIMENS "" CACHE PATH "Another build's specimens folder, to use in place of building them")
 set(LAYERBENCH_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -59,11 +60,18 @@ if(LAYERBENCH_SANITIZE)
   target_link_options(layerbench_sanitizers INTERFACE -fsanitize=${LAYERBENCH_SANITIZE})
   if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
+  elseif(LAYERBENCH_SANITIZE STREQUAL "thread")
+    # That runtime's operator new cannot be replaced, as the tests that count allocations need.
+    target_link_options(layerbench_sanitizers INTERFACE -fno-sanitize-link-c++-runtime)
   endif()
 endif()
 
 include(cmake/layers.cmake)
+add_custom_target(check_layers
+  ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
+  COMMENT "Checking that no include points up the layers" VERBATIM)
 add_subdirectory(base)
+add_dependencies(layerbench_base check_layers)
 add_subdirectory(probe)
 target_link_libraries(layerbench_probe PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
 add_subdirectory(probe/shim)

@@ -5,7 +5,7 @@ add_executable(layerbench-server-padded padding.cpp $<TARGET_OBJECTS:layerbench_
 target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
 add_executable(load load.cpp)
-target_link_libraries(load PRIVATE test_support layerbench_harness)
+target_link_libraries(load PRIVATE harness_support)
 
 find_package(benchmark REQUIRED)
 add_library(context_compiled_out OBJECT context.cpp)

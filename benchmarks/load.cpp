@@ -10,25 +10,21 @@
 
 #include "harness/analysis/statistics.hpp"
 #include "harness/system/host.hpp"
-#include "harness/trial/examine.hpp"
-#include "harness/trial/turn.hpp"
 #include "loadgen/generator.hpp"
 #include "tests/support/running_server.hpp"
+#include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
 namespace {
 
 /// The built-in generator against wrk, in turns that alternate on a bare epoll server.
 void generator() {
-    Job job;
-    const Bench bench{{.server = ServerSpec{.command = specimen("costly")}}, job};
-    Subject subject = subject_of(bench.profile);
-    examine(bench, subject);
+    Trial trial{specimen("costly"), [](Profile& profile) { profile.load = {}; }};
+    trial.examine();
     const auto per_cpu_second = [&](GeneratorKind kind, double duration_s) {
-        Conditions conditions = bench.conditions();
-        conditions.generator = kind;
-        conditions.duration_s = duration_s;
-        const Turn turn = take_turn(bench, subject, conditions, 50ms);
+        trial.conditions.generator = kind;
+        trial.conditions.duration_s = duration_s;
+        const Turn turn = trial.turn(50ms);
         return static_cast<double>(turn.requests) / turn.generator_cpu_ns * 1e9;
     };
     std::vector<double> ratios(15);

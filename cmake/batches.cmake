@@ -1,8 +1,16 @@
-# Parsing and instantiating the same headers is most of a build, and of linting. So the sources of
+# Parsing and instantiating the same headers is most of a build. So the sources of
 # a batch are compiled as one unit, and the names in their unnamed namespaces must differ.
 option(LAYERBENCH_BATCHES "Compile related sources together, which halves a cold build" ON)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage) # It takes a batch's sources for headers.
+
+  # GCC spends a fifth of a large unit collecting its garbage. Where memory allows, it is told to wait.
+  cmake_host_system_information(RESULT host QUERY TOTAL_PHYSICAL_MEMORY NUMBER_OF_LOGICAL_CORES)
+  list(JOIN host / mib_per_core)
+  math(EXPR mib_per_core ${mib_per_core})
+  if(mib_per_core GREATER 3000)
+    add_compile_options(--param=ggc-min-heapsize=1500000)
+  endif()
 endif()
 
 function(layerbench_batch target batch)

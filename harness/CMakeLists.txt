@@ -1,19 +1,22 @@
-add_executable(supervisor system/supervisor.cpp system/procfs.cpp)
+# No request passes through the harness's own code, so it is built for a short wait.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+foreach(layer IN LISTS LAYERBENCH_LAYERS)
+  if(layer MATCHES "^harness/")
+    layerbench_layer(${layer})
+  endif()
+endforeach()
+target_link_libraries(layerbench_model PUBLIC Boost::headers)
+target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(layerbench_output PUBLIC Boost::json)
+
+# On its own, so that a test can link another table in its place.
+set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(supervisor system/supervisor/main.cpp system/procfs.cpp)
 set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENCH_HELPER_DIR})
-
-file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
-list(FILTER system_sources EXCLUDE REGEX "/supervisor\\.cpp$")
-add_library(layerbench_system STATIC model/escaping.cpp ${system_sources})
-layerbench_batch(layerbench_system system model/escaping.cpp ${system_sources})
-target_link_libraries(layerbench_system PUBLIC layerbench_loadgen layerbench::probe Boost::headers)
 add_dependencies(layerbench_system supervisor)
-
-add_library(layerbench_harness STATIC cli.cpp progress.cpp)
-layerbench_folders(layerbench_harness profile git trial count analysis gate doctor hotspots remote result render report commands)
-target_link_libraries(layerbench_harness
-  PUBLIC layerbench_system
-  PRIVATE Boost::json CLI11::CLI11 tomlplusplus::tomlplusplus)
-add_dependencies(layerbench_harness layerbench-allocations)
+add_dependencies(layerbench_measure layerbench-allocations)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set_property(SOURCE system/host.cpp PROPERTY COMPILE_DEFINITIONS
@@ -21,8 +24,8 @@ set_property(SOURCE system/host.cpp PROPERTY COMPILE_DEFINITIONS
   LAYERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LAYERBENCH_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
 
-add_executable(layerbench main.cpp)
-target_link_libraries(layerbench PRIVATE layerbench_harness)
+add_executable(layerbench commands/program/main.cpp commands/program/cli.cpp)
+target_link_libraries(layerbench PRIVATE layerbench_commands CLI11::CLI11)
 
 file(GLOB_RECURSE profiles RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
 foreach(profile IN LISTS profiles)

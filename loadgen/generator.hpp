@@ -24,6 +24,8 @@ public:
     /// the generator is spent.
     Tally run(const Burst& burst);
 
+    [[nodiscard]] const Workload& workload() const { return workload_; }
+
 private:
     Endpoint endpoint_;
     Workload workload_;

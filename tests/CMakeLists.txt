@@ -8,35 +8,63 @@ add_subdirectory(specimens)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # Tests spend their time in the product, and compile three times as fast like this.
 add_compile_options(-O0)
+if(LAYERBENCH_SANITIZE)
+  add_compile_definitions(LAYERBENCH_SANITIZED)
+endif()
 
 add_library(test_support STATIC support/paths.cpp support/running_server.cpp)
+layerbench_batch(test_support support support/paths.cpp support/running_server.cpp)
 target_compile_definitions(test_support PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC layerbench_system GTest::gmock_main rapidcheck)
-add_dependencies(test_support layerbench-server faulty)
+add_dependencies(test_support layerbench-server specimens)
 
 add_executable(threaded_tests loadgen/generator_test.cpp support/counting_new.cpp)
 layerbench_folders(threaded_tests servers)
+layerbench_batch(threaded_tests servers loadgen/generator_test.cpp)
 target_link_libraries(threaded_tests PRIVATE test_support)
 gtest_discover_tests(threaded_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120)
 
-add_executable(probe_tests probe/variants/compiled_out_test.cpp support/counting_new.cpp)
+add_executable(probe_tests probe/variants/compiled_out_test.cpp release/probe/api.cpp support/counting_new.cpp)
 layerbench_folders(probe_tests probe)
 target_link_libraries(probe_tests PRIVATE
   layerbench::probe layerbench_sanitizers Boost::headers GTest::gmock_main rapidcheck)
 gtest_discover_tests(probe_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 
-set(others support/workspace.cpp support/trial.cpp 
-  loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp)
+set(support support/workspace.cpp support/trial.cpp support/saved_results.cpp)
+add_library(harness_support STATIC ${support})
+layerbench_batch(harness_support support ${support})
+target_link_libraries(harness_support PUBLIC test_support layerbench_commands)
+add_dependencies(harness_support layerbench)
+
+set(others loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp)
 add_executable(harness_tests ${others})
 layerbench_batch(harness_tests others ${others})
-layerbench_folders(harness_tests harness commands)
-target_link_libraries(harness_tests PRIVATE test_support layerbench_harness Boost::json)
-add_dependencies(harness_tests layerbench specimens runner)
+layerbench_folders(harness_tests harness)
+target_link_libraries(harness_tests PRIVATE harness_support)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+
+# These take longest, so their cost has them start first.
+add_executable(command_tests)
+layerbench_folders(command_tests commands release)
+target_link_libraries(command_tests PRIVATE harness_support)
+add_dependencies(command_tests runner)
+gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS commands COST 100 TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+
+# The harness, with two more rows in its table of metrics. The linker takes this table and not the library's.
+set(table ${PROJECT_SOURCE_DIR}/harness/model/metrics.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table} added_metrics/rows.txt)
+file(READ ${table} text)
+file(READ added_metrics/rows.txt rows)
+string(REPLACE "\n});\n\nstatic_assert" "\n${rows}});\n\nstatic_assert" text "${text}")
+file(CONFIGURE OUTPUT more_metrics.cpp CONTENT "${text}" @ONLY)
+add_executable(added_metrics_tests added_metrics/added_metrics_test.cpp ${CMAKE_CURRENT_BINARY_DIR}/more_metrics.cpp)
+target_link_libraries(added_metrics_tests PRIVATE layerbench_config layerbench_output GTest::gmock_main)
+gtest_discover_tests(added_metrics_tests DISCOVERY_TIMEOUT 60)
 
 # Run by `make fuzz`. Compiled here so that it is checked with the rest.
 add_library(fuzz_replies OBJECT loadgen/fuzz_replies.cpp)

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/analysis/verdict.hpp"
+#include "harness/analysis/pairs.hpp"
 
 namespace layerbench {
 namespace {
@@ -33,27 +33,7 @@ Figure mean_and_spread(const CountSamples& samples, const std::string& name, dou
     return {.value = each(mean), .min = each(min), .max = each(max), .method = Method::counts};
 }
 
-void add_differences(const ServerResult& base, const ServerResult& head, Comparison& comparison) {
-    for (const auto& [metric, before] : base.metrics) {
-        if (!is_count(metric) || !head.metrics.contains(metric)) continue;
-        const Figure& after = head.metrics.at(metric);
-        Contrast& contrast = comparison.metrics[metric];
-        if (before.value && after.value) {
-            contrast = {.difference = std::round((*after.value - *before.value) * 1e6) / 1e6,
-                        .method = Method::counts};
-        } else {
-            contrast.unavailable = before.value ? after.unavailable : before.unavailable;
-        }
-    }
-}
-
-}  // namespace
-
-bool is_exact(const CountSamples& samples) {
-    return std::ranges::all_of(samples.windows.back().counts,
-                               [&](const auto& named) { return is_whole_and_even(samples, named.first); });
-}
-
+/// The mean and spread over the windows, less what the server does when idle.
 Figure per_request(const CountSamples& samples, const std::string& name, Tolerance tolerance) {
     Figure figure = mean_and_spread(samples, name, 0);
     const double allowed = std::max(tolerance.absolute, tolerance.relative * *figure.value);
@@ -72,42 +52,81 @@ Figure per_request(const CountSamples& samples, const std::string& name, Toleran
     return figure;
 }
 
-void add_count_steps(Run& run) {
-    const ServerResult* beast = run.server("beast");
-    for (const ServerResult& server : run.servers) {
-        if (beast == nullptr || &server == beast) continue;
-        if (run.comparison(server.name) == nullptr) run.comparisons.push_back({beast->name, server.name});
-        add_differences(*beast, server, *std::ranges::find(run.comparisons, server.name, &Comparison::head));
+void note_unsteadiness(const std::string& server, const Figure& figure, std::vector<Problem>& problems) {
+    if (figure.background) {
+        problems.push_back({.code = ProblemCode::background_work,
+                            .server = server,
+                            .message =
+                                "It also works while it has no requests. That work was measured apart and "
+                                "taken out of the counts, which are therefore approximate (~)."});
+    } else if (figure.steady == false) {
+        problems.push_back({.code = ProblemCode::unsteady,
+                            .server = server,
+                            .message =
+                                "Counts marked ~ differed between repeats, as with a cache or a growing "
+                                "container. The mean is shown."});
     }
 }
 
-void weigh_counts(const ServerResult& base, const ServerResult& head, std::optional<Metric> decide_by,
-                  Comparison& comparison) {
-    add_differences(base, head, comparison);
-    std::vector<Verdict> votes;
-    for (const Metric metric : {Metric::allocations_per_request, Metric::syscalls_per_request}) {
-        if (base.metrics.at(metric).steady != true || head.metrics.at(metric).steady != true) continue;
-        Contrast& contrast = comparison.metrics.at(metric);
-        // Something that happens once in many requests can fall unevenly into the two sides' windows.
-        if (contrast.difference != 0 && std::abs(*contrast.difference) < 0.05) continue;
-        contrast.verdict = contrast.difference > 0   ? Verdict::worse
-                           : contrast.difference < 0 ? Verdict::better
-                                                     : Verdict::same;
-        votes.push_back(*contrast.verdict);
+void summarize_counter(Counter counter, const CountSamples& samples, ServerResult& server,
+                       std::vector<Problem>& problems) {
+    const Totals seen = samples.windows.empty() ? Totals{} : samples.windows.back().counts;
+    for (const Metric metric : Metric::all()) {
+        if (!metric.is_count() || metric->counting.counter != counter) continue;
+        const std::string key{metric->key};
+        if (!samples.unavailable.empty()) {
+            server.metrics[metric] = Figure::missing(samples.unavailable);
+        } else if (seen.contains(key)) {
+            server.metrics[metric] = per_request(samples, key, metric->counting.steady_within);
+            if (!metric->detail) note_unsteadiness(server.name, server.metrics[metric], problems);
+        }
     }
-    const auto decide = [&](Verdict verdict, Metric metric) {
-        comparison.verdict = verdict;
-        comparison.decided_by = metric;
-    };
-    if (comparison.verdict == Verdict::same && !votes.empty() && combine(votes) != Verdict::same) {
-        const auto allocations =
-            comparison.metrics.at(Metric::allocations_per_request).verdict.value_or(Verdict::same);
-        decide(combine(votes),
-               allocations != Verdict::same ? Metric::allocations_per_request : Metric::syscalls_per_request);
+    if (counter != Counter::syscalls) return;
+    for (const auto& [name, count] : seen) {
+        const double value = *per_request(samples, name, {}).value;
+        if (!Metric::find(name) && value > 0) server.syscalls[name] = value;
     }
-    if (comparison.verdict == Verdict::mixed && decide_by && comparison.metrics.contains(*decide_by)) {
-        const auto casting = comparison.metrics.at(*decide_by).verdict.value_or(Verdict::same);
-        if (casting == Verdict::better || casting == Verdict::worse) decide(casting, *decide_by);
+}
+
+}  // namespace
+
+bool is_exact(const CountSamples& samples) {
+    return std::ranges::all_of(samples.windows.back().counts,
+                               [&](const auto& named) { return is_whole_and_even(samples, named.first); });
+}
+
+void summarize_counts(ServerResult& server, std::vector<Problem>& problems) {
+    for (const auto& [metric, values] : server.repeats) {
+        Figure& figure = server.metrics[metric] =
+            spread_figure(values, metric.is_count() ? Method::counts : Method::turns, "it was never read");
+        if (metric.is_count() && figure.value) figure.steady = figure.min == figure.max;
+    }
+    for (const auto& [counter, samples] : server.counts)
+        summarize_counter(counter, samples, server, problems);
+}
+
+Contrasts count_differences(const Figures& base, const Figures& head) {
+    Contrasts contrasts;
+    for (const auto& [metric, before] : base) {
+        if (!metric.is_count() || !head.contains(metric)) continue;
+        const Figure& after = head.at(metric);
+        if (before.value && after.value) {
+            contrasts[metric] = {.difference = std::round((*after.value - *before.value) * 1e6) / 1e6,
+                                 .method = Method::counts};
+        } else {
+            contrasts[metric].unavailable = before.value ? after.unavailable : before.unavailable;
+        }
+    }
+    return contrasts;
+}
+
+void add_count_votes(const Figures& base, const Figures& head, Contrasts& contrasts) {
+    for (auto& [metric, contrast] : contrasts) {
+        if (!contrast.difference || metric->votes != Votes::always) continue;
+        if (base.at(metric).steady != true || head.at(metric).steady != true) continue;
+        const double change = *contrast.difference;
+        if (change != 0 && std::abs(change) < metric->margin) continue;
+        contrast.verdict = change > 0 ? Verdict::worse : change < 0 ? Verdict::better : Verdict::same;
     }
 }
 

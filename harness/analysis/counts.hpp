@@ -1,47 +1,23 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 namespace layerbench {
-
-using Totals = std::map<std::string, double>;
-
-/// How much each counter rose between two readings.
-struct Window {
-    double seconds = 0;
-    Totals counts;
-};
-
-struct CountSamples {
-    unsigned requests = 0;  ///< In each window.
-    std::vector<Window> windows;
-    std::optional<Window> idle;  ///< With no requests.
-};
-
-/// By how much per request the windows may differ and still be steady.
-struct Tolerance {
-    double absolute = 0;
-    double relative = 0;
-};
 
 /// Whether every counter rose by the same whole number per request in every window, which
 /// background work would not allow.
 bool is_exact(const CountSamples& samples);
 
-/// The mean and spread over the windows, less what the server does when idle.
-Figure per_request(const CountSamples& samples, const std::string& name, Tolerance tolerance = {});
+/// Fills in a server's counts and the figures of its readings, and adds what must be said of them.
+void summarize_counts(ServerResult& server, std::vector<Problem>& problems);
 
-/// Adds each rung's counts less beast's to its comparison, where both were taken.
-void add_count_steps(Run& run);
+/// Head less base, for each count that both have.
+Contrasts count_differences(const Figures& base, const Figures& head);
 
-/// Adds head less base for each count. Steady allocations and syscalls vote, and where time is the
-/// same they decide; they also settle a mixed verdict when `decide_by` names them.
-void weigh_counts(const ServerResult& base, const ServerResult& head, std::optional<Metric> decide_by,
-                  Comparison& comparison);
+/// Gives a verdict to each count that votes and is steady on both sides.
+void add_count_votes(const Figures& base, const Figures& head, Contrasts& contrasts);
 
 }  // namespace layerbench

@@ -52,7 +52,7 @@ void note_inside(const ServerResult& server, std::vector<Problem>& problems) {
                             "Its probe could not be read in every turn: " + inside.unavailable + "."});
     }
     if (const probe::Snapshot* own = inside.own();
-        own != nullptr && troubled_share(*own) > server.failed_share.value_or(0) + 0.01) {
+        own != nullptr && unsuccessful_share(*own) > server.failed_share.value_or(0) + 0.01) {
         problems.push_back({ProblemCode::hidden_trouble,
                             {},
                             server.name,
@@ -94,13 +94,13 @@ void add_tracking(Inside& into, const Tracking& tracking) {
         sum.dropped_events = sum.dropped_events.value_or(0) + *tracking.dropped_events;
 }
 
-double troubled_share(const probe::Snapshot& snapshot) {
+double unsuccessful_share(const probe::Snapshot& snapshot) {
     return part_of(snapshot.fallbacks() + snapshot.failures(), snapshot.count());
 }
 
 std::optional<double> upstream_share(const probe::Snapshot& snapshot) {
-    const std::uint64_t troubled = snapshot.fallbacks() + snapshot.failures();
-    return troubled == 0 ? std::nullopt : std::optional{part_of(snapshot.from_upstream.total(), troubled)};
+    const std::uint64_t failed = snapshot.fallbacks() + snapshot.failures();
+    return failed == 0 ? std::nullopt : std::optional{part_of(snapshot.from_upstream.total(), failed)};
 }
 
 std::optional<double> imbalance_of(const Tracking& tracking) {
@@ -129,17 +129,17 @@ void summarize_inside(ServerResult& server, const std::vector<Turn>& turns, std:
     note_inside(server, problems);
 }
 
-Trouble trouble_in(std::uint64_t replies, std::uint64_t failed_replies, const Inside& inside) {
-    const Trouble outside{replies, failed_replies};
+FailureCount failures_in(std::uint64_t replies, std::uint64_t failed_replies, const Inside& inside) {
+    const FailureCount outside{replies, failed_replies};
     const probe::Snapshot* own = inside.own();
-    return own != nullptr && troubled_share(*own) > outside.share()
-               ? Trouble{own->count(), own->fallbacks() + own->failures()}
+    return own != nullptr && unsuccessful_share(*own) > outside.share()
+               ? FailureCount{own->count(), own->fallbacks() + own->failures()}
                : outside;
 }
 
-bool is_more_troubled(const Trouble& base, const Trouble& head) {
+bool fails_more_often(const FailureCount& base, const FailureCount& head) {
     if (base.requests == 0 || head.requests == 0) return false;
-    const double pooled = part_of(base.troubled + head.troubled, base.requests + head.requests);
+    const double pooled = part_of(base.failed + head.failed, base.requests + head.requests);
     const double deviation =
         std::sqrt(pooled * (1 - pooled) * (part_of(1, base.requests) + part_of(1, head.requests)));
     return head.share() - base.share() > 0.02 + 5 * deviation;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 namespace layerbench {
 
@@ -14,7 +14,7 @@ void add_reading(Inside& into, const ProbeReading& reading);
 void add_tracking(Inside& into, const Tracking& tracking);
 
 /// The share of operations that failed or fell back. The snapshot must not be empty.
-double troubled_share(const probe::Snapshot& snapshot);
+double unsuccessful_share(const probe::Snapshot& snapshot);
 /// The share of those that began upstream; absent when there were none.
 std::optional<double> upstream_share(const probe::Snapshot& snapshot);
 /// The busiest reactor's requests against an even share; absent with fewer than two reactors.
@@ -23,20 +23,10 @@ std::optional<double> imbalance_of(const Tracking& tracking);
 /// Fills in a server's inside view from these turns, and adds what must be said of it.
 void summarize_inside(ServerResult& server, const std::vector<Turn>& turns, std::vector<Problem>& problems);
 
-/// How many of a sample of requests failed or fell back, seen from outside or from inside.
-struct Trouble {
-    std::uint64_t requests = 0;
-    std::uint64_t troubled = 0;
-
-    [[nodiscard]] double share() const {
-        return requests == 0 ? 0 : static_cast<double>(troubled) / static_cast<double>(requests);
-    }
-};
-
 /// Whichever view shows the larger share.
-Trouble trouble_in(std::uint64_t replies, std::uint64_t failed_replies, const Inside& inside);
+FailureCount failures_in(std::uint64_t replies, std::uint64_t failed_replies, const Inside& inside);
 
 /// Whether head's share is above base's by two points, and by more than chance would explain.
-bool is_more_troubled(const Trouble& base, const Trouble& head);
+bool fails_more_often(const FailureCount& base, const FailureCount& head);
 
 }  // namespace layerbench

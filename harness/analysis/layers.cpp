@@ -1,7 +1,11 @@
 #include "harness/analysis/layers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "harness/model/rungs.hpp"
 
 namespace layerbench {
 namespace {
@@ -12,47 +16,80 @@ std::optional<double> value_for(const Run& run, std::string_view name, Metric me
 }
 
 /// Half the width of a rung's interval, as a share of the ceiling.
-double uncertainty_of(const Run& run, std::string_view name) {
-    const Comparison* comparison = run.comparison(name);
-    if (comparison == nullptr || !comparison->metrics.contains(Metric::cpu_ns_per_request)) return INFINITY;
-    const Contrast& cpu = comparison->metrics.at(Metric::cpu_ns_per_request);
-    return cpu.low && cpu.high ? (*cpu.high - *cpu.low) / 2 : INFINITY;
+double uncertainty_of(const Run& run, const std::string& name) {
+    if (name.empty() || name == ceiling_name()) return 0;
+    const auto interval = run.contrast(name, Metric::cpu_ns_per_request).interval();
+    return interval ? (interval->high - interval->low) / 2 : INFINITY;
+}
+
+std::optional<Layer> step_of(const Run& run, const Rung& rung) {
+    const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
+    const auto below = rung.below.empty() ? 0.0 : cpu(rung.below);
+    if (!cpu(rung.name) || !below || !cpu(ceiling_name())) return std::nullopt;
+    const double step = *cpu(rung.name) - *below;
+    const double uncertainty =
+        std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below)) * *cpu(ceiling_name());
+    // A bundled rung does all that the one below it does, so a negative step is noise.
+    Layer layer{rung.step, rung.role == RungRole::subject ? step : std::max(0.0, step)};
+    layer.resolved = rung.below.empty() || std::abs(layer.cpu_ns) > uncertainty;
+    if (std::isfinite(uncertainty)) {
+        layer.low_ns = std::min(step - uncertainty, layer.cpu_ns);
+        layer.high_ns = std::max(step + uncertainty, layer.cpu_ns);
+    }
+    return layer;
+}
+
+/// The share of a lone request's time for which the subject waits, beyond what the ceiling does.
+std::optional<double> waiting_share(const Run& run) {
+    const auto latency = value_for(run, subject_name(), Metric::unloaded_latency_p50_us);
+    const auto ceiling_latency = value_for(run, ceiling_name(), Metric::unloaded_latency_p50_us);
+    const auto cpu = value_for(run, subject_name(), Metric::cpu_ns_per_request);
+    const auto ceiling_cpu = value_for(run, ceiling_name(), Metric::cpu_ns_per_request);
+    if (!latency || !ceiling_latency || !cpu || !ceiling_cpu) return std::nullopt;
+    return std::clamp((*latency - *ceiling_latency - (*cpu - *ceiling_cpu) / 1e3) / *latency, 0.0, 1.0);
 }
 
 }  // namespace
 
 std::vector<Layer> layers_of(const Run& run) {
-    const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
-    const auto echo = cpu("echo");
-    const auto preformatted = cpu("preformatted");
-    const auto beast = cpu("beast");
-    if (!echo || !preformatted || !beast) return {};
-    const auto step = [&](const char* name, double cpu_ns, double uncertainty) {
-        return Layer{name, cpu_ns, std::abs(cpu_ns) > uncertainty * *beast};
-    };
-    std::vector<Layer> layers{
-        {"kernel + Asio", *echo},
-        step("parser", std::max(0.0, *preformatted - *echo),
-             std::hypot(uncertainty_of(run, "echo"), uncertainty_of(run, "preformatted"))),
-        step("serializer", std::max(0.0, *beast - *preformatted), uncertainty_of(run, "preformatted"))};
-    if (const auto app = cpu("app"); app && !reconnects_often(*run.server("app"))) {
-        const Layer own = step("app", *app - *beast, uncertainty_of(run, "app"));
-        if (own.cpu_ns > 0 || !own.resolved) layers.push_back(own);
+    std::vector<Layer> layers;
+    for (const Rung& rung : rungs()) {
+        if (rung.step.empty()) continue;
+        const std::optional<Layer> layer = step_of(run, rung);
+        if (rung.role != RungRole::subject) {
+            if (!layer) return {};
+            layers.push_back(*layer);
+        } else if (layer && !reconnects_often(*run.server(rung.name)) &&
+                   (layer->cpu_ns > 0 || !layer->resolved)) {
+            layers.push_back(*layer);
+        }
     }
     return layers;
 }
 
-bool reconnects_often(const ServerResult& server) {
+bool reconnects_often(const ServerSamples& server) {
     return server.requests_per_connection && *server.requests_per_connection < 200;
 }
 
-std::optional<double> waiting_share(const Run& run) {
-    const auto latency = value_for(run, "app", Metric::unloaded_latency_p50_us);
-    const auto ceiling_latency = value_for(run, "beast", Metric::unloaded_latency_p50_us);
-    const auto cpu = value_for(run, "app", Metric::cpu_ns_per_request);
-    const auto ceiling_cpu = value_for(run, "beast", Metric::cpu_ns_per_request);
-    if (!latency || !ceiling_latency || !cpu || !ceiling_cpu) return std::nullopt;
-    return std::clamp((*latency - *ceiling_latency - (*cpu - *ceiling_cpu) / 1e3) / *latency, 0.0, 1.0);
+void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
+    const ServerResult& subject = *run.server(subject_name());
+    if (reconnects_often(subject)) {
+        problems.push_back(
+            {.code = ProblemCode::closes_connections,
+             .server = subject.name,
+             .message = fmt::format(
+                 "It closes connections ({:.1f} requests per connection), and the controls keep theirs. "
+                 "Turn on keep-alive to see its layer cost.",
+                 *subject.requests_per_connection)});
+    } else if (const auto share = waiting_share(run); share > 0.5) {
+        problems.push_back(
+            {.code = ProblemCode::mostly_waiting,
+             .server = subject.name,
+             .message = fmt::format(
+                 "A lone request spends {:.0f}% of its time waiting, not on this server's CPU, so "
+                 "CPU/request is not the whole story. Look at what it waits for.",
+                 *share * 100)});
+    }
 }
 
 }  // namespace layerbench

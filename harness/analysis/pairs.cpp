@@ -34,29 +34,30 @@ SideTotals totals_of(std::span<const Slice> slices, Side side) {
     return totals;
 }
 
+bool is_from_slices(Metric metric) {
+    return metric == Metric::cpu_ns_per_request || metric == Metric::requests_per_second;
+}
+
 std::optional<double> value_in(const Pair& pair, Side side, Metric metric) {
-    const PairLatency& latency = side == Side::base ? pair.base : pair.head;
-    switch (metric) {
-        case Metric::unloaded_latency_p50_us: return latency.unloaded_p50_us;
-        case Metric::latency_p50_us: return latency.p50_us;
-        case Metric::latency_p99_us: return latency.p99_us;
-        default: return totals_of(pair.slices, side).value(metric);
-    }
+    if (is_from_slices(metric)) return totals_of(pair.slices, side).value(metric);
+    const PairSide& own = side == Side::base ? pair.base : pair.head;
+    if (metric == Metric::unloaded_latency_p50_us) return own.unloaded_p50_us;
+    if (metric == Metric::latency_p50_us) return own.p50_us;
+    if (metric == Metric::latency_p99_us) return own.p99_us;
+    return reading_of(own.readings, metric);
 }
 
 std::optional<double> log_ratio(std::optional<double> head, std::optional<double> base) {
     return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
 }
 
-Contrast ratio_with_interval(std::vector<double> logs, double z) {
+Ratio ratio_with_interval(std::vector<double> logs, double z) {
     const Estimate mean = trimmed_mean(std::move(logs));
-    Contrast contrast{.ratio = std::exp(mean.centre)};
+    Ratio ratio{std::exp(mean.centre)};
     // Past e^5 an interval says nothing, and may overflow.
-    if (const auto half = mean.half_width(z); half && *half < 5) {
-        contrast.low = std::exp(mean.centre - *half);
-        contrast.high = std::exp(mean.centre + *half);
-    }
-    return contrast;
+    if (const auto half = mean.half_width(z); half && *half < 5)
+        ratio.interval = {std::exp(mean.centre - *half), std::exp(mean.centre + *half)};
+    return ratio;
 }
 
 Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
@@ -71,15 +72,11 @@ Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, doubl
         }
     }
     if (typical.empty()) return {.unavailable = "no pair measured it"};
-    if (typical == totals) return ratio_with_interval(totals, z);
-    Contrast by_totals = ratio_with_interval(totals, z);
-    const Contrast gap = ratio_with_interval(gaps, z);
-    if (gap.low && (*gap.low > 1 || *gap.high < 1)) return by_totals;
-    Contrast contrast = ratio_with_interval(typical, z);
-    contrast.totals_ratio = by_totals.ratio;
-    contrast.totals_low = by_totals.low;
-    contrast.totals_high = by_totals.high;
-    return contrast;
+    const Ratio by_totals = ratio_with_interval(totals, z);
+    if (typical == totals) return {PairedRatio{by_totals}};
+    const auto gap = ratio_with_interval(gaps, z).interval;
+    if (gap && (gap->low > 1 || gap->high < 1)) return {PairedRatio{by_totals}};
+    return {PairedRatio{ratio_with_interval(typical, z), by_totals}};
 }
 
 }  // namespace
@@ -103,11 +100,18 @@ PairRatios ratios_of(std::span<const Slice> slices) {
 
 PairRatios ratios_of(const Pair& pair) {
     PairRatios ratios = ratios_of(pair.slices);
-    for (const Metric metric :
-         {Metric::unloaded_latency_p50_us, Metric::latency_p50_us, Metric::latency_p99_us}) {
+    for (const Metric metric : paired_metrics()) {
+        if (is_from_slices(metric)) continue;
         const auto log = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
         if (log) ratios[metric] = LogRatio{*log, *log};
     }
+    return ratios;
+}
+
+std::vector<PairRatios> ratios_of(const std::vector<Pair>& pairs) {
+    std::vector<PairRatios> ratios;
+    ratios.reserve(pairs.size());
+    for (const Pair& pair : pairs) ratios.push_back(ratios_of(pair));
     return ratios;
 }
 
@@ -135,7 +139,7 @@ std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>
 
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z) {
     Contrasts contrasts;
-    for (const Metric metric : timings) {
+    for (const Metric metric : paired_metrics()) {
         contrasts[metric] = estimate_one(pairs, metric, z ? *z : two_sided_z(0.01));
     }
     const auto limited = std::ranges::count_if(
@@ -149,10 +153,10 @@ Figure scaled_figure(const Comparison& comparison, Metric metric, double base_va
     std::vector<double> values;
     for (const Pair& pair : comparison.pairs) {
         const auto log = ratios_of(pair)[metric];
-        if (log) values.push_back(base_value * std::exp(contrast.totals_ratio ? log->typical : log->total));
+        if (log) values.push_back(base_value * std::exp(contrast.paired->totals ? log->typical : log->total));
     }
     Figure figure = spread_figure(values, *contrast.method, contrast.unavailable);
-    if (figure.value) figure.value = base_value * *contrast.ratio;
+    if (figure.value) figure.value = base_value * contrast.paired->value;
     return figure;
 }
 

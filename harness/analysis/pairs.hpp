@@ -1,18 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 namespace layerbench {
-
-/// The metrics that pairs measure, in the order of `Metric`.
-inline constexpr std::array timings{Metric::cpu_ns_per_request, Metric::requests_per_second,
-                                    Metric::unloaded_latency_p50_us, Metric::latency_p50_us,
-                                    Metric::latency_p99_us};
 
 /// The logarithm of head ÷ base in one timing of one pair, read in two ways.
 struct LogRatio {
@@ -26,20 +20,19 @@ struct LogRatio {
 
 /// One pair as a sample.
 struct PairRatios {
-    std::array<std::optional<LogRatio>, timings.size()> logs;
+    std::vector<std::optional<LogRatio>> logs = std::vector<std::optional<LogRatio>>(Metric::all().size());
     bool base_client_bound = false;
     bool head_client_bound = false;
 
-    std::optional<LogRatio>& operator[](Metric metric) { return logs.at(static_cast<std::size_t>(metric)); }
-    const std::optional<LogRatio>& operator[](Metric metric) const {
-        return logs.at(static_cast<std::size_t>(metric));
-    }
+    std::optional<LogRatio>& operator[](Metric metric) { return logs.at(metric.index()); }
+    const std::optional<LogRatio>& operator[](Metric metric) const { return logs.at(metric.index()); }
 };
 
 /// CPU per request and req/s alone. Each two slices in a row must hold one of each side.
 PairRatios ratios_of(std::span<const Slice> slices);
 
 PairRatios ratios_of(const Pair& pair);
+std::vector<PairRatios> ratios_of(const std::vector<Pair>& pairs);
 
 /// One side's own value in each pair that has it.
 std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric metric);

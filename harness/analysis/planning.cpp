@@ -88,11 +88,12 @@ std::size_t blocks_of_common_drift(const std::vector<Pair>& pairs) {
 }
 
 bool contradicts(const Contrast& brief, const Contrast& lasting) {
-    if (!brief.verdict || !brief.low || !lasting.low) return false;
-    const double gap = std::abs(std::log(*lasting.ratio / *brief.ratio));
+    if (!brief.verdict || !brief.interval() || !lasting.interval()) return false;
+    const double ratio = *brief.ratio();
+    const double gap = std::abs(std::log(*lasting.ratio() / ratio));
     const double immaterial =
-        std::log1p(std::max(*brief.margin, 0.02)) + std::log(*brief.high / *brief.ratio);
-    return (*brief.ratio < *lasting.low || *brief.ratio > *lasting.high) && gap > immaterial;
+        std::log1p(std::max(*brief.margin, 0.02)) + std::log(brief.interval()->high / ratio);
+    return (ratio < lasting.interval()->low || ratio > lasting.interval()->high) && gap > immaterial;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 // Fitting pairs to the servers at hand.
 namespace layerbench {
@@ -17,7 +17,7 @@ struct Needs {
     std::optional<Duration> warmup;
     unsigned connections = 1;
     Duration max_time{0};
-    double margin = 0.02;
+    double margin = default_margin;
 };
 
 /// Slices as short as the replies allow, and more of them where processes are slow to start or the margin is

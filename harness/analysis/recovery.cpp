@@ -10,11 +10,11 @@
 namespace layerbench {
 namespace {
 
-Trouble trouble_during(const Recovery& trial, double from_ms, double to_ms) {
-    Trouble sum;
+FailureCount failures_during(const Recovery& trial, double from_ms, double to_ms) {
+    FailureCount sum;
     for (const Moment& moment : trial.timeline) {
         if (moment.at_ms <= from_ms || moment.at_ms > to_ms) continue;
-        sum = {sum.requests + moment.operations, sum.troubled + moment.troubled};
+        sum += {moment.operations, moment.troubled};
     }
     return sum;
 }
@@ -42,12 +42,13 @@ Silence silence_between(const Recovery& trial, double from_ms, double to_ms, dou
 }  // namespace
 
 Figure recovery_time(const Recovery& trial) {
-    const Trouble usual = trouble_during(trial, std::numeric_limits<double>::lowest(), trial.fault_at_ms);
-    const Trouble faulty = trouble_during(trial, trial.fault_at_ms, 0);
-    if (!is_more_troubled(usual, faulty))
+    const FailureCount usual =
+        failures_during(trial, std::numeric_limits<double>::lowest(), trial.fault_at_ms);
+    const FailureCount faulty = failures_during(trial, trial.fault_at_ms, 0);
+    if (!fails_more_often(usual, faulty))
         return Figure::missing("the fault brought no clear rise in failures or fallbacks");
 
-    // Trouble beyond the threshold, summed from the clearing on, climbs until recovery and falls after it.
+    // Failures beyond the threshold, summed from the clearing on, climb until recovery and fall after it.
     const double threshold = usual.share() + (faulty.share() - usual.share()) / 20;
     double excess = 0;
     double highest = 0;

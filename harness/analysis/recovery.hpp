@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 namespace layerbench {
 
-/// Milliseconds from the clearing of the fault until trouble stays below a twentieth of the way from
-/// its usual rate to the fault's. Absent, with the reason, if the trial does not show that.
+/// Milliseconds from the clearing of the fault until failures stay below a twentieth of the way from
+/// their usual rate to the fault's. Absent, with the reason, if the trial does not show that.
 Figure recovery_time(const Recovery& trial);
 
 /// The median over the trials. One that gave no time withholds the figure: the rest are the lucky ones.

@@ -24,9 +24,9 @@ std::string_view next_word(std::string_view& text) {
 }
 
 /// Reads one side's texts word by word, in step.
-class Chorus {
+class WordReader {
 public:
-    explicit Chorus(const Texts& texts) : rest_{texts.begin(), texts.end()} {}
+    explicit WordReader(const Texts& texts) : rest_{texts.begin(), texts.end()} {}
 
     [[nodiscard]] bool ended() const { return std::ranges::all_of(rest_, &std::string_view::empty); }
     [[nodiscard]] bool lost_step() const { return lost_step_; }
@@ -55,8 +55,8 @@ std::pair<std::size_t, std::size_t> length_range(const Texts& texts) {
 }
 
 std::optional<std::string> text_difference(const Texts& base, const Texts& head) {
-    Chorus from{base};
-    Chorus to{head};
+    WordReader from{base};
+    WordReader to{head};
     while (!from.ended() || !to.ended()) {
         const std::string_view was = from.upcoming().substr(0, 40);
         const std::string_view is = to.upcoming().substr(0, 40);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/profile/profile.hpp"
-#include "loadgen/fetch.hpp"
+#include "harness/model/profile.hpp"
+#include "loadgen/protocol.hpp"
 
 namespace layerbench {
 

@@ -8,14 +8,14 @@ namespace layerbench {
 
 Outcomes resample(const std::vector<PairRatios>& pool, const Simulation& simulation,
                   std::mt19937_64& random) {
-    const Looks looks = plan_looks(simulation.most_pairs, simulation.rule.alpha());
+    const Checkpoints checkpoints = plan_checkpoints(simulation.most_pairs, simulation.voting.alpha());
     const double shift = std::log(simulation.cpu_factor);
     std::map<Verdict, std::size_t> counts;
     std::vector<double> lengths;
     for (std::size_t i = 0; i < simulation.comparisons; ++i) {
         std::size_t drawn = 0;
         const Judgement judgement =
-            judge_in_sequence(simulation.rule, looks, [&]() -> std::optional<PairRatios> {
+            judge_in_sequence(simulation.voting, checkpoints, [&]() -> std::optional<PairRatios> {
                 if (drawn++ == simulation.most_pairs) return std::nullopt;
                 PairRatios pair = pool[random() % pool.size()];
                 if (auto& cpu = pair[Metric::cpu_ns_per_request])

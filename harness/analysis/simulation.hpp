@@ -10,7 +10,7 @@
 namespace layerbench {
 
 struct Simulation {
-    Rule rule;
+    Voting voting;
     std::size_t most_pairs = 0;  ///< As many as one comparison has time for.
     std::size_t comparisons = 0;
     double cpu_factor = 1;  ///< Makes head this much dearer, and as much slower, than the pairs have it.

@@ -135,6 +135,12 @@ std::string identity_of(const Site& site) {
         trimmed(fmt::format("{} {}{}{}", file, site.function, site.via.empty() ? "" : " via ", site.via))};
 }
 
+std::map<std::string, double> allocations_by_identity(const std::vector<Site>& sites) {
+    std::map<std::string, double> counts;
+    for (const Site& site : sites) counts[identity_of(site)] += site.allocations_per_request;
+    return counts;
+}
+
 std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector<Site>& head) {
     std::vector<Site> gone = base;
     std::vector<Site> changed = head;

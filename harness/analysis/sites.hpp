@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "harness/result/samples.hpp"
+#include "harness/model/samples.hpp"
 
 namespace layerbench {
 
@@ -43,6 +43,8 @@ private:
 
 /// A site without its line, which any edit above it would move.
 std::string identity_of(const Site& site);
+
+std::map<std::string, double> allocations_by_identity(const std::vector<Site>& sites);
 
 /// The sites of functions that allocate more or less often in head, each with head less base.
 std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector<Site>& head);

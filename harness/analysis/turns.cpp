@@ -103,16 +103,16 @@ void describe_cpu_use(ServerResult& server, const std::vector<Turn>& turns, cons
 
 void describe_failures(ServerResult& server, const std::vector<Turn>& clean, std::vector<Problem>& problems) {
     if (!server.turns.front().failures) return;
-    Trouble all;
+    FailureCount all;
     for (const Turn& turn : clean.empty() ? server.turns : clean)
-        all = {all.requests + turn.requests, all.troubled + turn.failures.value_or(0)};
+        all += {turn.requests, turn.failures.value_or(0)};
     server.failed_share = all.share();
     const auto goodput = [](const Turn& turn) {
         return static_cast<double>(turn.requests - turn.failures.value_or(0)) / turn.wall_ns * 1e9;
     };
     server.metrics[Metric::goodput_per_second] =
         spread_figure(collect(clean, goodput), Method::turns, few_clean);
-    if (all.troubled == 0) return;
+    if (all.failed == 0) return;
     problems.push_back({ProblemCode::expected_failures,
                         {},
                         server.name,
@@ -147,8 +147,7 @@ std::vector<Turn> clean_turns(const std::vector<Turn>& turns) {
     return clean;
 }
 
-std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& conditions) {
-    std::vector<Problem> problems;
+void summarize_turns(ServerResult& server, const Conditions& conditions, std::vector<Problem>& problems) {
     std::vector<Turn> clean = clean_turns(server.turns);
     server.valid_rounds = static_cast<unsigned>(clean.size());
     server.attempted_rounds = static_cast<unsigned>(server.turns.size());
@@ -174,6 +173,14 @@ std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& con
     std::string reason = few_clean;
     server.metrics[Metric::requests_per_second] =
         spread_figure(collect(clean, rate_of), Method::turns, reason);
+    server.metrics.try_emplace(
+        Metric::cpu_ns_per_request,
+        spread_figure(collect(clean, cpu_per_request), Method::turns,
+                      server.cpu_unavailable.empty() ? reason : server.cpu_unavailable));
+    for (const auto& entry : server.turns.front().readings) {
+        const auto reading = [&](const Turn& turn) { return reading_of(turn.readings, entry.first); };
+        server.metrics[entry.first] = spread_figure(collect(clean, reading), Method::turns, reason);
+    }
     // If any turn's tail was cut off, the remaining turns are the lucky ones.
     const auto censored =
         std::ranges::find_if(clean, [](const Turn& turn) { return !turn.latency_unavailable.empty(); });
@@ -192,14 +199,6 @@ std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& con
              fmt::format("{} was the limit here, not the server. Compare CPU/request.",
                          conditions.generator == GeneratorKind::wrk ? "wrk" : "The generator")});
     }
-    return problems;
-}
-
-void add_cpu_from_turns(ServerResult& server, const Conditions& conditions, const std::string& unavailable) {
-    std::vector<Turn> clean = clean_turns(server.turns);
-    if (clean.size() * 2 <= conditions.repeats) clean.clear();
-    server.metrics[Metric::cpu_ns_per_request] = spread_figure(collect(clean, cpu_per_request), Method::turns,
-                                                               unavailable.empty() ? few_clean : unavailable);
 }
 
 void add_round_ratios(const ServerResult& base, const ServerResult& head, Comparison& comparison) {
@@ -214,10 +213,7 @@ void add_round_ratios(const ServerResult& base, const ServerResult& head, Compar
             return *reading(turn) / *reading(*beside);
         };
         const Figure spread = spread_figure(collect(clean_turns(head.turns), ratio), Method::turns, {});
-        Contrast& contrast = comparison.metrics[entry.first];
-        contrast.median = spread.value;
-        contrast.min = spread.min;
-        contrast.max = spread.max;
+        if (spread.value) comparison.metrics[entry.first].rounds = {*spread.value, *spread.min, *spread.max};
     }
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 
 namespace layerbench {
 
@@ -14,12 +14,9 @@ std::string contamination_of(const Turn& turn);
 
 std::vector<Turn> clean_turns(const std::vector<Turn>& turns);
 
-/// Fills in a server's figures from its turns, and returns what must be said beside them, with the
-/// profile left blank. Timings are withheld unless more than half the rounds asked for are clean.
-std::vector<Problem> summarize_turns(ServerResult& server, const Conditions& conditions);
-
-/// For when there are no pairs. `unavailable` is why the server's CPU time cannot be read, if so.
-void add_cpu_from_turns(ServerResult& server, const Conditions& conditions, const std::string& unavailable);
+/// Fills in a server's figures from its turns, and adds what must be said beside them. Timings are
+/// withheld unless more than half the rounds asked for are clean. A CPU figure that is already there stays.
+void summarize_turns(ServerResult& server, const Conditions& conditions, std::vector<Problem>& problems);
 
 /// Adds the median and spread of head ÷ base over the rounds in which both were clean.
 void add_round_ratios(const ServerResult& base, const ServerResult& head, Comparison& comparison);

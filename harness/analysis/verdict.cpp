@@ -16,13 +16,17 @@ struct Badness {
     double margin;
 };
 
+std::optional<Badness> badness_of(Metric metric, const Ratio& ratio, std::optional<double> margin) {
+    if (!ratio.interval || !margin) return std::nullopt;
+    const double sign = metric->better == Better::bigger ? -1 : 1;
+    const double one_end = sign * std::log(ratio.interval->low);
+    const double other_end = sign * std::log(ratio.interval->high);
+    return Badness{sign * std::log(ratio.value), std::min(one_end, other_end), std::max(one_end, other_end),
+                   std::log1p(*margin)};
+}
+
 std::optional<Badness> badness_of(Metric metric, const Contrast& contrast) {
-    if (!contrast.low || !contrast.margin) return std::nullopt;
-    const double sign = metric == Metric::requests_per_second ? -1 : 1;
-    const double one_end = sign * std::log(*contrast.low);
-    const double other_end = sign * std::log(*contrast.high);
-    return Badness{sign * std::log(*contrast.ratio), std::min(one_end, other_end),
-                   std::max(one_end, other_end), std::log1p(*contrast.margin)};
+    return contrast.paired ? badness_of(metric, *contrast.paired, contrast.margin) : std::nullopt;
 }
 
 Verdict verdict_on(const std::optional<Badness>& b) {
@@ -35,11 +39,8 @@ Verdict verdict_on(const std::optional<Badness>& b) {
 /// A cost that falls in few slices, such as work put off and done in batches, shows only in the
 /// totals. So they must lean the verdict's way, and rule out twice the margin before `same`.
 bool totals_allow(Verdict verdict, Metric metric, const Contrast& contrast) {
-    if (!contrast.totals_ratio) return true;
-    const auto b = badness_of(metric, {.ratio = contrast.totals_ratio,
-                                       .low = contrast.totals_low,
-                                       .high = contrast.totals_high,
-                                       .margin = contrast.margin});
+    if (!contrast.paired->totals) return true;
+    const auto b = badness_of(metric, *contrast.paired->totals, contrast.margin);
     if (!b) return false;
     if (verdict == Verdict::same) return b->low >= -2 * b->margin && b->high <= 2 * b->margin;
     return (verdict == Verdict::worse ? b->estimate : -b->estimate) > b->margin / 2;
@@ -64,39 +65,51 @@ bool could_be_contradicted(const Judgement& judgement) {
     });
 }
 
-Judgement judge_against_limit(Judgement judgement, double limit) {
-    Contrast& cpu = judgement.metrics[Metric::cpu_ns_per_request];
-    judgement.verdict = !cpu.low             ? Verdict::inconclusive
-                        : *cpu.low > limit   ? Verdict::worse
-                        : *cpu.high <= limit ? Verdict::same
-                                             : Verdict::inconclusive;
-    judgement.final = judgement.verdict != Verdict::inconclusive || !cpu.ratio;
+Judgement judge_against_limits(Judgement judgement, const std::map<Metric, double>& limits) {
+    std::vector<Verdict> votes;
+    judgement.final = true;
+    for (const auto& [metric, limit] : limits) {
+        const Contrast& contrast = judgement.metrics.at(metric);
+        votes.push_back(verdict_against_limit(contrast, limit));
+        if (votes.back() == Verdict::inconclusive && contrast.paired) judgement.final = false;
+    }
+    judgement.verdict = combine(votes);
     return judgement;
 }
 
 }  // namespace
 
-std::map<Metric, double> Rule::margins() const {
-    std::map<Metric, double> voters{{Metric::cpu_ns_per_request, cpu_margin}};
-    if (cpu_limit) return voters;
-    voters[Metric::requests_per_second] = std::max(0.10, cpu_margin);
-    voters[Metric::unloaded_latency_p50_us] = std::max(0.15, cpu_margin);
-    if (decide_by == Metric::latency_p50_us || decide_by == Metric::latency_p99_us)
-        voters[*decide_by] = std::max(0.15, cpu_margin);
+std::map<Metric, double> Voting::margins() const {
+    std::map<Metric, double> voters;
+    for (const Metric metric : paired_metrics()) {
+        if (metric->votes == Votes::always || (metric->votes == Votes::when_chosen && metric == decide_by))
+            voters[metric] = std::max(metric->margin, cpu_margin);
+    }
     return voters;
 }
 
-double Rule::alpha() const {
-    return 0.01 / static_cast<double>(margins().size() * comparisons);
+double Voting::alpha() const {
+    return 0.01 / static_cast<double>((limits.empty() ? margins().size() : limits.size()) * comparisons);
 }
 
-Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z) {
-    Judgement judgement{.metrics = estimate(pairs, z), .pairs = pairs.size()};
-    if (rule.cpu_limit) return judge_against_limit(std::move(judgement), *rule.cpu_limit);
+std::optional<Voting> voting_for(const Rule& rule, const ServerSamples& base, const ServerSamples& head) {
+    Voting voting{rule.cpu_margin, rule.decide_by, rule.comparisons};
+    if (base.busy_polls != head.busy_polls) voting.only_poller = head.busy_polls ? Side::head : Side::base;
+    if (rule.question == Question::verdict) return voting;
+    if (!rule.budgets.contains(head.name)) return std::nullopt;
+    for (const auto& [metric, budget] : rule.budgets.at(head.name).metrics) {
+        if (!metric.is_count()) voting.limits[metric] = budget.amount;
+    }
+    return voting.limits.empty() ? std::nullopt : std::optional{voting};
+}
+
+Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z) {
+    Judgement judgement{{}, estimate(pairs, z), pairs.size()};
+    if (!voting.limits.empty()) return judge_against_limits(std::move(judgement), voting.limits);
     std::vector<Verdict> votes;
-    for (const auto& [metric, margin] : rule.margins()) {
+    for (const auto& [metric, margin] : voting.margins()) {
         Contrast& contrast = judgement.metrics[metric];
-        if (!contrast.ratio) continue;
+        if (!contrast.paired) continue;
         contrast.margin = margin;
         Verdict vote = verdict_on(badness_of(metric, contrast));
         if (!totals_allow(vote, metric, contrast)) vote = Verdict::inconclusive;
@@ -105,41 +118,65 @@ Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z
         votes.push_back(vote);
     }
     judgement.verdict = combine(votes);
-    if (rule.only_poller &&
-        judgement.verdict == (rule.only_poller == Side::head ? Verdict::better : Verdict::worse)) {
+    if (voting.only_poller &&
+        judgement.verdict == (voting.only_poller == Side::head ? Verdict::better : Verdict::worse)) {
         judgement.verdict = Verdict::mixed;
     }
-    const auto chosen = rule.decide_by ? judgement.metrics.find(*rule.decide_by) : judgement.metrics.end();
+    const auto chosen =
+        voting.decide_by ? judgement.metrics.find(*voting.decide_by) : judgement.metrics.end();
     const Verdict casting =
         chosen == judgement.metrics.end() ? Verdict::same : chosen->second.verdict.value_or(Verdict::same);
     if (judgement.verdict == Verdict::mixed && (casting == Verdict::better || casting == Verdict::worse)) {
         judgement.verdict = casting;
     }
     for (const auto& [metric, contrast] : judgement.metrics) {
-        if (contrast.verdict == judgement.verdict && (!judgement.decided_by || metric == rule.decide_by)) {
+        if (contrast.verdict == judgement.verdict && (!judgement.decided_by || metric == voting.decide_by)) {
             judgement.decided_by = metric;
         }
     }
     judgement.final = judgement.verdict != Verdict::inconclusive && casting != Verdict::inconclusive &&
                       (judgement.verdict == Verdict::mixed || !could_be_contradicted(judgement));
     // The other timings' margins are too wide to vouch for a change on their own.
-    if (judgement.verdict == Verdict::same && !judgement.metrics[Metric::cpu_ns_per_request].ratio)
+    if (judgement.verdict == Verdict::same && !judgement.metrics[Metric::cpu_ns_per_request].paired)
         judgement.verdict = Verdict::inconclusive;
     return judgement;
 }
 
-Judgement judge_in_sequence(const Rule& rule, const Looks& looks,
+Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints,
                             const std::function<std::optional<PairRatios>()>& next) {
     std::vector<PairRatios> pairs;
     Judgement judgement;
-    for (const std::size_t size : looks.at) {
-        // When time runs out, the look that was due next is taken early.
+    for (const std::size_t size : checkpoints.at) {
+        // When time runs out, the checkpoint that was due next is taken early.
         std::optional<PairRatios> pair;
         while (pairs.size() < size && (pair = next())) pairs.push_back(*pair);
-        judgement = judge(rule, pairs, looks.z);
+        judgement = judge(voting, pairs, checkpoints.z);
         if (judgement.final || !pair) break;
     }
     return judgement;
+}
+
+Decision decide_with_counts(Decision by_timings, const Contrasts& contrasts,
+                            std::optional<Metric> decide_by) {
+    std::vector<Verdict> votes;
+    std::optional<Metric> first_change;
+    for (const auto& [metric, contrast] : contrasts) {
+        if (!metric.is_count() || !contrast.verdict || contrast.verdict == Verdict::same) continue;
+        votes.push_back(*contrast.verdict);
+        if (!first_change) first_change = metric;
+    }
+    const Decision decision = by_timings.verdict == Verdict::same && first_change
+                                  ? Decision{combine(votes), first_change}
+                                  : by_timings;
+    if (decision.verdict != Verdict::mixed || !decide_by || !contrasts.contains(*decide_by)) return decision;
+    const Verdict casting = contrasts.at(*decide_by).verdict.value_or(Verdict::same);
+    return casting == Verdict::better || casting == Verdict::worse ? Decision{casting, decide_by} : decision;
+}
+
+Verdict verdict_against_limit(const Contrast& contrast, double limit) {
+    const auto interval = contrast.interval();
+    if (interval && interval->low > limit) return Verdict::worse;
+    return interval && interval->high <= limit ? Verdict::same : Verdict::inconclusive;
 }
 
 std::optional<double> more_pairs_needed(const Judgement& judgement) {

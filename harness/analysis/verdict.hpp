@@ -4,44 +4,58 @@
 #include <optional>
 #include <vector>
 
-#include "harness/analysis/looks.hpp"
+#include "harness/analysis/checkpoints.hpp"
 #include "harness/analysis/pairs.hpp"
 
 namespace layerbench {
 
-/// How pairs become a verdict.
-struct Rule {
-    double cpu_margin = 0.02;
+/// How one comparison's pairs become a verdict.
+struct Voting {
+    double cpu_margin = default_margin;
     std::optional<Metric> decide_by;
-    std::size_t comparisons = 1;  ///< In the whole run, which shares one chance of error.
+    std::size_t comparisons = 1;  ///< In the whole result, which shares one chance of error.
 
     /// The side that busy-polls, if just one does. Under full load that costs it little, so whatever
     /// it wins is called a trade: it burns a CPU for as long as it runs.
     std::optional<Side> only_poller;
 
-    /// Where given, CPU alone votes, and only on whether its ratio is above this.
-    std::optional<double> cpu_limit;
+    /// Where given, these timings alone vote, and only on whether their ratios are above these limits.
+    std::map<Metric, double> limits;
 
     /// The timings that vote, and the change in each that matters.
     [[nodiscard]] std::map<Metric, double> margins() const;
 
-    /// Each interval's chance of error: all the voters' intervals in a run hold together at 99%.
+    /// Each interval's chance of error: all the voters' intervals in a result hold together at 99%.
     [[nodiscard]] double alpha() const;
 };
 
-struct Judgement {
-    Contrasts metrics;
+/// What the rule asks of a comparison of these two. Nothing when it asks for no verdict on their timings.
+std::optional<Voting> voting_for(const Rule& rule, const ServerSamples& base, const ServerSamples& head);
+
+struct Decision {
     Verdict verdict = Verdict::inconclusive;
     std::optional<Metric> decided_by;
+};
+
+/// What the timings say.
+struct Judgement : Decision {
+    Contrasts metrics;
     std::size_t pairs = 0;
     bool final = false;  ///< More pairs are not expected to change the verdict.
 };
 
-Judgement judge(const Rule& rule, const std::vector<PairRatios>& pairs, double z);
+Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z);
 
-/// Draws pairs until a look gives a final verdict, or `next` has no time for another.
-Judgement judge_in_sequence(const Rule& rule, const Looks& looks,
+/// Draws pairs until a checkpoint gives a final verdict, or `next` has no time for another.
+Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints,
                             const std::function<std::optional<PairRatios>()>& next);
+
+/// Where time is the same, the counts' votes decide. They also settle a mixed verdict when `decide_by`
+/// names one of them.
+Decision decide_with_counts(Decision by_timings, const Contrasts& contrasts, std::optional<Metric> decide_by);
+
+/// `worse` when the whole interval is above the limit, and `same` when none of it is.
+Verdict verdict_against_limit(const Contrast& contrast, double limit);
 
 /// A rough guess at how many more pairs would settle an inconclusive judgement.
 std::optional<double> more_pairs_needed(const Judgement& judgement);

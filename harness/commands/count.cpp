@@ -1,23 +1,36 @@
 #include "harness/commands/job.hpp"
-#include "harness/count/counting.hpp"
-#include "harness/trial/rungs.hpp"
+#include "harness/measure/counting.hpp"
+#include "harness/measure/ladder_subjects.hpp"
 
 namespace layerbench {
+namespace {
 
-ExitCode count_command(const Options& options) {
-    const auto profiles = checked_profiles(options);
-    const Result result = run_job("count", options, profiles, [&](Job& job) {
-        for (const Profile& profile : profiles) {
-            const Bench bench{profile, job};
-            const Rungs rungs{bench, {}};
-            ServerResult app = describe(rungs["app"]);
-            take_counts(bench, rungs["app"], usual_counters(true), app);
-            if (options.sites) find_sites(bench, rungs["app"], app);
-            job.result.runs.push_back(
-                {.profile = profile.name, .conditions = bench.conditions(), .servers = {app}});
-        }
-    });
-    return exit_code_of(result, false);
+struct CountOptions {
+    JobOptions job;
+    bool sites = false;
+
+    void declare(Flags& flags) {
+        job.declare_subject(flags);
+        flags.toggle("--sites", sites, "List where the allocations come from");
+    }
+};
+
+ExitCode run_count(const CountOptions& options) {
+    const auto profiles = options.job.checked_profiles();
+    return exit_code_of(run_on_each("count", options.job, profiles, [&](Job& job, Launcher& launcher) {
+        const Subject subject = examined_subject(launcher, job.progress);
+        RunSamples samples = empty_samples(launcher.setup(), {&subject});
+        take_counts(launcher, subject, usual_counters(true), samples.servers[0], job.progress);
+        if (options.sites) find_sites(launcher, subject, samples.servers[0], job.progress);
+        job.add(samples);
+    }));
+}
+
+}  // namespace
+
+Command count_command() {
+    return {"count", "Exact allocations, syscalls and instructions per request",
+            "--server './shop --port {port}' --sites", with_options(run_count)};
 }
 
 }  // namespace layerbench

@@ -1,23 +1,37 @@
 #include "harness/commands/job.hpp"
-#include "harness/doctor/findings.hpp"
-#include "harness/trial/rungs.hpp"
+#include "harness/measure/findings.hpp"
+#include "harness/measure/ladder_subjects.hpp"
 
 namespace layerbench {
+namespace {
 
-ExitCode doctor_command(const Options& options) {
-    const Selection& selection = options.selection;
+struct DoctorOptions {
+    JobOptions job;
+
+    void declare(Flags& flags) { job.declare_subject(flags); }
+};
+
+ExitCode run_doctor(const DoctorOptions& options) {
+    const Selection& selection = options.job.selection;
     // Alone, it starts no server: a profile's set-up command could change things.
     const bool with_server = selection.server || selection.url || !selection.profiles.empty();
-    const auto profiles = with_server ? checked_profiles(options) : std::vector<Profile>{};
-    const Result result = run_job("doctor", options, profiles, [&](Job& job) {
+    const auto profiles = with_server ? options.job.checked_profiles() : std::vector<Profile>{};
+    return exit_code_of(run_job("doctor", options.job, profiles, [&](Job& job) {
         const std::vector<Finding> host = job.result.findings = host_findings();
         for (const Profile& profile : profiles) {
-            const Bench bench{profile, job};
-            for (Finding& finding : server_findings(Rungs{bench, {}}["app"], host))
-                job.result.findings.push_back(std::move(finding));
+            job.with_launcher(profile, [&](Launcher& launcher) {
+                for (Finding& finding : server_findings(examined_subject(launcher, job.progress), host))
+                    job.result.findings.push_back(std::move(finding));
+            });
         }
-    });
-    return exit_code_of(result, false);
+    }));
+}
+
+}  // namespace
+
+Command doctor_command() {
+    return {"doctor", "What works here, and how to mend the rest", "--server './shop --port {port}'",
+            with_options(run_doctor)};
 }
 
 }  // namespace layerbench

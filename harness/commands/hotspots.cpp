@@ -1,105 +1,95 @@
-#include <fmt/format.h>
-
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/hotspots/profiling.hpp"
-#include "harness/trial/examine.hpp"
-#include "harness/trial/parity.hpp"
-#include "harness/trial/rungs.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/measure/ladder_subjects.hpp"
+#include "harness/measure/parity.hpp"
+#include "harness/measure/profiling.hpp"
 
 namespace layerbench {
 namespace {
 
-using Rounds = std::vector<ProfiledRound>;
+struct HotspotsOptions {
+    JobOptions job;
+    std::optional<std::string> base;
+    bool allow_different_reply = false;
+    std::vector<std::string> rules;
+    std::optional<std::string> folded;
+    std::string stacks = "dwarf";
+
+    void declare(Flags& flags) {
+        job.declare_subject(flags);
+        flags.text("--base", "CMD", base, "An earlier version, to show which buckets changed");
+        declare_allow_different_reply(flags, allow_different_reply);
+        flags.repeatable("--rules", "FILE", rules, "Rules that come before the bundled ones; repeatable");
+        const Flag to_fold =
+            flags.text("--folded", "FILE", folded, "Also write folded stacks, for a flame graph");
+        flags.text("--stacks", "TEXT", stacks, "How to unwind them; fp needs frame pointers (dwarf)")
+            .choices({"dwarf", "fp"})
+            .needs(to_fold);
+    }
+
+    [[nodiscard]] Unwinding unwinding() const {
+        return !folded ? Unwinding::none : stacks == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf;
+    }
+};
 
 /// The subject alone, or base and then head.
-std::vector<Subject> profiled_subjects(const Bench& bench, const Options& options) {
-    std::vector<Subject> subjects{subject_of(bench.profile)};
-    if (options.base) {
-        subjects[0].name = "head";
-        Subject base{
-            .name = "base", .spec = bench.profile.server.value_or(ServerSpec{}), .label = *options.base};
-        base.spec.command = *options.base;
-        base.spec.running_at.reset();
-        subjects.insert(subjects.begin(), base);
-    }
-    bench.stage("checking the servers");
-    for (Subject& subject : subjects) examine(bench, subject);
-    options.base ? require_same_work(bench, subjects[0], subjects[1], options.allow_different_reply)
-                 : note_trouble(bench, subjects[0]);
-    return subjects;
+std::vector<Subject> profiled_subjects(Launcher& launcher, const HotspotsOptions& options,
+                                       Progress& progress) {
+    if (!options.base) return {examined_subject(launcher, progress)};
+    const Profile& profile = launcher.setup().profile;
+    Subject base{.name = "base", .spec = profile.server.value_or(ServerSpec{}), .label = *options.base};
+    base.spec.command = *options.base;
+    base.spec.running_at.reset();
+    Subject head = subject_of(profile);
+    head.name = "head";
+    progress.stage("checking the servers");
+    for (Subject* side : {&base, &head}) examine(launcher, *side);
+    require_same_work(launcher, base, head, options.allow_different_reply);
+    return {base, head};
 }
 
-void write_folded(const std::string& file, const std::vector<Rounds>& sides) {
-    std::vector<ProfiledRound> sums(sides.size());
-    for (std::size_t side = 0; side < sides.size(); ++side) {
-        for (const ProfiledRound& round : sides[side]) {
-            sums[side].requests += round.requests;
-            for (const auto& [stack, weight] : round.samples)
-                sums[side].samples[stack].samples += weight.samples;
-        }
-    }
-    const double same_requests =
-        static_cast<double>(sums.back().requests) / static_cast<double>(sums.front().requests);
-    write_atomically(file, folded_stacks(sums.back().samples,
-                                         sums.size() > 1 ? &sums.front().samples : nullptr, same_requests));
-}
-
-void take_profiles(const Bench& bench, const std::vector<Subject>& subjects, const BucketRules& rules,
-                   const Options& options, Run& run) {
-    const PerfSetup setup = choose_perf_setup(!options.folded          ? Unwinding::none
-                                              : options.stacks == "fp" ? Unwinding::frame_pointers
-                                                                       : Unwinding::dwarf);
-    const LoadSpec& load = bench.profile.load;
-    bench.stage("profiling with " + setup.event);
-    bench.job.progress.expect((load.duration + 700ms) * load.repeats * subjects.size());
-    std::vector<Rounds> sides(subjects.size());
-    for (unsigned round = 1; round <= load.repeats; ++round) {
-        bench.job.progress.detail(fmt::format("round {} of {}", round, load.repeats));
-        Rounds taken = profile_round(bench, subjects, setup);
-        for (std::size_t side = 0; side < sides.size(); ++side) sides[side].push_back(std::move(taken[side]));
-    }
-    for (std::size_t side = 0; side < sides.size(); ++side) {
-        run.servers[side].hotspots = sort_into_buckets(sides[side], rules, setup.sees_kernel);
-        run.servers[side].hotspots->event = setup.event;
-    }
-    if (options.base) {
-        run.comparisons.push_back(
-            {.base = "base",
-             .head = "head",
-             .bucket_changes = bucket_changes(*run.servers[0].hotspots, *run.servers[1].hotspots)});
-    }
-    if (options.folded) write_folded(*options.folded, sides);
-}
-
-Run find_hotspots(const Bench& bench, const BucketRules& rules, const Options& options) {
-    const std::vector<Subject> subjects = profiled_subjects(bench, options);
-    Run run{.profile = bench.profile.name, .conditions = bench.conditions()};
-    run.conditions.rate_per_second = bench.profile.load.rate;
-    for (const Subject& subject : subjects) run.servers.push_back(describe(subject));
+RunSamples sample_cpu(Launcher& launcher, const BucketRules& rules, const HotspotsOptions& options,
+                      Progress& progress) {
+    const std::vector<Subject> subjects = profiled_subjects(launcher, options, progress);
+    RunSamples samples = empty_samples(launcher.setup(), {});
+    samples.conditions.rate_per_second = launcher.setup().profile.load.rate;
+    for (const Subject& subject : subjects) samples.servers.push_back(describe(subject));
     try {
-        take_profiles(bench, subjects, rules, options, run);
+        const PerfSetup perf = choose_perf_setup(options.unwinding());
+        const std::vector<ProfiledRounds> sides = profile_subjects(launcher, subjects, perf, progress);
+        for (std::size_t side = 0; side < sides.size(); ++side) {
+            samples.servers[side].cpu_samples = samples_by_function(sides[side], rules, perf.sees_kernel);
+            samples.servers[side].cpu_samples->event = perf.event;
+        }
+        if (options.base) samples.comparisons = {{subjects[0].name, subjects[1].name}};
+        if (options.folded) write_atomically(*options.folded, folded_rounds(sides));
     } catch (const PerfUnavailable& why) {
-        for (ServerResult& server : run.servers) server.hotspots = Hotspots{.unavailable = why.what()};
+        for (ServerSamples& server : samples.servers)
+            server.cpu_samples = CpuSamples{.unavailable = why.what()};
     }
-    return run;
+    return samples;
 }
 
-}  // namespace
-
-ExitCode hotspots_command(const Options& options) {
-    const auto profiles = checked_profiles(options);
+ExitCode run_hotspots(const HotspotsOptions& options) {
+    const auto profiles = options.job.checked_profiles();
     if (options.base && trimmed(*options.base).empty())
         throw UsageError{"--base is empty. Give the command that starts it."};
     if (options.folded && profiles.size() > 1)
         throw UsageError{"--folded holds one profile's stacks. Give a single --profile."};
     if (options.folded) require_writable(*options.folded);
     const BucketRules rules{options.rules};
-    const Result result = run_job("hotspots", options, profiles, [&](Job& job) {
-        for (const Profile& profile : profiles)
-            job.result.runs.push_back(find_hotspots(Bench{profile, job}, rules, options));
-    });
-    return exit_code_of(result, false);
+    return exit_code_of(run_on_each("hotspots", options.job, profiles, [&](Job& job, Launcher& launcher) {
+        job.add(sample_cpu(launcher, rules, options, job.progress));
+    }));
+}
+
+}  // namespace
+
+Command hotspots_command() {
+    return {"hotspots", "A CPU profile, in buckets that say what to try",
+            "--base './shop-old --port {port}' --server './shop --port {port}'", with_options(run_hotspots)};
 }
 
 }  // namespace layerbench

@@ -1,18 +1,30 @@
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
+#include "harness/measure/ladder_subjects.hpp"
 #include "harness/model/escaping.hpp"
-#include "harness/profile/toml_table.hpp"
 #include "harness/system/installation.hpp"
-#include "harness/trial/rungs.hpp"
+#include "harness/system/terminal.hpp"
 
 namespace layerbench {
 namespace {
 
-std::string starting_profile(const Options& options, const Profile& profile, int status) {
-    const std::string command = options.selection.server.value_or(shell_quote(bundled_server().string()) +
-                                                                  " app --port {port} --threads {threads}");
+struct InitOptions {
+    JobOptions job;
+    std::optional<std::string> build;
+
+    void declare(Flags& flags) {
+        flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
+        flags.text("--build", "CMD", build, "Builds it, for comparing revisions");
+        flags.text("--path", "PATH", job.selection.path, "The request's path (/)");
+    }
+};
+
+std::string starting_profile(const InitOptions& options, const Profile& profile, int status) {
+    const std::string command = options.job.selection.server.value_or(
+        shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}");
     return fmt::format(R"(# How layerbench runs and loads this server. Every key is optional.
 format = 1
 
@@ -38,9 +50,7 @@ status = {}
                        toml_string(profile.request.path), status);
 }
 
-}  // namespace
-
-ExitCode init_command(const Options& options) {
+ExitCode run_init(const InitOptions& options) {
     const auto refuse_to_overwrite = [] {
         if (!fs::exists(fs::symlink_status(project_file))) return;
         throw UsageError{
@@ -48,11 +58,10 @@ ExitCode init_command(const Options& options) {
     };
     refuse_to_overwrite();
     require_writable(project_file);
-    const Profile profile = checked_profiles(options).front();
+    const Profile profile = options.job.checked_profiles().front();
     loadgen::Reply reply;
-    const Result result = run_job("init", options, {profile}, [&](Job& job) {
-        const Bench bench{profile, job};
-        reply = Rungs{bench, {}}["app"].traits.replies.back().reply;
+    const Result result = run_on_each("init", options.job, {profile}, [&](Job& job, Launcher& launcher) {
+        reply = examined_subject(launcher, job.progress).traits.replies.back().reply;
     });
     if (!result.valid) return ExitCode::invalid;
     refuse_to_overwrite();
@@ -62,6 +71,13 @@ ExitCode init_command(const Options& options) {
     for (const Problem& problem : result.problems) text += "Note: " + problem.message + "\n";
     print(printable(text + fmt::format("Wrote {}. Next: layerbench ladder\n", project_file)));
     return ExitCode::ok;
+}
+
+}  // namespace
+
+Command init_command() {
+    return {"init", "Try a server, and write a starting layerbench.toml",
+            "--server './shop --port {port}' --build 'make shop'", with_options(run_init)};
 }
 
 }  // namespace layerbench

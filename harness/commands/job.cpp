@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <iostream>
 
-#include "harness/render/colour.hpp"
-#include "harness/render/markdown.hpp"
-#include "harness/render/text.hpp"
-#include "harness/report/html.hpp"
-#include "harness/result/json.hpp"
+#include "harness/analysis/analyse.hpp"
+#include "harness/model/problem.hpp"
+#include "harness/output/colour.hpp"
+#include "harness/output/html.hpp"
+#include "harness/output/json.hpp"
+#include "harness/output/markdown.hpp"
+#include "harness/output/text.hpp"
 #include "harness/system/host.hpp"
+#include "harness/system/terminal.hpp"
 
 namespace layerbench {
 namespace {
@@ -32,15 +35,21 @@ void look_for_other_harnesses(Result& result) {
 
 }  // namespace
 
-std::vector<Profile> checked_profiles(const Options& options) {
-    std::vector<Profile> profiles = select_profiles(options.selection);
-    for (const Profile& profile : profiles) Bench::check(profile);
-    if (options.json) require_writable(*options.json);
-    if (options.html) require_writable(*options.html);
-    return profiles;
+void Job::with_launcher(const Profile& profile, const std::function<void(Launcher&)>& measure) {
+    const Setup setup = Setup::of(profile, secrets);
+    ProblemLog problems{result.problems, profile, secrets};
+    pin_harness(setup.cpus.load);
+    progress.set_scope(profile.name + (profile.point.empty() ? "" : " at " + describe_point(profile.point)));
+    Launcher launcher{setup, problems, progress};
+    measure(launcher);
+    progress.set_scope({});
 }
 
-Result run_job(const std::string& command, const Options& options, const std::vector<Profile>& profiles,
+void Job::add(const RunSamples& samples, const Rule& rule) {
+    add_analysis(result, analyse(samples, rule));
+}
+
+Result run_job(const std::string& command, const JobOptions& options, const std::vector<Profile>& profiles,
                const std::function<void(Job&)>& measure) {
     const auto started = Clock::now();
     const std::uint64_t seed = std::random_device{}();
@@ -58,7 +67,7 @@ Result run_job(const std::string& command, const Options& options, const std::ve
         measure(job);
     } catch (const InvalidRun& invalid) {
         Problem& problem = result.problems.emplace_back(invalid.problem);
-        // A build runs before there is a Bench to do this.
+        // A build runs before there is a ProblemLog to do this.
         if (problem.code == ProblemCode::build_failed) problem.output = job.secrets.redact(problem.output);
     }
     look_for_other_harnesses(result);
@@ -78,10 +87,19 @@ Result run_job(const std::string& command, const Options& options, const std::ve
     } catch (const std::system_error&) {
         unsaved = std::current_exception();
     }
-    print(for_standard_output(render_text(result), result));
+    print(terminal_text(result));
     std::cerr << render_failure(result);
     if (unsaved) std::rethrow_exception(unsaved);
     return std::move(result);
+}
+
+Result run_on_each(const std::string& command, const JobOptions& options,
+                   const std::vector<Profile>& profiles,
+                   const std::function<void(Job&, Launcher&)>& measure) {
+    return run_job(command, options, profiles, [&](Job& job) {
+        for (const Profile& profile : profiles)
+            job.with_launcher(profile, [&](Launcher& launcher) { measure(job, launcher); });
+    });
 }
 
 ExitCode exit_code_of(const Result& result, bool strict) {
@@ -90,10 +108,8 @@ ExitCode exit_code_of(const Result& result, bool strict) {
     return strict && result.verdict == Verdict::inconclusive ? ExitCode::inconclusive : ExitCode::ok;
 }
 
-void print(std::string_view text) {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-        throw_errno("cannot write to standard output");
-    }
+std::string terminal_text(const Result& result) {
+    return takes_colour() ? with_coloured_verdict(render_text(result), result) : render_text(result);
 }
 
 }  // namespace layerbench

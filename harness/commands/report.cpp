@@ -1,13 +1,14 @@
 #include <map>
 
 #include "harness/commands/job.hpp"
-#include "harness/render/colour.hpp"
-#include "harness/render/markdown.hpp"
-#include "harness/render/text.hpp"
-#include "harness/report/exports.hpp"
-#include "harness/report/html.hpp"
-#include "harness/result/json.hpp"
+#include "harness/model/problem.hpp"
+#include "harness/output/exports.hpp"
+#include "harness/output/html.hpp"
+#include "harness/output/json.hpp"
+#include "harness/output/markdown.hpp"
+#include "harness/output/text.hpp"
 #include "harness/system/files.hpp"
+#include "harness/system/terminal.hpp"
 
 namespace layerbench {
 namespace {
@@ -21,9 +22,7 @@ struct ReportFormat {
 
 const std::map<std::string, ReportFormat>& formats() {
     static const std::map<std::string, ReportFormat> all{
-        {"text", {[](const Result& result) {
-             return for_standard_output(render_text(result), result) + render_failure(result);
-         }}},
+        {"text", {[](const Result& result) { return terminal_text(result) + render_failure(result); }}},
         {"json", {to_json}},
         {"markdown", {render_markdown}},
         {"html", {render_html}},
@@ -37,15 +36,19 @@ const std::map<std::string, ReportFormat>& formats() {
     return all;
 }
 
-}  // namespace
+struct ReportOptions {
+    std::string result_file;
+    std::string format = "text";
 
-std::vector<std::string> report_formats() {
-    std::vector<std::string> names;
-    for (const auto& format : formats()) names.push_back(format.first);
-    return names;
-}
+    void declare(Flags& flags) {
+        std::vector<std::string> names;
+        for (const auto& each : formats()) names.push_back(each.first);
+        flags.argument("RESULT", result_file, "A file written by --json");
+        flags.text("--format", "TEXT", format, "How to show it (text)").choices(names);
+    }
+};
 
-ExitCode report_command(const Options& options) {
+ExitCode run_report(const ReportOptions& options) {
     const Result result =
         result_from_json(read_text_input(options.result_file, max_result_mib), options.result_file);
     const ReportFormat& format = formats().at(options.format);
@@ -57,6 +60,13 @@ ExitCode report_command(const Options& options) {
     }
     print(format.render(result));
     return ExitCode::ok;
+}
+
+}  // namespace
+
+Command report_command() {
+    return {"report", "Show a saved result again, or export it", "result.json --format html > report.html",
+            with_options(run_report)};
 }
 
 }  // namespace layerbench

@@ -2,17 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace layerbench {
 
-Sides::Sides(const Options& options, const std::vector<Profile>& profiles) : options_{options} {
+void SideOptions::declare(Flags& flags) {
+    flags.text("--base", "CMD", base, "The server before the change");
+    flags.text("--head", "CMD", head, "The server after it");
+    flags.text("--git", "BASE..HEAD", git, "Revisions to build; no HEAD means the working tree (HEAD..)");
+    flags.text("--build", "CMD", build, "Builds the server, in each revision's checkout");
+}
+
+Sides::Sides(const SideOptions& options, bool server_given, const std::vector<Profile>& profiles)
+    : options_{options} {
     if (options.base || options.head) {
         if (!options.base || !options.head || trimmed(*options.base).empty() ||
             trimmed(*options.head).empty()) {
             throw UsageError{"--base and --head go together. Give a command for each."};
         }
-        if (options.git || options.build || options.selection.server) {
+        if (options.git || options.build || server_given) {
             throw UsageError{
                 "--base and --head name both servers, so --git, --build and --server have no part. Drop one "
                 "or the other."};
@@ -57,14 +66,15 @@ std::string Sides::revision(Side side) const {
     return builds_ ? builds_->title(side) : "";
 }
 
-void Sides::check_program(const Bench& bench, const Subject& examined) const {
+void Sides::check_program(const Subject& examined, const ProblemLog& problems) const {
     const std::string& program = examined.traits.build.program;
     const std::string objection = builds_ && !program.empty() ? builds_->objection_to(program) : "";
     if (objection.empty()) return;
-    bench.fail(ProblemCode::not_measured, examined.name,
-               fmt::format("{} runs {}, which {}, so it is not that side's own build. Use relative paths or "
-                           "{{checkout}} in the commands.",
-                           examined.name, program, objection));
+    problems.fail(
+        ProblemCode::not_measured, examined.name,
+        fmt::format("{} runs {}, which {}, so it is not that side's own build. Use relative paths or "
+                    "{{checkout}} in the commands.",
+                    examined.name, program, objection));
 }
 
 }  // namespace layerbench

@@ -3,18 +3,27 @@
 #include <optional>
 #include <vector>
 
-#include "harness/commands/commands.hpp"
-#include "harness/git/builds.hpp"
-#include "harness/trial/bench.hpp"
-#include "harness/trial/subject.hpp"
+#include "harness/commands/flags.hpp"
+#include "harness/subject/problem_log.hpp"
+#include "harness/subject/subject.hpp"
+#include "harness/system/git_builds.hpp"
 
 namespace layerbench {
+
+struct SideOptions {
+    std::optional<std::string> base;
+    std::optional<std::string> head;
+    std::optional<std::string> git;
+    std::optional<std::string> build;
+
+    void declare(Flags& flags);
+};
 
 /// Where a comparison's two servers come from: two commands, or two revisions built from git.
 class Sides {
 public:
     /// Refuses options that do not fit together, and revisions that do not exist.
-    Sides(const Options& options, const std::vector<Profile>& profiles);
+    Sides(const SideOptions& options, bool server_given, const std::vector<Profile>& profiles);
 
     void build(Progress& progress);
 
@@ -24,10 +33,10 @@ public:
     [[nodiscard]] std::string revision(Side side) const;
 
     /// Refuses a side that runs a program other than its own build.
-    void check_program(const Bench& bench, const Subject& examined) const;
+    void check_program(const Subject& examined, const ProblemLog& problems) const;
 
 private:
-    const Options& options_;
+    const SideOptions& options_;
     std::optional<GitBuilds> builds_;
 };
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <cstring>
 
-#include "harness/errors.hpp"
+#include "base/errors.hpp"
 #include "harness/system/interrupt.hpp"
 
 namespace layerbench {

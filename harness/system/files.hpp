@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "base/paths.hpp"
 
 namespace layerbench {
-
-namespace fs = std::filesystem;
 
 /// Up to `limit` bytes of a file; nothing, with errno set, if it cannot be read.
 std::optional<std::string> try_read(const fs::path& path, std::size_t limit = SIZE_MAX);

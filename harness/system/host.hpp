@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 #include "harness/system/files.hpp"
 
 namespace layerbench {

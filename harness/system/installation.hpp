@@ -17,7 +17,7 @@ fs::path bundled_rules();
 /// For what is worth keeping between runs and safe to delete.
 fs::path cache_dir();
 
-/// Looks on PATH.
+/// Checkpoints on PATH.
 std::optional<fs::path> find_program(std::string_view name);
 
 }  // namespace layerbench

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "harness/model/placeholders.hpp"
 #include "harness/system/files.hpp"
 
 namespace layerbench {
-
-using Environment = std::map<std::string, std::string>;
 
 struct Launch {
     std::vector<std::string> arguments;

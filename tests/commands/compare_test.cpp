@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "harness/output/format.hpp"
 #include "harness/system/listeners.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -24,7 +25,7 @@ TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
                                     "--max-time 20s --note 'a \"quoted\" idea'");
     EXPECT_EQ(outcome.exit, 1) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::worse);
-    EXPECT_GT(outcome.contrast(Metric::cpu_ns_per_request).low, 2);
+    EXPECT_GT(outcome.contrast(Metric::cpu_ns_per_request).interval().value().low, 2);
     EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 1);
     EXPECT_THAT(outcome.out,
                 ::testing::ContainsRegex("Call sites that changed:\n.*\n +\\+1 .*costly.cpp:[0-9]+"));
@@ -38,6 +39,24 @@ TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
     EXPECT_THAT(problem(less.result, ProblemCode::replies_differ), HasSubstr("--allow-different-reply"));
     EXPECT_THAT(workspace.shell("layerbench journal").out,
                 ::testing::ContainsRegex("worse +a \"quoted\" idea\n.*\n.*invalid +do less"));
+}
+
+TEST(Compare, ACheaperHeadIsBetter) {
+    const Outcome outcome =
+        compare(Workspace{}, "costly work-us=200 sleep-us=20000", "costly", "--max-time 60s");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_EQ(outcome.result.verdict, Verdict::better);
+    for (const Metric latency : {Metric::unloaded_latency_p50_us, Metric::latency_p50_us})
+        EXPECT_LT(outcome.contrast(latency).ratio().value(), 1) << outcome;
+    EXPECT_THAT(outcome.out, ::testing::EndsWith("better. Keep.\n"));
+}
+
+TEST(Compare, EqualServersAreTheSameEvenUnderStrict) {
+    const Outcome outcome = compare(Workspace{}, "costly work-us=50", "costly work-us=50",
+                                    "--margin 100% --max-time 60s --strict");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_EQ(outcome.result.verdict, Verdict::same);
+    EXPECT_THAT(outcome.out, HasSubstr("same. It did not help"));
 }
 
 TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {
@@ -74,7 +93,11 @@ TEST(Calibrate, ReportsErrorRatesFromRealPairs) {
     const Outcome outcome = Workspace{}.layerbench("calibrate --max-time 3s");
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_GT(outcome.result.calibration.value().pair_deviation, 0);
-    EXPECT_THAT(outcome.out, ::testing::ContainsRegex("planted +\\+4.0%"));
+    const std::string measured =
+        format_change(outcome.contrast(Metric::cpu_ns_per_request, "planted").ratio().value());
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex("planted +\\+4.0% +" + replace_all(measured, "+", "\\+")));
+    EXPECT_THAT(outcome.server("planted").command, HasSubstr("--extra-cpu 4"));
     EXPECT_THAT(outcome.out, HasSubstr("equal servers called worse or better"));
 }
 

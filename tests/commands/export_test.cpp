@@ -1,8 +1,8 @@
 #include <boost/json/parse.hpp>
 
-#include "harness/report/exports.hpp"
-#include "harness/report/html.hpp"
-#include "harness/result/json.hpp"
+#include "harness/output/exports.hpp"
+#include "harness/output/html.hpp"
+#include "harness/output/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -76,11 +76,10 @@ TEST(Html, PutsTheVerdictFirstAndShowsWhatEachCommandFound) {
 }
 
 TEST(Exports, CsvHasNoFormulaAndNoZeroForAnAbsentFigure) {
-    const Result result{
-        .runs = {{.profile = "=1+1,\"\n",
-                  .servers = {{.name = " @x",
-                               .metrics = {{Metric::requests_per_second, {5, 4, 6.5}},
-                                           {Metric::latency_p99_us, Figure::missing("-why")}}}}}}};
+    const Result result{.runs = {{.profile = "=1+1,\"\n",
+                                  .servers = {{{.name = " @x"},
+                                               {{Metric::requests_per_second, {5, 4, 6.5}},
+                                                {Metric::latency_p99_us, Figure::missing("-why")}}}}}}};
     EXPECT_EQ(render_csv(result),
               "profile,point,server,measure,value,unit,low,high,range,problems,unavailable\r\n"
               "\"'=1+1,\"\"?\",,' @x,requests_per_second,5,1/s,4,6.5,spread,,\r\n"
@@ -95,7 +94,7 @@ TEST(Exports, TrackersGetOnlyNumbersAndOneDirectionAFile) {
     EXPECT_FALSE(bencher.at(profile + " / echo").as_object().contains("latency_p99_us"));
     EXPECT_NEAR(
         bencher.at(profile + " / app vs beast").at("cpu_ns_per_request_ratio").at("upper_value").as_double(),
-        *result.runs[0].comparison("app")->metrics.at(Metric::cpu_ns_per_request).high, 1e-12);
+        result.runs[0].contrast("app", Metric::cpu_ns_per_request).interval().value().high, 1e-12);
 
     for (const Better direction : {Better::smaller, Better::bigger}) {
         const boost::json::array entries =

@@ -2,8 +2,10 @@
 
 #include <boost/json/parse.hpp>
 
-#include "harness/analysis/layers.hpp"
+#include "harness/analysis/turns.hpp"
+#include "harness/model/rungs.hpp"
 #include "tests/support/running_server.hpp"
+#include "tests/support/saved_results.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -14,15 +16,20 @@ const std::string once_under_wrk = " --duration 1s --repeats 1 --connections 8 -
 
 void expect_whole_ladder(const Outcome& outcome) {
     ASSERT_EQ(outcome.exit, 0) << outcome;
-    for (const std::string& rung : rung_names) {
+    for (const auto& [rung, role, below, step] : rungs()) {
         EXPECT_GT(outcome.figure(Metric::cpu_ns_per_request, rung).value, 0) << rung;
         EXPECT_GT(outcome.server(rung).turns.at(0).requests, 0) << rung;
-        // A busy host may cost the rate, but never silently.
-        const Figure& rate = outcome.figure(Metric::requests_per_second, rung);
-        EXPECT_TRUE(rate.value > 0 || !problem(outcome.result, ProblemCode::contaminated).empty()) << rung;
-        if (rung == "beast") continue;
-        const Contrast& cpu = outcome.contrast(Metric::cpu_ns_per_request, rung);
-        EXPECT_TRUE(cpu.low && cpu.low < cpu.ratio && cpu.ratio < cpu.high) << rung;
+        const auto [slowest, fastest] = std::ranges::minmax(outcome.server(rung).turns, {}, rate_of);
+        const auto rate =
+            value_of(with_every_turn(outcome.result.runs[0], rung).metrics, Metric::requests_per_second);
+        EXPECT_TRUE(rate >= rate_of(slowest) && rate <= rate_of(fastest)) << rung;
+        // A busy host may cost the rate, but only by contaminating every turn, and never silently.
+        const bool withheld = clean_turns(outcome.server(rung).turns).empty();
+        EXPECT_NE(outcome.figure(Metric::requests_per_second, rung).value.has_value(), withheld) << rung;
+        EXPECT_TRUE(!withheld || !problem(outcome.result, ProblemCode::contaminated).empty()) << rung;
+        if (role == RungRole::ceiling) continue;
+        const PairedRatio cpu = outcome.contrast(Metric::cpu_ns_per_request, rung).paired.value();
+        EXPECT_TRUE(cpu.interval && cpu.interval->low < cpu.value && cpu.value < cpu.interval->high) << rung;
     }
     EXPECT_THAT(outcome.out, HasSubstr("kernel + Asio █"));
 }
@@ -42,6 +49,9 @@ TEST(Ladder, MeasuresTheBundledServersAndItsResultRendersAgain) {
     EXPECT_EQ(json.at_pointer("/runs/0/servers/0/name"), "echo");
     EXPECT_EQ(json.at_pointer("/runs/0/comparisons/0/base"), "beast");
     EXPECT_EQ(json.at_pointer("/runs/0/comparisons/0/metrics/cpu_ns_per_request/method"), "pairs");
+    EXPECT_EQ(json.at_pointer("/runs/0/layers/1/name"), "parser");
+    for (const char* key : {"cpu_ns", "low_ns", "high_ns", "resolved"})
+        EXPECT_TRUE(json.at_pointer("/runs/0/layers/1").as_object().contains(key)) << key;
     EXPECT_TRUE(json.at_pointer("/toolchain/compiler").is_string());
     if (!sanitized) {
         EXPECT_EQ(json.at_pointer("/runs/0/servers/0/metrics/allocations_per_request/value"), 0);
@@ -71,7 +81,7 @@ TEST(Ladder, AServerThatClosesEachConnectionGetsNoLayerCost) {
     EXPECT_THAT(problem(outcome.result, ProblemCode::closes_connections),
                 HasSubstr("1.0 requests per connection"))
         << outcome;
-    EXPECT_EQ(layers_of(outcome.result.runs.at(0)).size(), 3);
+    EXPECT_EQ(outcome.result.runs.at(0).layers.size(), 3);
 }
 
 TEST(Ladder, MeasuresARunningServerThatMostlyWaitsAndLeavesItRunning) {
@@ -86,9 +96,15 @@ TEST(Ladder, MeasuresARunningServerThatMostlyWaitsAndLeavesItRunning) {
 }
 
 TEST(Ladder, EveryShippedProfileFitsTheBundledApplication) {
-    const Outcome outcome = Workspace{}.layerbench(
-        "doctor --profile plaintext --profile json --profile post-order --profile large-reply --profile "
-        "pipelined");
+    std::string command = "doctor";
+    std::ptrdiff_t shipped = 0;
+    for (const auto& entry : fs::directory_iterator{source_file("profiles")}) {
+        if (entry.path().extension() != ".toml") continue;
+        command += " --profile " + entry.path().stem().string();
+        ++shipped;
+    }
+    const Outcome outcome = Workspace{}.layerbench(command);
+    EXPECT_EQ(std::ranges::count(outcome.result.findings, "reply", &Finding::topic), shipped);
     EXPECT_EQ(outcome.exit, 0) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("status 200, 262144 bytes"));
 }

@@ -5,8 +5,8 @@
 #include <boost/json/serialize.hpp>
 #include <set>
 
-#include "harness/remote/messages.hpp"
-#include "harness/result/json.hpp"
+#include "harness/load/messages.hpp"
+#include "harness/output/json.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -93,7 +93,7 @@ TEST(LoadVia, SharesTheRateAndSaysWhatIsWrongWithAGenerator) {
     }
 }
 
-boost::json::value over_the_line(const boost::json::object& message) {
+boost::json::value over_the_channel(const boost::json::object& message) {
     return boost::json::parse(boost::json::serialize(message));
 }
 
@@ -107,7 +107,7 @@ RC_GTEST_PROP(LoadVia, PercentilesAreThoseOfAllRequestsTogether,
             tally.latency.record(Duration{ns});
             all.record(Duration{ns});
         }
-        merged.merge(tally_in(over_the_line(to_message(tally))));
+        merged.merge(tally_in(over_the_channel(to_message(tally))));
     }
     for (const double share : {0.5, 0.99, 1.0})
         RC_ASSERT(merged.latency.quantile(share) == all.quantile(share));
@@ -132,7 +132,7 @@ RC_GTEST_PROP(LoadVia, AnyBytesCrossTheLine, (const std::string& request, const 
     const loadgen::Workload sent{
         .scenario = {.request = {request},
                      .expectation = {.status = 201, .body = body, .body_contains = body, .failures = {503}}}};
-    const loadgen::Workload received = workload_in(over_the_line(to_message(sent)));
+    const loadgen::Workload received = workload_in(over_the_channel(to_message(sent)));
     RC_ASSERT(received.scenario.request.bytes == request);
     RC_ASSERT(received.scenario.expectation.body == body);
     RC_ASSERT(to_message(received) == to_message(sent));

@@ -1,14 +1,11 @@
 #include <gmock/gmock.h>
 
-#include <boost/json/parse.hpp>
-
-#include <algorithm>
-
-#include "harness/render/markdown.hpp"
-#include "harness/render/text.hpp"
-#include "harness/result/journal.hpp"
-#include "harness/result/json.hpp"
+#include "harness/config/journal_file.hpp"
+#include "harness/output/json.hpp"
+#include "harness/output/markdown.hpp"
+#include "harness/output/text.hpp"
 #include "probe/text.hpp"
+#include "tests/support/saved_results.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -18,23 +15,11 @@ std::string sample(const std::string& name) {
     return try_read(source_file("tests/data/formats/1/" + name)).value();
 }
 
-/// Whether everything in `old` is in `now` too, which may have gained keys.
-bool survives(const boost::json::value& old, const boost::json::value& now) {
-    if (old.is_object()) {
-        return std::ranges::all_of(
-            old.get_object(), [&](const auto& item) { return survives(item.value(), now.at(item.key())); });
-    }
-    if (old.is_array()) return std::ranges::equal(old.get_array(), now.as_array(), survives);
-    return old.is_number() ? std::abs(old.to_number<double>() - now.to_number<double>()) <=
-                                 1e-12 * std::abs(old.to_number<double>())
-                           : old == now;
-}
-
 TEST(Report, ResultsOfTheFirstFormatOpenWholeAndRenderAsTheyShould) {
     for (const std::string command : {"ladder", "compare", "gate", "sweep", "hotspots"}) {
         const std::string json = sample(command + ".json");
         const Result result = result_from_json(json, command);
-        EXPECT_TRUE(survives(boost::json::parse(json), boost::json::parse(to_json(result)))) << command;
+        EXPECT_EQ(first_loss(json, to_json(result)), "") << command;
         EXPECT_EQ(render_text(result), try_read(source_file("tests/data/rendered/" + command + ".txt")));
     }
 }

@@ -3,6 +3,7 @@
 #include "harness/analysis/inside.hpp"
 #include "harness/system/cpus.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/saved_results.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -63,10 +64,9 @@ TEST(Sweep, ExpectedFailuresAreValidAndNeverGoodput) {
         EXPECT_NEAR(app.failed_share.value(), injected, chance(injected, app.inside.value().own()->count()));
         EXPECT_EQ(app.failed_share, app.inside->own()->share(probe::Outcome::failure));
         EXPECT_EQ(app.turns[0].latency_p50_us.has_value(), injected < 1);
-        if (const auto rate = value_of(app.metrics, Metric::requests_per_second)) {
-            EXPECT_NEAR(*value_of(app.metrics, Metric::goodput_per_second), *rate * (1 - injected),
-                        *rate * 0.1);
-        }
+        const Figures figures = with_every_turn(run, "app").metrics;
+        const double rate = value_of(figures, Metric::requests_per_second).value();
+        EXPECT_NEAR(value_of(figures, Metric::goodput_per_second).value(), rate * (1 - injected), rate * 0.1);
     }
     EXPECT_EQ(workspace.shell("layerbench report ../result.json").out, outcome.out);
 
@@ -118,6 +118,18 @@ TEST(Sweep, ShowsTheStallsAndTheImbalanceThatATrackerSaw) {
               29e6);  // Less one beat.
     EXPECT_THAT(outcome.out, HasSubstr("Event-loop stalls: "));
     EXPECT_THAT(problem(outcome.result, ProblemCode::imbalance), HasSubstr("2.0 times its share"));
+}
+
+TEST(Sweep, APointThatIsTakenFromWrkKeepsAllItsLoadThreads) {
+    const Outcome outcome =
+        Workspace{}.layerbench("sweep --over duration=1s,50ms --repeats 1 --connections 3 --load-threads 2" +
+                               server_option(specimen("costly")));
+    ASSERT_EQ(outcome.result.runs.size(), 2U) << outcome;
+    for (const auto& run : outcome.result.runs) {
+        EXPECT_EQ(run.conditions.generator, GeneratorKind::builtin);
+        EXPECT_EQ(run.conditions.load_threads, 2U);
+    }
+    EXPECT_THAT(outcome.out, Not(HasSubstr("wrk ran")));
 }
 
 TEST(Sweep, RefusesWhatItCannotVary) {

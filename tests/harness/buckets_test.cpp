@@ -1,9 +1,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "harness/analysis/buckets.hpp"
 #include "harness/analysis/sites.hpp"
-#include "harness/hotspots/buckets.hpp"
-#include "harness/render/hotspots.hpp"
+#include "harness/measure/profiled_rounds.hpp"
+#include "harness/output/hotspots.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/trial.hpp"
 
@@ -50,7 +51,7 @@ TEST(BucketRules, AUsersOwnComeFirstAndBadOnesAreNamed) {
 }
 
 TEST(PerfScript, IsReadWithAndWithoutCallChains) {
-    const Samples samples = with_short_names(parse_perf_script(
+    const StackWeights samples = with_short_names(parse_perf_script(
         "    200040  ffffffff8100 _ZN4shop5priceIiEEvT_.isra.0 (/srv/my (new) shop (deleted))\n"
         "       100 \n\tffffffff81a00010 tcp_sendmsg ([kernel.kallsyms])\n\t   1f0 send@@GLIBC_2.2.5 (" +
         libc +
@@ -77,7 +78,7 @@ Hotspots profile_with(std::initializer_list<double> malloc_ns, bool sees_kernel 
                           100,
                           2});
     }
-    return sort_into_buckets(rounds, BucketRules{{}}, sees_kernel);
+    return sort_into_buckets(samples_by_function(rounds, BucketRules{{}}, sees_kernel));
 }
 
 TEST(Buckets, HoldSelfTimeAndAHiddenKernelIsUnmeasured) {

@@ -1,9 +1,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "harness/analysis/budget_checks.hpp"
 #include "harness/analysis/sites.hpp"
-#include "harness/gate/budget_file.hpp"
-#include "harness/profile/toml_table.hpp"
+#include "harness/config/budget_file.hpp"
+#include "harness/config/toml_table.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -14,7 +15,7 @@ Figure steady(double value) {
 }
 
 CheckStatus status(const std::string& budget, double value, double beast = 100) {
-    return check_count(Budget::parse(budget), allocations, steady(value), steady(beast)).status;
+    return check_count(parse_budget(budget), allocations, steady(value), steady(beast)).status;
 }
 
 TEST(Budget, IsAbsoluteOrAStepOverBeast) {
@@ -32,21 +33,23 @@ TEST(Budget, IsAbsoluteOrAStepOverBeast) {
     }
     EXPECT_EQ(status("9", 8), CheckStatus::improved);
     EXPECT_EQ(status("beast + 8%", 1, 0), CheckStatus::over);
-    EXPECT_EQ(check_count(Budget::parse("9"), allocations, Figure::missing("why"), {}).status,
+    EXPECT_EQ(check_count(parse_budget("9"), allocations, Figure::missing("why"), {}).status,
               CheckStatus::unmeasured);
-    EXPECT_EQ(check_count(Budget::parse("beast"), allocations, steady(0), Figure::missing("why")).reason,
+    EXPECT_EQ(check_count(parse_budget("beast"), allocations, steady(0), Figure::missing("why")).reason,
               "why");
 }
 
 TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
     const Figure figure{.value = 150, .min = 149.99, .max = 150.01, .steady = false};
-    EXPECT_EQ(status(Budget::fitting(Budget::Form::absolute, allocations, figure, 0).text(), 151),
+    EXPECT_EQ(status(fitting_budget(BudgetForm::absolute, allocations, figure, 0).text(), 151),
               CheckStatus::over);
 }
 
 TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
     const auto timing = [](double low, double high) {
-        return check_timing(Budget::parse("1.10 * beast"), {(low + high) / 2, low, high}).status;
+        return check_timing(parse_budget("1.10 * beast"), Metric::cpu_ns_per_request,
+                            {PairedRatio{{(low + high) / 2, Interval{low, high}}}})
+            .status;
     };
     EXPECT_EQ(timing(1.11, 1.2), CheckStatus::over);
     EXPECT_EQ(timing(1.09, 1.2), CheckStatus::inconclusive);
@@ -57,8 +60,8 @@ RC_GTEST_PROP(Budget, OneFittedToAFigureIsMetByItOnceWrittenAndRead,
               (std::uint16_t count, std::uint8_t spread, std::uint8_t beast)) {
     const double value = count / 300.0;
     const Figure figure{.value = value, .min = value, .max = value + spread / 300.0, .steady = spread == 0};
-    const auto form = *rc::gen::element(Budget::Form::absolute, Budget::Form::step, Budget::Form::factor);
-    const Budget budget = Budget::parse(Budget::fitting(form, allocations, figure, beast).text());
+    const auto form = *rc::gen::element(BudgetForm::absolute, BudgetForm::step, BudgetForm::factor);
+    const Budget budget = parse_budget(fitting_budget(form, allocations, figure, beast).text());
     const Check check = check_count(budget, allocations, figure, steady(beast));
     RC_ASSERT(check.status == CheckStatus::within);
     RC_ASSERT(*check.limit >= *figure.max - 1e-9);
@@ -78,7 +81,7 @@ TEST(BudgetFile, ErrorsNameTheLineAndWhatIsAllowed) {
 
 TEST(BudgetFile, AnUpdateChangesValuesAndNothingElseInAnyLayout) {
     const LayerBudgets layer{
-        {{allocations, {.amount = 12}}, {Metric::syscalls_per_request, {Budget::Form::step}}}};
+        {{allocations, {.amount = 12}}, {Metric::syscalls_per_request, {BudgetForm::step}}}};
     const std::vector<std::pair<std::string, std::string>> layouts{
         {"# é\n[profiles.a.app] # why\ncpu_ns_per_request = '1.1 * beast'\nallocations_per_request = 9  # "
          "é\n\n# end\n",

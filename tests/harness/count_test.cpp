@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
-#include "harness/count/counting.hpp"
+#include "harness/analysis/analyse.hpp"
+#include "harness/measure/counting.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
 namespace {
 
-constexpr Metric instructions = Metric::instructions_per_request;
+const Metric& instructions = Metric::instructions_per_request;
 
 ServerResult count(const std::string& command, const CounterSet& counters = usual_counters(false),
                    bool sites = false) {
     Trial trial{command};
-    ServerResult server;
-    take_counts(trial.bench, trial.examine().subject, counters, server);
-    if (sites) find_sites(trial.bench, trial.subject, server);
-    return server;
+    ServerSamples server;
+    take_counts(trial.launcher, trial.examine().subject, counters, server, trial.progress);
+    if (sites) find_sites(trial.launcher, trial.subject, server, trial.progress);
+    return analyse({.servers = {server}}, {}).run.servers.at(0);
 }
 
 Figure allocations_of(const std::string& command) {

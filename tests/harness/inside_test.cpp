@@ -4,8 +4,8 @@
 #include <boost/json/parse.hpp>
 
 #include "harness/analysis/recovery.hpp"
-#include "harness/result/probe_json.hpp"
-#include "harness/trial/peephole.hpp"
+#include "harness/output/probe_json.hpp"
+#include "harness/subject/probe_reader.hpp"
 #include "probe/probe.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
@@ -13,15 +13,15 @@
 namespace layerbench::testing {
 namespace {
 
-/// 100 requests every 10 ms; `troubled` says how many at each time.
-Recovery recovery_with(const std::function<std::uint64_t(int)>& troubled) {
+/// 100 requests every 10 ms; `failed` says how many fail at each time.
+Recovery recovery_with(const std::function<std::uint64_t(int)>& failed) {
     Recovery trial{.fault_at_ms = -500};
     for (int ms = -740; ms <= 1000; ms += 10)
-        trial.timeline.push_back({static_cast<double>(ms), 100, troubled(ms)});
+        trial.timeline.push_back({static_cast<double>(ms), 100, failed(ms)});
     return trial;
 }
 
-TEST(Recovery, EndsWhereTroubleReturnsToItsUsualRate) {
+TEST(Recovery, EndsWhereFailuresReturnToTheirUsualRate) {
     EXPECT_EQ(recovery_time(recovery_with([](int ms) { return ms > -500 && ms <= 120 ? 90 : 0; })).value,
               120);
     EXPECT_EQ(recovery_time(recovery_with([](int ms) { return ms > -500 && ms <= 0 ? 90 : 0; })).value, 0);
@@ -86,12 +86,12 @@ TEST(Inside, ABusyHealthyRecorderDoesNotHideAnotherAndSecretsStayOut) {
                 ::testing::AllOf(HasSubstr("key=${PROBE_TEST_TOKEN}"), Not(HasSubstr("ssss"))));
 }
 
-TEST(Peephole, FiguresThatWereLostOrResetAreAbsentWithTheirReason) {
-    const Published before{.probes = {{"a", {"", probe::run([] {})}}}};
+TEST(ProbeReader, FiguresThatWereLostOrResetAreAbsentWithTheirReason) {
+    const ProbeTotals before{.probes = {{"a", {"", probe::run([] {})}}}};
     EXPECT_THAT(inside_between(before, {}).unavailable, HasSubstr("ended under load"));
     EXPECT_THAT(inside_between(before, {.probes = {{"a", {}}}}).unavailable, HasSubstr("reset"));
 
-    Published forked = before;
+    ProbeTotals forked = before;
     forked.probes["b"] = forked.probes["c"] = before.probes.at("a");
     EXPECT_EQ(inside_between(before, forked).own()->count(), 2000U);
 }

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "harness/config/selection.hpp"
+#include "harness/config/toml_table.hpp"
+#include "harness/config/values.hpp"
 #include "harness/model/escaping.hpp"
-#include "harness/profile/selection.hpp"
-#include "harness/profile/toml_table.hpp"
-#include "harness/profile/values.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -18,7 +18,7 @@ protected:
     }
 
     std::string refusal(const std::string& text, const Selection& selection = {}) {
-        return refusal_of([&] { Bench::check(load(text, selection)); });
+        return refusal_of([&] { check_profile(load(text, selection)); });
     }
 
     std::string wire(const std::string& text) { return to_wire(load(text).request, secrets).bytes; }

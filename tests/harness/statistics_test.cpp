@@ -8,49 +8,50 @@
 #include <numeric>
 #include <random>
 
-#include "harness/analysis/looks.hpp"
+#include "harness/analysis/checkpoints.hpp"
 
 namespace layerbench {
 namespace {
 
-std::vector<std::size_t> equal_looks(std::size_t count) {
-    std::vector<std::size_t> looks(count);
-    std::iota(looks.begin(), looks.end(), 1);
-    return looks;
+std::vector<std::size_t> equal_checkpoints(std::size_t count) {
+    std::vector<std::size_t> checkpoints(count);
+    std::iota(checkpoints.begin(), checkpoints.end(), 1);
+    return checkpoints;
 }
 
-TEST(Looks, BoundariesMatchPococksTable) {
-    EXPECT_NEAR(pocock_boundary(equal_looks(1), 0.05), 1.960, 0.002);
-    EXPECT_NEAR(pocock_boundary(equal_looks(5), 0.05), 2.413, 0.002);
-    EXPECT_NEAR(pocock_boundary(equal_looks(5), 0.01), 2.986, 0.002);
-    EXPECT_NEAR(pocock_boundary(equal_looks(10), 0.01), 3.117, 0.002);
+TEST(Checkpoints, BoundariesMatchPococksTable) {
+    EXPECT_NEAR(pocock_boundary(equal_checkpoints(1), 0.05), 1.960, 0.002);
+    EXPECT_NEAR(pocock_boundary(equal_checkpoints(5), 0.05), 2.413, 0.002);
+    EXPECT_NEAR(pocock_boundary(equal_checkpoints(5), 0.01), 2.986, 0.002);
+    EXPECT_NEAR(pocock_boundary(equal_checkpoints(10), 0.01), 3.117, 0.002);
 }
 
-/// The share of runs in which the interval at any look misses the true centre.
-double share_missing(const Looks& looks, const std::function<double()>& draw) {
+/// The share of runs in which the interval at any checkpoint misses the true centre.
+double share_missing(const Checkpoints& checkpoints, const std::function<double()>& draw) {
     constexpr int runs = 2000;
     int missed = 0;
     for (int run = 0; run < runs; ++run) {
         std::vector<double> values;
-        missed += std::ranges::any_of(looks.at,
-                                      [&](std::size_t size) {
-                                          while (values.size() < size) values.push_back(draw());
-                                          const Estimate estimate = trimmed_mean(values);
-                                          return std::abs(estimate.centre) > *estimate.half_width(looks.z);
-                                      })
-                      ? 1
-                      : 0;
+        missed +=
+            std::ranges::any_of(checkpoints.at,
+                                [&](std::size_t size) {
+                                    while (values.size() < size) values.push_back(draw());
+                                    const Estimate estimate = trimmed_mean(values);
+                                    return std::abs(estimate.centre) > *estimate.half_width(checkpoints.z);
+                                })
+                ? 1
+                : 0;
     }
     return static_cast<double>(missed) / runs;
 }
 
-TEST(Looks, IntervalsHoldAtEveryLookTogetherWhereOrdinaryOnesDoNot) {
+TEST(Checkpoints, IntervalsHoldAtEveryCheckpointTogetherWhereOrdinaryOnesDoNot) {
     std::mt19937_64 random{1};
     std::student_t_distribution<double> heavy_tailed{3};
     const auto draw = [&] { return heavy_tailed(random); };
-    const Looks looks = plan_looks(40, 0.01);
-    EXPECT_LE(share_missing(looks, draw), 0.015);  // 1%, and twice this simulation's own error.
-    EXPECT_GT(share_missing({looks.at, two_sided_z(0.01)}, draw), 0.02);
+    const Checkpoints checkpoints = plan_checkpoints(40, 0.01);
+    EXPECT_LE(share_missing(checkpoints, draw), 0.015);  // 1%, and twice this simulation's own error.
+    EXPECT_GT(share_missing({checkpoints.at, two_sided_z(0.01)}, draw), 0.02);
 }
 
 TEST(TrimmedMean, MatchesAWorkedExample) {

@@ -1,15 +1,15 @@
 // Servers that are odd but healthy, and figures that need a word beside them.
 
-#include "harness/trial/turn.hpp"
+#include "harness/measure/turn.hpp"
 
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "harness/analysis/turns.hpp"
-#include "harness/profile/selection.hpp"
+#include "harness/config/selection.hpp"
+#include "harness/measure/ceiling_history.hpp"
 #include "harness/system/host_load.hpp"
-#include "harness/trial/ceiling_history.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -83,7 +83,7 @@ TEST(Turn, ABodyReachesTheServerByteForByteAndNumbersNeverRepeat) {
         }};
     const Turn turn = trial.examine().turn();
     const std::string seen = workspace.read("seen");
-    const std::size_t length = trial.bench.request.bytes.size();
+    const std::size_t length = trial.setup.request.bytes.size();
     std::set<std::string> numbers;
     for (std::size_t at = 0; at < seen.size(); at += length) {
         const std::string number = seen.substr(at + 6, loadgen::sequence_digits);
@@ -160,10 +160,40 @@ TEST(Placement, KeepsServerAndLoadOnSeparateCores) {
     EXPECT_TRUE(place({{3}}, 1, 1).overlaps());
 }
 
-TEST(Contamination, ABusyProcessOnOurCpusIsSeen) {
-    Trial trial{specimen("costly sleep-us=1000")};
-    const Process hog{{.arguments = in_shell("while :; do :; done"), .cpus = trial.bench.cpus.server}};
-    EXPECT_NE(contamination_of(trial.examine().turn()), "");
+TEST(Contamination, IsTheBusyTimeThatIsNotOurs) {
+    const auto share = [](Duration idle, Duration ours) {
+        return other_cpu_share({}, {.at = Clock::time_point{1s}, .idle = idle, .steal = 80ms}, in_ns(ours),
+                               2);
+    };
+    EXPECT_EQ(share(1820ms, 100ms), 0);
+    EXPECT_EQ(share(20ms, 1900ms), 0);
+    EXPECT_NEAR(share(800ms, 100ms), 0.5, 1e-9);
+}
+
+// The host may be busy anyway, so each share is held against the clocks of the processes themselves.
+TEST(Contamination, ABusyProcessIsSeenAndABusyServerIsNot) {
+    Trial trial{specimen("costly work-us=1000")};
+    const auto server = trial.examine().launcher.start(trial.subject);
+    const auto load = trial.sources.open(*server, trial.conditions);
+    const Process hog{{.arguments = in_shell("while :; do :; done"), .cpus = trial.setup.cpus.load}};
+    const Turn turn = take_turn(*server, *load, {.time = 1s});
+    const double hog_ns = in_ns(ProcessTree::below(hog.supervisor()).usage().cpu);
+    const double capacity = turn.wall_ns * static_cast<double>(trial.setup.cpus.all().size());
+    EXPECT_NE(contamination_of(turn), "");
+    EXPECT_GT(turn.other_cpu_share, 0.5 * hog_ns / capacity);
+    EXPECT_LT(turn.other_cpu_share, 1 - 0.5 * turn.server_cpu_ns.value() / capacity);
+}
+
+TEST(Turn, OneProcessServesSeveralAndGrowsOld) {
+    Trial trial{specimen("costly slow-requests=50 slow-us=5000"),
+                [](Profile& p) { p.load.duration = 100ms; }};
+    const auto server = trial.examine().launcher.start(trial.subject);
+    const auto load = trial.sources.open(*server, trial.conditions);
+    const auto cpu_of_next = [&] {
+        return take_turn(*server, *load, {.time = 20s, .requests = 100}).server_cpu_ns.value();
+    };
+    const double young = cpu_of_next();
+    EXPECT_LT(cpu_of_next(), young / 2);
 }
 
 TEST(Contamination, StealAndThrottlingAreReadUnderBothCgroupVersions) {
@@ -192,7 +222,7 @@ TEST(Contamination, StealAndThrottlingAreReadUnderBothCgroupVersions) {
     EXPECT_EQ(contamination_of({.other_cpu_share = 0.05, .steal_share = 0.05}), "");
 }
 
-Turn turn_of(std::uint64_t requests, const std::string& contaminated = "") {
+Turn turn_with(std::uint64_t requests, const std::string& contaminated = "") {
     return {.requests = requests, .wall_ns = 1e9, .server_cpu_ns = 1e9, .contaminated = contaminated};
 }
 
@@ -200,26 +230,32 @@ TEST(Contamination, TheCeilingIsHeldAgainstItsHistory) {
     const Workspace workspace;
     ::setenv("XDG_CACHE_HOME", workspace.path().c_str(), 1);
     const auto history = [](unsigned connections) {
-        return CeilingHistory{{}, {.connections = connections}, 100};
+        return CeilingHistory{{}, {}, {.connections = connections}, 100};
     };
     for (int run = 0; run < 2; ++run) {
-        EXPECT_EQ(history(64).shortfall(turn_of(1)), "");
-        history(64).add({turn_of(100'000)});
+        EXPECT_EQ(history(64).shortfall(turn_with(1)), "");
+        history(64).add({turn_with(100'000)});
     }
-    EXPECT_EQ(history(64).shortfall(turn_of(60'000)), "");
-    EXPECT_THAT(history(64).shortfall(turn_of(40'000)), HasSubstr("fell to 40000 req/s from the 100000"));
-    EXPECT_EQ(history(1).shortfall(turn_of(40'000)), "");
+    EXPECT_EQ(history(64).shortfall(turn_with(60'000)), "");
+    EXPECT_THAT(history(64).shortfall(turn_with(40'000)), HasSubstr("fell to 40000 req/s from the 100000"));
+    EXPECT_EQ(history(1).shortfall(turn_with(40'000)), "");
+}
+
+std::vector<Problem> problems_in(ServerResult& server, const Conditions& conditions) {
+    std::vector<Problem> problems;
+    summarize_turns(server, conditions, problems);
+    return problems;
 }
 
 TEST(Rounds, DroppedTurnsAreLeftOutAndTooFewWithholdTheFigures) {
     const Conditions conditions{.load_threads = 1, .repeats = 3, .server_cpus = {1}, .load_cpus = {0}};
-    ServerResult server{.turns = {turn_of(100), turn_of(5, "a hog"), turn_of(300)}};
-    EXPECT_EQ(summarize_turns(server, conditions).at(0).code, ProblemCode::contaminated);
+    ServerResult server{{.turns = {turn_with(100), turn_with(5, "a hog"), turn_with(300)}}};
+    EXPECT_EQ(problems_in(server, conditions).at(0).code, ProblemCode::contaminated);
     EXPECT_EQ(value_of(server.metrics, Metric::requests_per_second), 200);
     EXPECT_EQ(server.valid_rounds, 2);
     EXPECT_EQ(server.attempted_rounds, 3);
     server.turns[0].contaminated = "a hog";
-    EXPECT_THAT(summarize_turns(server, conditions).at(0).message, HasSubstr("withheld"));
+    EXPECT_THAT(problems_in(server, conditions).at(0).message, HasSubstr("withheld"));
     EXPECT_FALSE(value_of(server.metrics, Metric::requests_per_second));
 }
 
@@ -227,20 +263,19 @@ TEST(Rounds, ASaturatedGeneratorAnIdleReactorAndSurplusThreadsAreNamed) {
     const Conditions conditions{
         .threads = 2, .load_threads = 1, .repeats = 1, .server_cpus = {1}, .load_cpus = {0}};
     const auto problems_of = [&](std::vector<double> thread_cpu_ns, bool client_bound) {
-        ServerResult server{.turns = {{.requests = 1,
-                                       .wall_ns = 1e9,
-                                       .thread_cpu_ns = std::move(thread_cpu_ns),
-                                       .client_bound = client_bound}}};
-        return Result{.problems = summarize_turns(server, conditions)};
+        ServerResult server{{.turns = {{.requests = 1,
+                                        .wall_ns = 1e9,
+                                        .thread_cpu_ns = std::move(thread_cpu_ns),
+                                        .client_bound = client_bound}}}};
+        return Result{.problems = problems_in(server, conditions)};
     };
     EXPECT_THAT(problem(problems_of({9e8}, false), ProblemCode::imbalance), HasSubstr("90%, 0%"));
     EXPECT_THAT(problem(problems_of({5e8, 4e8}, false), ProblemCode::oversubscribed),
                 HasSubstr("2 threads did the work on 1 CPU"));
     EXPECT_EQ(problem(problems_of({5e8, 4e8}, false), ProblemCode::imbalance), "");
     EXPECT_NE(problem(problems_of({}, true), ProblemCode::client_bound), "");
-    const Trial trial{"unused"};
-    EXPECT_TRUE(trial.bench.is_client_bound(990ms, 1s, 1));
-    EXPECT_FALSE(trial.bench.is_client_bound(800ms, 1s, 1));
+    EXPECT_TRUE(is_saturated(990ms, 1s, 2, 1));
+    EXPECT_FALSE(is_saturated(800ms, 1s, 1, 1));
 }
 
 }  // namespace

@@ -18,16 +18,16 @@ void impatient(Profile& profile) {
     profile.load.timeout = 1s;
 }
 
-struct Fault {
+struct PlantedFault {
     std::string name;
     std::string arguments;
     ProblemCode code;
 };
 
-class FaultInATurn : public ::testing::TestWithParam<std::tuple<Fault, GeneratorKind>> {};
+class FaultInATurn : public ::testing::TestWithParam<std::tuple<PlantedFault, GeneratorKind>> {};
 
 TEST_P(FaultInATurn, MakesTheRunInvalidThoughTheFirstCheckPassed) {
-    const Fault& fault = std::get<0>(GetParam());
+    const PlantedFault& fault = std::get<0>(GetParam());
     Trial trial{specimen("faulty"), [](Profile& profile) {
                     impatient(profile);
                     profile.load.generator = std::get<1>(GetParam());
@@ -39,15 +39,15 @@ TEST_P(FaultInATurn, MakesTheRunInvalidThoughTheFirstCheckPassed) {
 
 INSTANTIATE_TEST_SUITE_P(
     EitherGenerator, FaultInATurn,
-    ::testing::Combine(::testing::Values(Fault{"QuickErrors", "errors-after=20", ProblemCode::wrong_status},
-                                         Fault{"OtherBody", "change-after=20", ProblemCode::wrong_body},
-                                         Fault{"ShorterBody", "change-after=20 changed=h",
-                                               ProblemCode::wrong_body},
-                                         Fault{"TwoReplies", "double-after=20", ProblemCode::surplus_replies},
-                                         Fault{"Hang", "hang-after=20", ProblemCode::unanswered},
-                                         Fault{"FourOfSixteen", "pool=4", ProblemCode::unanswered},
-                                         Fault{"Crash", "crash-after=20", ProblemCode::server_exited}),
-                       ::testing::Values(GeneratorKind::wrk, GeneratorKind::builtin)),
+    ::testing::Combine(
+        ::testing::Values(PlantedFault{"QuickErrors", "errors-after=20", ProblemCode::wrong_status},
+                          PlantedFault{"OtherBody", "change-after=20", ProblemCode::wrong_body},
+                          PlantedFault{"ShorterBody", "change-after=20 changed=h", ProblemCode::wrong_body},
+                          PlantedFault{"TwoReplies", "double-after=20", ProblemCode::surplus_replies},
+                          PlantedFault{"Hang", "hang-after=20", ProblemCode::unanswered},
+                          PlantedFault{"FourOfSixteen", "pool=4", ProblemCode::unanswered},
+                          PlantedFault{"Crash", "crash-after=20", ProblemCode::server_exited}),
+        ::testing::Values(GeneratorKind::wrk, GeneratorKind::builtin)),
     [](const auto& each) {
         return std::get<0>(each.param).name + "_" + std::string{name_of(std::get<1>(each.param))};
     });

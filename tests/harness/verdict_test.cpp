@@ -24,18 +24,22 @@ struct Truth {
     double noise = 0.005;
 };
 
-Judgement judge_truth(const Truth& truth, const Rule& rule = {}) {
+Judgement judge_truth(const Truth& truth, const Voting& voting = {}) {
     std::vector<PairRatios> pairs;
     for (int i = 0; i < 30; ++i) {
         const auto log = [&](double ratio) {
             const double value = std::log(ratio) + truth.noise * (i % 3 - 1);
             return LogRatio{value, value};
         };
-        pairs.push_back({{log(truth.cpu), log(truth.rate), log(truth.latency), log(1), log(truth.p99)},
-                         truth.base_client_bound,
-                         truth.head_client_bound});
+        PairRatios& pair = pairs.emplace_back(PairRatios{.base_client_bound = truth.base_client_bound,
+                                                         .head_client_bound = truth.head_client_bound});
+        pair[Metric::cpu_ns_per_request] = log(truth.cpu);
+        pair[Metric::requests_per_second] = log(truth.rate);
+        pair[Metric::unloaded_latency_p50_us] = log(truth.latency);
+        pair[Metric::latency_p50_us] = log(1);
+        pair[Metric::latency_p99_us] = log(truth.p99);
     }
-    return judge(rule, pairs, 3.5);
+    return judge(voting, pairs, 3.5);
 }
 
 TEST(Verdict, FollowsTheMargins) {
@@ -74,8 +78,9 @@ TEST(Verdict, WhatBusyPollingWinsIsATrade) {
 }
 
 TEST(Verdict, NothingIsTheSameWithoutItsCpu) {
-    const std::vector<PairRatios> pairs(20, {{std::nullopt, LogRatio{}, LogRatio{}}});
-    EXPECT_EQ(judge({}, pairs, 3.5).verdict, Verdict::inconclusive);
+    PairRatios pair;
+    pair[Metric::requests_per_second] = pair[Metric::unloaded_latency_p50_us] = LogRatio{};
+    EXPECT_EQ(judge({}, std::vector(20, pair), 3.5).verdict, Verdict::inconclusive);
 }
 
 TEST(Verdict, P99VotesOnlyWhenAsked) {
@@ -90,15 +95,14 @@ TEST(Verdict, ARateThatTheGeneratorLimitedDoesNotVote) {
     EXPECT_EQ(judge_truth({.rate = 0.5, .base_client_bound = true}).verdict, Verdict::worse);
 }
 
-Comparison weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
+Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
     const auto server = [&](double allocated, double called) {
-        return ServerResult{
-            .metrics = {{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
-                        {Metric::syscalls_per_request, {.value = called, .steady = true}}}};
+        return Figures{{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
+                       {Metric::syscalls_per_request, {.value = called, .steady = true}}};
     };
-    Comparison comparison{.verdict = by_time};
-    weigh_counts(server(7, 5), server(head_allocations, head_syscalls), std::nullopt, comparison);
-    return comparison;
+    Contrasts contrasts = count_differences(server(7, 5), server(head_allocations, head_syscalls));
+    add_count_votes(server(7, 5), server(head_allocations, head_syscalls), contrasts);
+    return decide_with_counts({by_time}, contrasts, std::nullopt);
 }
 
 TEST(Verdict, ACountDecidesOnlyWhereTimeIsTheSame) {
@@ -129,10 +133,7 @@ std::vector<Pair> made_up(std::size_t pairs, unsigned steps, const Cost& cost) {
 }
 
 Judgement judge_pairs(const std::vector<Pair>& pairs) {
-    std::vector<PairRatios> ratios;
-    ratios.reserve(pairs.size());
-    for (const Pair& pair : pairs) ratios.push_back(ratios_of(pair));
-    return judge({}, ratios, 3.5);
+    return judge({}, ratios_of(pairs), 3.5);
 }
 
 TEST(Verdict, ACostThatFallsInFewSlicesStillCounts) {
@@ -141,7 +142,7 @@ TEST(Verdict, ACostThatFallsInFewSlicesStillCounts) {
         return side == Side::base ? 1 : step == 3 ? 1.55 : 0.95;
     }));
     EXPECT_EQ(batched.verdict, Verdict::worse);
-    EXPECT_NEAR(*batched.metrics.at(Metric::cpu_ns_per_request).ratio, 1.05, 0.01);
+    EXPECT_NEAR(*batched.metrics.at(Metric::cpu_ns_per_request).ratio(), 1.05, 0.01);
 }
 
 TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {

@@ -3,6 +3,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/specimens)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/specimens)
 add_custom_target(specimens)
+if(LAYERBENCH_SPECIMENS)
+  file(CREATE_LINK ${LAYERBENCH_SPECIMENS} ${PROJECT_BINARY_DIR}/specimens SYMBOLIC)
+  return()
+endif()
 
 function(add_specimen name source)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPILE;LINK")
@@ -13,11 +17,14 @@ function(add_specimen name source)
 endfunction()
 
 add_specimen(faulty faulty.cpp)
-add_specimen(costly costly.cpp)
+add_library(costly_object OBJECT costly.cpp)
+target_compile_options(costly_object PRIVATE -O3 -g1)
+set(costly $<TARGET_OBJECTS:costly_object>)
+add_specimen(costly ${costly})
 add_specimen(costly-debug costly.cpp COMPILE -O0 -g)
 add_specimen(costly-asan costly.cpp COMPILE -fsanitize=address LINK -fsanitize=address)
-add_specimen(costly-static costly.cpp LINK -static)
-add_specimen(costly-stripped costly.cpp LINK -s)
+add_specimen(costly-static ${costly} LINK -static)
+add_specimen(costly-stripped ${costly} LINK -s)
 
 # Beast's own example, compiled where the distribution put it.
 file(GLOB example_folders /usr/share/doc/libboost*-doc/examples/libs/beast/example/http/server/async)
@@ -28,7 +35,7 @@ if(NOT BEAST_EXAMPLE)
 endif()
 add_specimen(http_server_async ${BEAST_EXAMPLE} COMPILE -w -DNDEBUG LINK Boost::headers)
 
-add_specimen(costly-own-malloc "costly.cpp;own_malloc.cpp")
+add_specimen(costly-own-malloc "${costly};own_malloc.cpp")
 
 add_library(allocator_library SHARED allocator_library.cpp)
 target_compile_options(allocator_library PRIVATE -O0 -fno-builtin)

@@ -14,7 +14,7 @@ std::string specimen(const std::string& name_and_arguments);
 /// A shell command for `layerbench-server`.
 std::string bundled(const std::string& arguments);
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef LAYERBENCH_SANITIZED
 inline constexpr bool sanitized = true;
 #else
 inline constexpr bool sanitized = false;

@@ -1,8 +1,8 @@
 #include "tests/support/trial.hpp"
 
-#include "harness/errors.hpp"
-#include "harness/trial/examine.hpp"
-#include "harness/trial/turn.hpp"
+#include "base/errors.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/measure/turn.hpp"
 
 namespace layerbench::testing {
 namespace {
@@ -17,16 +17,18 @@ Profile profile_for(const std::string& command, const std::function<void(Profile
 }  // namespace
 
 Trial::Trial(const std::string& command, const std::function<void(Profile&)>& adjust)
-    : bench{profile_for(command, adjust), job}, subject{subject_of(bench.profile)} {}
+    : setup{Setup::of(profile_for(command, adjust), secrets)} {
+    pin_harness(setup.cpus.load);
+}
 
 Trial& Trial::examine() {
-    layerbench::examine(bench, subject);
-    conditions = plan_turns(bench, subject);
+    layerbench::examine(launcher, subject);
+    conditions = sources.plan(setup, subject, problems, progress);
     return *this;
 }
 
-Turn Trial::turn() {
-    return take_turn(bench, subject, conditions, 0s);
+Turn Trial::turn(Duration warmup) {
+    return take_fresh_turn(launcher, sources, subject, conditions, warmup);
 }
 
 std::optional<Problem> invalidity_of(const std::function<void()>& step) {

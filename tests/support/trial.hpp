@@ -3,14 +3,14 @@
 #include <functional>
 #include <optional>
 
-#include "harness/trial/bench.hpp"
-#include "harness/trial/subject.hpp"
+#include "harness/load/load_sources.hpp"
+#include "harness/subject/launcher.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
 
-inline constexpr Metric allocations = Metric::allocations_per_request;
-inline constexpr Metric syscalls = Metric::syscalls_per_request;
+inline const Metric& allocations = Metric::allocations_per_request;
+inline const Metric& syscalls = Metric::syscalls_per_request;
 
 /// The harness's own steps on one real server, for tests that need one turn and not a whole ladder.
 class Trial {
@@ -20,15 +20,20 @@ public:
 
     Trial& examine();
 
-    /// Takes one turn with no warm-up, so that faults fall in the turn itself.
-    Turn turn();
+    /// Takes one turn. With no warm-up, faults fall in the turn itself.
+    Turn turn(Duration warmup = 0s);
 
     /// The message of a problem that was noted.
-    [[nodiscard]] std::string noted(ProblemCode code) const { return problem(job.result, code); }
+    [[nodiscard]] std::string noted(ProblemCode code) const { return problem(result, code); }
 
-    Job job;
-    Bench bench;
-    Subject subject;
+    Result result;
+    Secrets secrets;
+    Progress progress;
+    const Setup setup;
+    ProblemLog problems{result.problems, setup.profile, secrets};
+    Launcher launcher{setup, problems, progress};
+    LoadSources sources;
+    Subject subject = subject_of(setup.profile);
     Conditions conditions;
 };
 

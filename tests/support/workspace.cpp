@@ -2,7 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "harness/result/json.hpp"
+#include "harness/output/json.hpp"
+#include "tests/support/saved_results.hpp"
 
 namespace layerbench::testing {
 
@@ -70,7 +71,11 @@ Outcome Workspace::layerbench(const std::string& arguments) const {
     fs::remove(file);
     Outcome outcome = shell("layerbench " + arguments + " --json " + shell_quote(file.string()));
     outcome.json = try_read(file).value_or("");
-    if (!outcome.json.empty()) outcome.result = result_from_json(outcome.json, file);
+    if (outcome.json.empty()) return outcome;
+    outcome.result = result_from_json(outcome.json, file);
+    // Steps and differences magnify the rounding of the samples that they are taken from.
+    const std::string again = to_json(analysed_again(outcome.result));
+    EXPECT_EQ(first_loss(outcome.json, again, 1e-6) + first_loss(again, outcome.json, 1e-6), "") << arguments;
     return outcome;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "harness/result/result.hpp"
+#include "harness/model/result.hpp"
 #include "harness/system/process.hpp"
 #include "tests/support/paths.hpp"
 
@@ -46,7 +46,8 @@ public:
     /// The same, and throws if it fails.
     void must(const std::string& command) const;
 
-    /// Runs a measuring command, and reads its JSON result.
+    /// Runs a measuring command, and reads its JSON result. Fails the test unless the saved samples
+    /// give the saved figures, notes and verdict again.
     [[nodiscard]] Outcome layerbench(const std::string& arguments) const;
 
     [[nodiscard]] Launch launch(const std::string& command) const;

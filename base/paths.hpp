@@ -1,0 +1,9 @@
+#pragma once
+
+#include <filesystem>
+
+namespace layerbench {
+
+namespace fs = std::filesystem;
+
+}  // namespace layerbench

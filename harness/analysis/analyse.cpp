@@ -1,0 +1,79 @@
+#include "harness/analysis/analyse.hpp"
+
+#include <algorithm>
+
+#include "harness/analysis/buckets.hpp"
+#include "harness/analysis/budget_checks.hpp"
+#include "harness/analysis/calibration.hpp"
+#include "harness/analysis/comparisons.hpp"
+#include "harness/analysis/counts.hpp"
+#include "harness/analysis/layers.hpp"
+#include "harness/analysis/recovery.hpp"
+#include "harness/analysis/turns.hpp"
+
+namespace layerbench {
+namespace {
+
+/// What follows from one server's samples alone. A figure that pairs gave is replaced by the turns',
+/// but for CPU per request, which pairs resolve better.
+void summarize_server(ServerResult& server, const Conditions& conditions, std::vector<Problem>& problems) {
+    if (!server.turns.empty()) summarize_turns(server, conditions, problems);
+    if (!server.recoveries.empty()) server.metrics[Metric::recovery_ms] = recovery_time(server.recoveries);
+    if (server.cpu_samples) server.hotspots = sort_into_buckets(*server.cpu_samples);
+}
+
+void compare_servers(const Run& run, Comparison& comparison) {
+    const ServerResult& base = *run.server(comparison.base);
+    const ServerResult& head = *run.server(comparison.head);
+    if (!base.turns.empty()) add_round_ratios(base, head, comparison);
+    if (base.hotspots && head.hotspots)
+        comparison.bucket_changes = bucket_changes(*base.hotspots, *head.hotspots);
+}
+
+}  // namespace
+
+Analysis analyse(const RunSamples& samples, const Rule& rule) {
+    Analysis analysis{{samples.profile, samples.point, samples.conditions, rule}};
+    Run& run = analysis.run;
+    std::vector<Problem>& problems = analysis.problems;
+    for (const ServerSamples& server : samples.servers)
+        summarize_counts(run.servers.emplace_back(ServerResult{server}), problems);
+    for (const ComparisonSamples& each : samples.comparisons)
+        run.comparisons.push_back(
+            summarize_pairs(each, *run.server(each.base), *run.server(each.head), rule));
+    if (rule.question == Question::layers || rule.question == Question::verdict) add_figures_from_pairs(run);
+    for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
+    for (Comparison& comparison : run.comparisons) compare_servers(run, comparison);
+
+    switch (rule.question) {
+        case Question::figures: break;
+        case Question::layers:
+            run.layers = layers_of(run);
+            note_what_cpu_misses(run, problems);
+            break;
+        case Question::verdict:
+            analysis.verdict = run.comparisons.at(0).verdict;
+            note_limited_generator(run.comparisons.at(0), problems);
+            break;
+        case Question::budgets:
+            run.checks = check_budgets(run, rule, problems);
+            analysis.verdict = verdict_on_checks(run.checks);
+            break;
+        case Question::calibration: analysis.calibration = calibrate(samples, rule.seed); break;
+    }
+    for (Problem& problem : problems) {
+        problem.profile = run.profile;
+        problem.point = describe_point(run.point);
+    }
+    return analysis;
+}
+
+void add_analysis(Result& result, Analysis analysis) {
+    result.runs.push_back(std::move(analysis.run));
+    for (Problem& problem : analysis.problems) add_problem(result.problems, std::move(problem));
+    if (analysis.calibration) result.calibration = analysis.calibration;
+    if (analysis.verdict)
+        result.verdict = result.verdict ? combine({*result.verdict, *analysis.verdict}) : analysis.verdict;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,85 @@
+#include "harness/analysis/comparisons.hpp"
+
+#include <algorithm>
+
+#include "harness/analysis/counts.hpp"
+#include "harness/analysis/sites.hpp"
+
+namespace layerbench {
+namespace {
+
+Method method_of(const ComparisonSamples& samples) {
+    return samples.plan.value().alone ? Method::turns : Method::pairs;
+}
+
+/// Without a voting there is no verdict, and each interval stands alone at 99%.
+Judgement judge_timings(const ComparisonSamples& samples, const std::optional<Voting>& voting) {
+    const std::vector<PairRatios> ratios = ratios_of(samples.pairs);
+    if (!voting) return {{}, estimate(ratios)};
+    return judge(*voting, ratios, plan_checkpoints(samples.planned_pairs.value_or(0), voting->alpha()).z);
+}
+
+}  // namespace
+
+Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
+                           const ServerResult& head, const Rule& rule) {
+    Comparison comparison{samples};
+    comparison.metrics = count_differences(base.metrics, head.metrics);
+    if (!samples.plan) return comparison;
+
+    const std::optional<Voting> voting = voting_for(rule, base, head);
+    Judgement judgement = judge_timings(samples, voting);
+    if (const auto more = more_pairs_needed(judgement); voting && more)
+        comparison.more_seconds_needed = *more * samples.seconds_per_pair.value_or(0);
+    for (auto& [metric, contrast] : judgement.metrics) contrast.method = method_of(samples);
+    for (const ServerResult* side : {&base, &head}) {
+        if (!side->cpu_unavailable.empty())
+            judgement.metrics[Metric::cpu_ns_per_request].unavailable = side->cpu_unavailable;
+    }
+    comparison.metrics.merge(judgement.metrics);
+    if (!voting) return comparison;
+
+    Decision decision = judgement;
+    if (rule.question == Question::verdict) {
+        add_count_votes(base.metrics, head.metrics, comparison.metrics);
+        decision = decide_with_counts(judgement, comparison.metrics, rule.decide_by);
+        comparison.changed_sites = changed_sites(base.sites, head.sites);
+    }
+    comparison.verdict = decision.verdict;
+    comparison.decided_by = decision.decided_by;
+    return comparison;
+}
+
+// The host's speed moves between comparisons, so every head is put on one figure for the base.
+void add_figures_from_pairs(Run& run) {
+    const Comparison& first = run.comparisons.at(0);
+    std::vector<Pair> all;
+    for (const Comparison& comparison : run.comparisons)
+        all.insert(all.end(), comparison.pairs.begin(), comparison.pairs.end());
+
+    for (const Metric metric : paired_metrics()) {
+        const Figure base = spread_figure(values_of(all, Side::base, metric), method_of(first),
+                                          first.metrics.at(metric).unavailable);
+        for (ServerResult& server : run.servers) {
+            const Comparison* own = run.comparison(server.name);
+            server.metrics[metric] =
+                own != nullptr && base.value ? scaled_figure(*own, metric, *base.value) : base;
+        }
+    }
+    for (ServerResult& server : run.servers) {
+        const Comparison* own = run.comparison(server.name);
+        server.dependency_cpu_ns_per_request = own == nullptr
+                                                   ? dependency_cpu_per_request(all, Side::base)
+                                                   : dependency_cpu_per_request(own->pairs, Side::head);
+    }
+}
+
+void note_limited_generator(const Comparison& comparison, std::vector<Problem>& problems) {
+    if (!comparison.metrics.at(Metric::requests_per_second).client_bound) return;
+    problems.push_back(
+        {.code = ProblemCode::client_bound,
+         .message =
+             "The generator was the limit, so req/s is no measure of the faster side. Compare CPU/request."});
+}
+
+}  // namespace layerbench

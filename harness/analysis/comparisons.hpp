@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/analysis/verdict.hpp"
+#include "harness/model/result.hpp"
+
+namespace layerbench {
+
+/// Head against base in every timing and count, and the verdict if the rule asks for one. The two servers'
+/// counts must have been summarized.
+Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
+                           const ServerResult& head, const Rule& rule);
+
+/// Gives each server of the run's comparisons its own timings. All the comparisons share one base.
+void add_figures_from_pairs(Run& run);
+
+void note_limited_generator(const Comparison& comparison, std::vector<Problem>& problems);
+
+}  // namespace layerbench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "harness/commands/flags.hpp"
+#include "harness/config/selection.hpp"
+
+// The flags that several commands have.
+namespace layerbench {
+
+/// What to measure, and where to save the result.
+struct JobOptions {
+    Selection selection;
+    std::optional<std::string> json;
+    std::optional<std::string> html;
+
+    /// The load settings, --json and --html.
+    void declare_load(Flags& flags);
+    /// Those, and the profiles, the path and --server, which it returns.
+    Flag declare_workload(Flags& flags);
+    /// All of those, and --url.
+    void declare_subject(Flags& flags);
+    void declare_remote(Flags& flags);
+
+    /// The selected profiles, each checked, so that bad input is refused before anything is measured.
+    [[nodiscard]] std::vector<Profile> checked_profiles() const;
+};
+
+struct MaxTimeFlag {
+    std::string typed = "60s";
+
+    void declare(Flags& flags, const std::string& help);
+    [[nodiscard]] Duration parse(Duration least) const;
+};
+
+struct JournalFlag {
+    std::string file = "layerbench-journal.toml";
+
+    void declare(Flags& flags);
+};
+
+void declare_strict(Flags& flags, bool& strict);
+void declare_allow_different_reply(Flags& flags, bool& allowed);
+void declare_instructions(Flags& flags, bool& instructions,
+                          const std::string& help = "Count instructions too, with valgrind");
+
+}  // namespace layerbench

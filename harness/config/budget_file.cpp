@@ -1,0 +1,197 @@
+#include "harness/config/budget_file.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "harness/config/toml_edit.hpp"
+#include "harness/config/toml_table.hpp"
+#include "harness/config/values.hpp"
+#include "harness/model/escaping.hpp"
+#include "harness/model/rungs.hpp"
+
+namespace layerbench {
+namespace {
+
+using Entry = TomlTable::Entry;
+
+constexpr unsigned budgets_format = 1;
+constexpr double largest_budget = 1e15;
+
+Facts read_facts(const TomlTable& table, const Facts& known) {
+    Facts facts;
+    TomlTable::Readers readers;
+    for (const auto& [key, unused] : known) readers[key] = [&](const Entry& e) { facts[e.key()] = e.text(); };
+    table.read(readers);
+    return facts;
+}
+
+std::map<std::string, double> read_sites(const std::string& lines) {
+    std::map<std::string, double> sites;
+    for (const std::string_view each : split(lines, "\r\n")) {
+        const std::string_view line = trimmed(each);
+        const std::size_t gap = std::min(line.find(' '), line.size());
+        if (!line.empty())
+            sites[std::string{trimmed(line.substr(gap))}] += parse_number(line.substr(0, gap), 0, 1e9);
+    }
+    return sites;
+}
+
+std::string sites_value(const std::map<std::string, double>& sites) {
+    std::string lines = "\"\"\"\n";
+    for (const auto& [identity, count] : sites) {
+        const std::string quoted = toml_string(fmt::format("{:g} {}", count, identity));
+        lines += "  " + quoted.substr(1, quoted.size() - 2) + "\n";
+    }
+    return sites.empty() ? "\"\"" : lines + "\"\"\"";
+}
+
+Budget parse_amount(std::string_view text) {
+    const std::string& ceiling = ceiling_name();
+    const auto number = [](std::string_view digits) { return parse_number(digits, 0, largest_budget); };
+    if (text.starts_with(ceiling)) {
+        text.remove_prefix(ceiling.size());
+        if (text.empty()) return {BudgetForm::step, 0};
+        if (text[0] == '*') return {BudgetForm::factor, number(text.substr(1))};
+        if (text[0] != '+' && text[0] != '-') throw BadValue{""};
+        const double sign = text[0] == '+' ? 1 : -1;
+        if (text.ends_with('%'))
+            return {BudgetForm::factor, 1 + sign * number(text.substr(1, text.size() - 2)) / 100};
+        return {BudgetForm::step, sign * number(text.substr(1))};
+    }
+    if (text.ends_with("*" + ceiling))
+        return {BudgetForm::factor, number(text.substr(0, text.size() - 1 - ceiling.size()))};
+    return {BudgetForm::absolute, number(text)};
+}
+
+Budget read_budget(const std::string& text, Metric metric, const std::string& layer) {
+    const Budget budget = parse_budget(text);
+    if (layer == ceiling_name() && budget.needs_ceiling())
+        throw BadValue{"holds " + layer + " against itself, which cannot fail. Give a number."};
+    if (!metric.is_count() && (budget.form != BudgetForm::factor || budget.tolerance > 0)) {
+        throw BadValue{
+            "must be a ratio, such as \"1.10 * beast\": times do not carry from one run to the next"};
+    }
+    return budget;
+}
+
+LayerBudgets read_layer(const Entry& entry) {
+    LayerBudgets layer;
+    TomlTable::Readers readers{{"sites", [&](const Entry& e) { layer.sites = read_sites(e.text()); }}};
+    for (const Metric metric : Metric::all()) {
+        if (!metric.is_count() && !metric->budgeted) continue;
+        readers[key_of(metric)] = [&, metric](const Entry& e) {
+            layer.metrics[metric] = read_budget(e.text(), metric, entry.key());
+        };
+    }
+    entry.table().read(readers);
+    return layer;
+}
+
+ProfileBudgets read_profile(const Entry& entry) {
+    ProfileBudgets profile{.name = entry.key()};
+    TomlTable::Readers readers{
+        {"file", [&](const Entry& e) { profile.file = e.path(); }},
+        {"workload", [&](const Entry& e) { profile.workload = read_facts(e.table(), workload_facts({})); }},
+        {"toolchain",
+         [&](const Entry& e) { profile.toolchain = read_facts(e.table(), toolchain_facts({}, {}, {})); }}};
+    for (const Rung& rung : rungs())
+        readers[rung.name] = [&](const Entry& e) { profile.layers[e.key()] = read_layer(e); };
+    entry.table().read(readers);
+    return profile;
+}
+
+}  // namespace
+
+Budget parse_budget(std::string_view text) {
+    std::string tidy = replace_all(lowered(text), " ", "");
+    for (const auto& [from, to] :
+         {std::pair{"±", "~"}, {"+-", "~"}, {"+/-", "~"}, {"×", "*"}, {"x", "*"}, {"times", "*"}}) {
+        tidy = replace_all(tidy, from, to);
+    }
+    try {
+        const std::size_t mark = tidy.find('~');
+        Budget budget = parse_amount(std::string_view{tidy}.substr(0, mark));
+        if (mark != std::string::npos)
+            budget.tolerance = parse_number(tidy.substr(mark + 1), 0, largest_budget);
+        return budget;
+    } catch (const BadValue&) {
+        throw BadValue{fmt::format(
+            R"(must be like 9, "9.2 ± 0.3", "beast + 2", "beast + 8%" or "1.10 * beast", not "{}")", text)};
+    }
+}
+
+Facts workload_facts(const Conditions& conditions) {
+    std::string headers;
+    for (const auto& [name, value] : conditions.headers) headers += lowered(name) + ": " + value + "\n";
+    // Hashed, for the file is committed and a header may hold a token.
+    return {{"method", conditions.method},
+            {"path", conditions.path},
+            {"headers", headers.empty() ? "none" : fingerprint(headers)},
+            {"body", conditions.body_bytes == 0 ? "none" : conditions.body_hash},
+            {"connections", std::to_string(conditions.connections)},
+            {"pipeline", std::to_string(conditions.pipeline)},
+            {"threads", std::to_string(conditions.threads)}};
+}
+
+Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const std::string& server_compiler) {
+    return {{"compiler", server_compiler.empty() ? toolchain.compiler : server_compiler},
+            {"boost", toolchain.boost},
+            {"libc", host.libc},
+            {"cpu", host.cpu}};
+}
+
+std::optional<std::string> first_difference(const Facts& recorded, const Facts& now) {
+    for (const auto& [name, was] : recorded) {
+        if (was != now.at(name))
+            return fmt::format(R"({} was "{}" and is now "{}")", name, was, now.at(name));
+    }
+    return std::nullopt;
+}
+
+std::vector<ProfileBudgets> parse_budgets(std::string_view text, const fs::path& file) {
+    std::vector<ProfileBudgets> profiles;
+    TomlTable::parse(text, file)
+        .read({{"format", format_reader(budgets_format)}, {"profiles", [&](const Entry& e) {
+                                                               for (const Entry& each : e.table().entries())
+                                                                   profiles.push_back(read_profile(each));
+                                                           }}});
+    return profiles;
+}
+
+std::string with_budgets(std::string text, const fs::path& file,
+                         const std::vector<ProfileBudgets>& profiles) {
+    if (trimmed(text).empty()) {
+        text = fmt::format(
+            "# Budgets for layerbench gate. To accept a change, run it with --update.\nformat = {}\n",
+            budgets_format);
+    }
+    for (const ProfileBudgets& profile : profiles) {
+        const auto set = [&](const std::string& table, const std::string& key, const std::string& value) {
+            std::vector<std::string> path{"profiles", profile.name};
+            if (!table.empty()) path.push_back(table);
+            text = with_value(text, file, path, key, value);
+        };
+        if (profile.file)
+            set({}, "file",
+                toml_string(fs::relative(*profile.file, fs::absolute(file).parent_path()).string()));
+        for (const auto& [key, value] : profile.workload) {
+            const bool is_number = key == "connections" || key == "pipeline" || key == "threads";
+            set("workload", key, is_number ? value : toml_string(value));
+        }
+        for (const auto& [key, value] : profile.toolchain) set("toolchain", key, toml_string(value));
+        for (const Rung& rung : rungs()) {
+            const std::string& name = rung.name;
+            if (!profile.layers.contains(name)) continue;
+            const LayerBudgets& layer = profile.layers.at(name);
+            for (const auto& [metric, budget] : layer.metrics) {
+                const bool is_number = !budget.needs_ceiling() && budget.tolerance == 0;
+                if (metric.is_count())
+                    set(name, key_of(metric), is_number ? budget.text() : toml_string(budget.text()));
+            }
+            if (layer.sites) set(name, "sites", sites_value(*layer.sites));
+        }
+    }
+    return text;
+}
+
+}  // namespace layerbench

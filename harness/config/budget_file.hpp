@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/budget.hpp"
+#include "harness/model/result.hpp"
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+
+using Facts = std::map<std::string, std::string>;
+
+struct ProfileBudgets {
+    std::string name;
+    std::optional<fs::path> file;  ///< For a profile that its name alone would not find.
+    Facts workload;
+    Facts toolchain;
+    std::map<std::string, LayerBudgets> layers;
+};
+
+/// Throws BadValue.
+Budget parse_budget(std::string_view text);
+
+/// The request and load that counts depend on, as a budgets file records them.
+Facts workload_facts(const Conditions& conditions);
+
+/// What else instruction counts depend on.
+Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const std::string& server_compiler);
+
+/// The first fact that was recorded and is now different, as `name was "x" and is now "y"`.
+std::optional<std::string> first_difference(const Facts& recorded, const Facts& now);
+
+/// In the file's order. `file` names it in errors.
+std::vector<ProfileBudgets> parse_budgets(std::string_view text, const fs::path& file);
+
+/// `text` with these profiles' facts, sites and count budgets set, and every other byte as it was.
+std::string with_budgets(std::string text, const fs::path& file, const std::vector<ProfileBudgets>& profiles);
+
+}  // namespace layerbench

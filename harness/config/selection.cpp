@@ -1,0 +1,116 @@
+#include "harness/config/selection.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/config/profile_file.hpp"
+#include "harness/config/settings.hpp"
+#include "harness/config/values.hpp"
+#include "harness/system/installation.hpp"
+#include "harness/system/listeners.hpp"
+
+namespace layerbench {
+namespace {
+
+Profile find_profile(const std::string& wanted, const std::vector<Profile>& project) {
+    std::vector<std::string> known;
+    for (const Profile& profile : project) {
+        if (profile.name == wanted) return profile;
+        known.push_back(profile.name);
+    }
+    const fs::path as_file{wanted};
+    const auto read_as_file = [&] {
+        Profile profile =
+            read_profile_file(as_file, as_file.filename() == project_file ? "default" : as_file.stem())
+                .front();
+        profile.file = as_file;
+        return profile;
+    };
+    if (as_file.has_parent_path() || as_file.has_extension()) return read_as_file();
+    for (const auto& entry : fs::directory_iterator{bundled_profiles()}) {
+        if (entry.path().extension() != ".toml") continue;
+        const std::string name = entry.path().stem();
+        if (name == wanted) return read_profile_file(entry.path(), name).front();
+        known.push_back(name);
+    }
+    if (std::error_code ignored; fs::is_regular_file(as_file, ignored)) return read_as_file();
+    std::ranges::sort(known);
+    throw UsageError{"there is no profile \"" + wanted + "\"." + suggest(wanted, known)};
+}
+
+void use_url(const Url& url, Profile& profile) {
+    profile.server = ServerSpec{.command = "http://" + url.authority,
+                                .warmup = profile.server ? profile.server->warmup : std::nullopt,
+                                .running_at = url.endpoint};
+    // A running server has its own dependencies already.
+    std::erase_if(profile.dependencies, [](const auto& named) { return !named.second.command.empty(); });
+    if (url.path.size() > 1) profile.request.path = url.path;
+    auto& headers = profile.request.headers;
+    if (std::ranges::none_of(headers, [](const auto& header) { return lowered(header.name) == "host"; })) {
+        headers.push_back(parse_header("Host", url.authority));
+    }
+}
+
+void apply_remote(const Selection& selection, LoadSpec& load) {
+    if (selection.listen) {
+        load.listen = parse_option("--listen", [&] { return parse_address(*selection.listen); });
+        try {
+            listen_at(load.listen);
+        } catch (const std::system_error&) {
+            throw UsageError{"--listen " + load.listen +
+                             " is not an address of this host. `ip address` lists them."};
+        }
+    }
+    if (std::ranges::any_of(selection.load_via, [](const std::string& via) { return trimmed(via).empty(); }))
+        throw UsageError{"--load-via is empty. Give a command, such as 'ssh gen1'."};
+    load.via = selection.load_via;
+    load.remote_program = selection.remote_program.value_or(load.remote_program);
+    if (!load.via.empty() && !load.generator) load.generator = GeneratorKind::builtin;
+}
+
+void apply_options(const Selection& selection, Profile& profile) {
+    if (selection.server) {
+        if (trimmed(*selection.server).empty())
+            throw UsageError{"--server is empty. Give the command that starts it."};
+        (profile.server ? *profile.server : profile.server.emplace()).command = *selection.server;
+    }
+    if (selection.url) parse_option("--url", [&] { use_url(parse_url(*selection.url), profile); });
+    if (selection.path)
+        profile.request.path = parse_option("--path", [&] { return parse_path(*selection.path); });
+    for (const auto& setting : selection.load) {
+        parse_option(option_for(setting.first),
+                     [&] { load_settings().at(setting.first).set(profile.load, setting.second); });
+    }
+    apply_remote(selection, profile.load);
+}
+
+}  // namespace
+
+std::vector<Profile> select_profiles(const Selection& selection, const fs::path& folder) {
+    const std::vector<Profile> project = fs::exists(folder / project_file)
+                                             ? read_profile_file(folder / project_file, "default")
+                                             : std::vector<Profile>(1);
+    std::vector<Profile> profiles;
+    for (const std::string& name : selection.profiles) {
+        Profile profile = find_profile(name, project);
+        if (std::ranges::count(profiles, profile.name, &Profile::name) != 0) {
+            throw UsageError{"two profiles are called \"" + profile.name + "\". Drop or rename one."};
+        }
+        profiles.push_back(std::move(profile));
+    }
+    if (profiles.empty()) profiles.push_back(project.front());
+    for (Profile& profile : profiles) {
+        if (!profile.server) {
+            profile.server = project.front().server;
+            profile.dependencies.insert(project.front().dependencies.begin(),
+                                        project.front().dependencies.end());
+            // Its command may hold a {NAME} that only its own [sweep] gives a value.
+            profile.inherited_axes = project.front().axes;
+        }
+        apply_options(selection, profile);
+    }
+    return profiles;
+}
+
+}  // namespace layerbench

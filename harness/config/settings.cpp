@@ -1,0 +1,127 @@
+#include "harness/config/settings.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "harness/config/values.hpp"
+#include "harness/system/listeners.hpp"
+#include "probe/header_text.hpp"
+
+namespace layerbench {
+namespace {
+
+using Text = std::string_view;
+
+bool has_control(Text text) {
+    return std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\t'; });
+}
+
+GeneratorKind parse_generator(Text text) {
+    const auto kind = from_name<GeneratorKind>(lowered(trimmed(text)));
+    if (!kind) throw BadValue{fmt::format("must be wrk or builtin, not \"{}\"", text)};
+    return *kind;
+}
+
+}  // namespace
+
+const std::map<std::string, LoadSetting>& load_settings() {
+    static const std::map<std::string, LoadSetting> settings{
+        {"connections",
+         {"Open connections (64)",
+          [](LoadSpec& load, Text v) { load.connections = parse_count(v, 1, 25'000); }}},
+        {"pipeline",
+         {"Requests sent at once on a connection (1)",
+          [](LoadSpec& load, Text v) { load.pipeline = parse_count(v, 1, 1024); }}},
+        {"threads",
+         {"The server's reactors: {threads} in its command (1)",
+          [](LoadSpec& load, Text v) { load.threads = parse_count(v, 1, 1024); }}},
+        {"load_threads",
+         {"The generator's threads (as many as the server's, if CPUs allow)",
+          [](LoadSpec& load, Text v) { load.load_threads = parse_count(v, 1, 1024); }}},
+        {"duration",
+         {"Length of one turn (2s)",
+          [](LoadSpec& load, Text v) { load.duration = parse_duration(v, 10ms, longest_time); }}},
+        {"repeats",
+         {"Rounds of turns (5)", [](LoadSpec& load, Text v) { load.repeats = parse_count(v, 1, 1000); }}},
+        {"generator",
+         {"For turns: wrk or builtin (wrk, where it can do the job)",
+          [](LoadSpec& load, Text v) { load.generator = parse_generator(v); }}},
+        {"rate",
+         {"For turns: offer this many requests a second (as many as the server takes)",
+          [](LoadSpec& load, Text v) { load.rate = parse_count(v, 1, 100'000'000); }}},
+        {"timeout",
+         {"Longest wait for one reply (10s)",
+          [](LoadSpec& load, Text v) { load.timeout = parse_duration(v, 100ms, longest_time); }}},
+        {"server_cpus",
+         {"CPUs for the server, such as 2-3",
+          [](LoadSpec& load, Text v) { load.server_cpus = parse_cpu_list(v); }}},
+        {"load_cpus",
+         {"CPUs for the generator, such as 0,1",
+          [](LoadSpec& load, Text v) { load.load_cpus = parse_cpu_list(v); }}},
+    };
+    return settings;
+}
+
+std::string option_for(const std::string& key) {
+    return "--" + replace_all(key, "_", "-");
+}
+
+std::string parse_method(Text text) {
+    std::string method{trimmed(text)};
+    if (!probe::is_token(method))
+        throw BadValue{fmt::format("must be one word, such as GET or POST, not \"{}\"", text)};
+    for (char& c : method) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    return method;
+}
+
+std::string parse_path(Text text) {
+    const Text path = trimmed(text);
+    if (has_control(path)) throw BadValue{"must not hold a line break or other control character"};
+    if (!path.starts_with('/'))
+        throw BadValue{fmt::format("must start with \"/\", which \"{}\" does not", path)};
+    return std::string{path};
+}
+
+loadgen::Header parse_header(Text name, Text value) {
+    if (!probe::is_token(name))
+        throw BadValue{"is not a valid header name: it may hold no space, colon or line break"};
+    if (has_control(value)) throw BadValue{"must not hold a line break or other control character"};
+    const std::string lower = lowered(name);
+    if (lower == "content-length" || lower == "transfer-encoding") {
+        throw BadValue{"is worked out from the body. Remove it."};
+    }
+    return {std::string{name}, std::string{trimmed(value)}};
+}
+
+Url parse_url(Text text) {
+    text = trimmed(text);
+    if (lowered(text).starts_with("https://"))
+        throw BadValue{"must be http://: layerbench does not speak TLS"};
+    if (lowered(text).starts_with("http://")) text.remove_prefix(7);
+    text = text.substr(0, text.find('#'));
+    const Text authority = text.substr(0, text.find('/'));
+    const std::size_t colon = authority.ends_with(']') ? Text::npos : authority.rfind(':');
+    std::string host = lowered(authority.substr(0, colon));
+    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+
+    Url url{.endpoint = {host == "localhost" ? "127.0.0.1" : host, 80}, .authority = std::string{authority}};
+    in_addr parsed{};
+    if (!is_loopback(url.endpoint) ||
+        (host != "::1" && ::inet_pton(AF_INET, url.endpoint.address.c_str(), &parsed) != 1)) {
+        throw BadValue{
+            "must be on this host's loopback, as in http://127.0.0.1:8080/. Run layerbench beside the "
+            "server."};
+    }
+    try {
+        if (colon != Text::npos) url.endpoint.port = parse_port(authority.substr(colon + 1));
+    } catch (const BadValue& bad) {
+        throw BadValue{std::string{"has a bad port: it "} + bad.what()};
+    }
+    if (authority.size() < text.size()) url.path = parse_path(text.substr(authority.size()));
+    return url;
+}
+
+}  // namespace layerbench

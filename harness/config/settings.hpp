@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "harness/model/profile.hpp"
+
+// The settings that both a profile and the command line can give. Bad ones throw BadValue.
+namespace layerbench {
+
+inline constexpr Duration longest_time = 1h;
+
+struct LoadSetting {
+    std::string help;
+    std::function<void(LoadSpec&, std::string_view)> set;
+};
+
+/// By their key in `[load]`. The option is that key with hyphens.
+const std::map<std::string, LoadSetting>& load_settings();
+
+std::string option_for(const std::string& key);
+
+std::string parse_method(std::string_view text);
+std::string parse_path(std::string_view text);
+loadgen::Header parse_header(std::string_view name, std::string_view value);
+
+struct Url {
+    loadgen::Endpoint endpoint;
+    std::string authority;
+    std::string path;  ///< Empty when the URL has none.
+};
+
+/// An http:// URL on this host's loopback.
+Url parse_url(std::string_view text);
+
+}  // namespace layerbench

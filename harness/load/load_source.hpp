@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/samples.hpp"
+#include "loadgen/schedule.hpp"
+#include "loadgen/tally.hpp"
+
+namespace layerbench {
+
+/// What a source of load saw of one burst.
+struct LoadReport {
+    std::uint64_t requests = 0;
+    std::uint64_t failures = 0;  ///< Expected ones, among the requests.
+    Duration elapsed{0};
+    Duration cpu{0};                  ///< The generator's own.
+    Duration cpu_outside_harness{0};  ///< The part of that which other processes of this host used.
+    Duration throttled{0};            ///< The longest that a CPU quota stopped a remote generator.
+
+    // Of the requests that succeeded.
+    loadgen::Histogram latency;  ///< Empty from wrk, which gives only percentiles.
+    std::optional<Duration> p50;
+    std::optional<Duration> p99;
+    std::string latency_unavailable;
+
+    TurnErrors errors;
+    bool client_bound = false;  ///< The generator was the limit.
+    bool fell_behind = false;   ///< It missed a fixed rate.
+    std::vector<GeneratorShare> generators;
+};
+
+/// Puts load on one running server. A server that does not do the work makes the run invalid.
+class LoadSource {
+public:
+    virtual ~LoadSource() = default;
+
+    /// Full load that is not measured.
+    virtual void warm_up(Duration time) = 0;
+
+    virtual LoadReport run(const loadgen::Burst& burst) = 0;
+
+    /// Whatever must follow the last burst, once the server's clocks have been read.
+    virtual void finish() {}
+};
+
+/// As far as a tally tells.
+LoadReport report_of(const loadgen::Tally& tally);
+
+/// Whether this much CPU time kept a generator's threads, on that many CPUs, as good as fully busy.
+bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus);
+
+}  // namespace layerbench

@@ -1,0 +1,110 @@
+#include "harness/load/load_sources.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "harness/load/builtin_load.hpp"
+#include "harness/load/remote_load.hpp"
+#include "harness/load/wrk_load.hpp"
+#include "harness/system/installation.hpp"
+
+namespace layerbench {
+namespace {
+
+/// What rules wrk out before anything is known of the server.
+std::string beyond_wrk(const Profile& profile) {
+    if (profile.request.method == "HEAD") return "wrk waits for a body after HEAD";
+    if (!profile.expect.failures.empty()) return "wrk cannot tell expected failures from others";
+    if (!profile.load.via.empty()) return "wrk gives no histogram to merge with those of other machines";
+    if (profile.load.rate) return "wrk cannot hold a fixed rate";
+    if (profile.load.duration % 1s != 0s) return "wrk runs only for whole seconds";
+    return {};
+}
+
+/// wrk drops the requests in flight when its time is up, which biases every figure of slow replies.
+bool too_slow_for_wrk(const Traits& traits, Duration turn) {
+    return traits.loaded_latency > turn / 100 || traits.slowest_reply > turn / 2;
+}
+
+void plan_for_wrk(const Setup& setup, const Subject& subject, Conditions& conditions, ProblemLog& problems) {
+    conditions.generator = GeneratorKind::wrk;
+    if (too_slow_for_wrk(subject.traits, setup.profile.load.duration)) {
+        problems.note(
+            ProblemCode::tail_censored, subject.name,
+            "Some replies are slow for turns this short, and wrk drops those still in flight: req/s "
+            "reads low and the tail is cut off. Use --generator builtin, or a longer --duration.");
+    }
+    while (conditions.connections % conditions.load_threads != 0) --conditions.load_threads;
+    if (conditions.load_threads == setup.load_threads) return;
+    problems.note(
+        ProblemCode::adjusted, {},
+        fmt::format("wrk ran {} thread(s), not {}: it opens all {} connections only if they divide evenly.",
+                    conditions.load_threads, setup.load_threads, conditions.connections));
+}
+
+void plan_for_remote(const LoadSpec& load, const RemoteGenerators& generators, Conditions& conditions,
+                     ProblemLog& problems) {
+    conditions.load_via = load.via;
+    conditions.load_threads = 0;
+    for (const RemoteGenerator& generator : generators) {
+        conditions.load_threads += generator.threads(load);
+        if (!generator.is_on_this_host()) continue;
+        problems.note(
+            ProblemCode::shared_cpu, {},
+            "A generator of --load-via runs on this very host, where it may take the server's CPUs.");
+    }
+}
+
+}  // namespace
+
+void check_generator(const Profile& profile) {
+    const auto asked = profile.load.generator;
+    const std::string obstacle = beyond_wrk(profile);
+    if (asked == GeneratorKind::wrk && !obstacle.empty())
+        throw UsageError{obstacle + ". Use --generator builtin."};
+    if (asked != GeneratorKind::builtin && obstacle.empty() && !find_program("wrk")) {
+        throw UsageError{"wrk is not installed. Run: sudo apt-get install wrk (or use --generator builtin)."};
+    }
+}
+
+std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
+    if (subject.traits.replies.back().reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
+    if (std::string obstacle = beyond_wrk(profile); !obstacle.empty()) return obstacle;
+    // A user who asks for wrk gets it for a slow server too, with a warning.
+    if (!profile.load.generator && too_slow_for_wrk(subject.traits, profile.load.duration))
+        return "wrk drops replies that outlast a turn, and this server's are slow";
+    return {};
+}
+
+Conditions LoadSources::plan(const Setup& setup, const Subject& subject, ProblemLog& problems,
+                             Progress& progress) {
+    const LoadSpec& load = setup.profile.load;
+    Conditions conditions = setup.conditions();
+    conditions.rate_per_second = load.rate;
+    if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
+    if (!load.via.empty()) {
+        if (remote_.empty()) {
+            progress.stage("starting the generators");
+            remote_ = start_remote_generators(setup, problems);
+        }
+        plan_for_remote(load, remote_, conditions, problems);
+    }
+    if (load.generator == GeneratorKind::builtin) return conditions;
+
+    if (const std::string obstacle = obstacle_to_wrk(setup.profile, subject); obstacle.empty()) {
+        plan_for_wrk(setup, subject, conditions, problems);
+    } else {
+        problems.note(ProblemCode::adjusted, {},
+                      "The built-in generator took the turns, because " + obstacle + ".");
+    }
+    return conditions;
+}
+
+std::unique_ptr<LoadSource> LoadSources::open(Server& server, const Conditions& conditions) {
+    if (conditions.generator == GeneratorKind::wrk)
+        return std::make_unique<WrkLoad>(server, conditions.load_threads);
+    if (conditions.load_via.empty()) return std::make_unique<BuiltinLoad>(server);
+    return std::make_unique<RemoteLoad>(server, remote_);
+}
+
+}  // namespace layerbench

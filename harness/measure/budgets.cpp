@@ -1,0 +1,64 @@
+#include "harness/measure/budgets.hpp"
+
+#include <algorithm>
+
+#include "harness/measure/counting.hpp"
+#include "harness/measure/pairing.hpp"
+#include "harness/model/rungs.hpp"
+
+namespace layerbench {
+namespace {
+
+std::map<std::string, CounterSet> counters_needed(const Rule& rule) {
+    std::map<std::string, CounterSet> needed;
+    for (const auto& [name, layer] : rule.budgets) {
+        for (const auto& [metric, budget] : layer.metrics) {
+            for (const std::string& rung : {name, budget.needs_ceiling() ? ceiling_name() : name}) {
+                CounterSet& counters = needed[rung];
+                if (metric.is_count()) counters.insert(metric->counting.counter);
+            }
+        }
+    }
+    return needed;
+}
+
+}  // namespace
+
+std::set<std::string> budgeted_rungs(const Rule& rule) {
+    std::set<std::string> names;
+    for (const auto& needed : counters_needed(rule)) names.insert(needed.first);
+    return names;
+}
+
+RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                             Progress& progress) {
+    RunSamples samples = empty_samples(launcher.setup(), {});
+    const auto needed = counters_needed(rule);
+    for (const Subject& rung : subjects.all()) {
+        if (needed.contains(rung.name))
+            take_counts(launcher, rung, needed.at(rung.name), samples.servers.emplace_back(describe(rung)),
+                        progress);
+    }
+    return samples;
+}
+
+void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
+                      RunSamples& samples, Progress& progress, std::mt19937_64& random) {
+    const auto ceiling = std::ranges::find(samples.servers, ceiling_name(), &ServerSamples::name);
+    if (ceiling == samples.servers.end()) return;
+    for (const ServerSamples& server : samples.servers) {
+        if (server.name == ceiling->name) continue;
+        ComparisonSamples& comparison =
+            samples.comparisons.emplace_back(ComparisonSamples{ceiling->name, server.name});
+        const Pairing pairing{max_time, server.name == subject_name() ? usual_long_pairs : 0U,
+                              voting_for(rule, *ceiling, server)};
+        if (!pairing.voting) continue;
+        progress.expect(max_time);
+        comparison = take_fresh_pairs(launcher, subjects[ceiling->name], subjects[server.name], pairing,
+                                      progress, random);
+    }
+    std::stable_partition(samples.comparisons.begin(), samples.comparisons.end(),
+                          [](const ComparisonSamples& each) { return each.plan.has_value(); });
+}
+
+}  // namespace layerbench

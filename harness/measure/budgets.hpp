@@ -1,0 +1,21 @@
+#pragma once
+
+#include <random>
+
+#include "harness/measure/ladder_subjects.hpp"
+
+// Measuring what a gate's budgets need, and no more.
+namespace layerbench {
+
+/// The rungs that have a budget, or that one refers to.
+std::set<std::string> budgeted_rungs(const Rule& rule);
+
+RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                             Progress& progress);
+
+/// Adds each rung's comparison with the ceiling. Where a timing has a budget, that has pairs, for up to
+/// `max_time`.
+void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
+                      RunSamples& samples, Progress& progress, std::mt19937_64& random);
+
+}  // namespace layerbench

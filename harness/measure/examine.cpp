@@ -1,0 +1,161 @@
+#include "harness/measure/examine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/analysis/inside.hpp"
+#include "harness/analysis/replies.hpp"
+#include "harness/load/builtin_load.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/listeners.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr int replies_recorded = 3;
+constexpr int most_tries = 1000;  // To get those among expected failures.
+constexpr Duration settle_limit = 50ms;
+
+/// Returns the time that the quickest took.
+Duration record(Server& server, Traits& traits) {
+    const loadgen::Expectation expectation = server.workload().scenario.expectation;
+    Duration quickest = Duration::max();
+    loadgen::Fetched failure;
+    int good = 0;
+    const auto deadline = Clock::now() + 5s;
+    for (int tries = 0; good < replies_recorded &&
+                        (tries < replies_recorded || (tries < most_tries && Clock::now() < deadline));
+         ++tries) {
+        const auto start = Clock::now();
+        loadgen::Fetched fetched = server.fetch();
+        quickest = std::min(quickest, Clock::now() - start);
+        if (expectation.is_failure(fetched.reply.status)) {
+            failure = std::move(fetched);
+            continue;
+        }
+        traits.replies.push_back(std::move(fetched));
+        ++good;
+    }
+    if (good > 0) return quickest;
+    if (!server.subject().may_only_fail) {
+        server.fail(ProblemCode::wrong_status,
+                    fmt::format("answered only with failures, such as status {}, so there is no work to "
+                                "measure. Lower its failure rate, or use sweep.",
+                                failure.reply.status));
+    }
+    traits.replies.push_back(std::move(failure));
+    return quickest;
+}
+
+void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
+    BuiltinLoad load{server, BuiltinLoad::Connections::one};
+    traits.unloaded_latency = *load.tally({.time = 300ms, .requests = 20}).latency.quantile(0.5);
+    // Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive.
+    const Duration extra = traits.unloaded_latency - on_new_connection;
+    if (extra > 35ms && extra < 55ms) {
+        server.note(
+            ProblemCode::nagle_stall,
+            "Each reply on a kept connection stalls for 40 ms: the server writes it in pieces without "
+            "TCP_NODELAY, and waits for a delayed ACK. Set TCP_NODELAY, or write each reply at once.");
+    }
+}
+
+void try_full_load(Server& server, Traits& traits) {
+    const unsigned connections = server.setup().profile.load.connections;
+    const std::size_t processes_before = server.tree().settle(settle_limit).processes;
+    BuiltinLoad load{server};
+    const loadgen::Tally opening = load.tally({.time = 30ms + connections * 50us});
+    auto thread_cpu = server.tree().usage().thread_cpu;
+    const ProbeTotals before = server.read_probes();
+    const loadgen::Tally tally = load.tally({.time = 100ms + connections * 20us});
+    const ProbeTotals after = server.read_probes();
+    traits.failures = failures_in(tally.requests, tally.failures, inside_between(before, after));
+    if (tally.requests > 200 * std::uint64_t{connections} * server.setup().profile.load.pipeline &&
+        tally.served_connections * 2 <= connections && tally.latency.max() > 100ms) {
+        server.fail(
+            ProblemCode::unanswered,
+            fmt::format("served {0} of {1} connections, and left the rest waiting until those were idle. "
+                        "Give it more threads, or try --connections {0}.",
+                        tally.served_connections, connections));
+    }
+    traits.loaded_latency = *tally.latency.quantile(0.5);
+    traits.slowest_reply = tally.latency.max();
+    if (const std::uint64_t closes = opening.reconnects + tally.reconnects; closes > 0) {
+        traits.requests_per_connection =
+            static_cast<double>(opening.requests + tally.requests) / static_cast<double>(closes);
+    }
+    const TreeUsage usage = server.tree().settle(settle_limit);
+    traits.processes = usage.processes;
+    traits.threads = usage.thread_cpu.size();
+    for (const auto& [thread, cpu] : usage.thread_cpu)
+        traits.working_threads += cpu > thread_cpu[thread] ? 1 : 0;
+    if (usage.processes == 0) {
+        traits.cpu_unavailable =
+            "the server's processes cannot be seen: run layerbench as their user, or as root";
+    } else if (usage.discards_children &&
+               (usage.processes > processes_before || traits.requests_per_connection)) {
+        traits.cpu_unavailable =
+            "the server ignores SIGCHLD, so the kernel discards the CPU time of the children it "
+            "forks: have it wait for them";
+    }
+}
+
+bool busy_polls(const ProcessTree& tree) {
+    const TreeUsage before = tree.settle(400ms);  // Long enough to outlast a periodic job.
+    if (before.idle) return false;
+    pause_for(100ms);
+    return tree.usage().cpu - before.cpu > 20ms;
+}
+
+void look_at_processes(Server& server, Traits& traits) {
+    const auto serving = server.serving_processes();
+    if (serving.empty()) return;
+    const SocketOwners owners = socket_owners(server.tree().processes());
+    std::set<std::uint16_t> ports;
+    for (const Listener& listener : all_listeners()) {
+        if (owners.by_inode.contains(listener.inode)) ports.insert(listener.endpoint.port);
+    }
+    traits.ports.assign(ports.begin(), ports.end());
+    traits.build = inspect_build(serving.back());
+    if (traits.build.program.ends_with("/docker-proxy") || traits.build.program.ends_with("/rootlessport")) {
+        traits.cpu_unavailable =
+            "the port belongs to a container's proxy, not to the server: use host networking";
+    }
+    if (traits.build.unoptimized || !traits.build.sanitizer.empty()) {
+        server.note(ProblemCode::unoptimized,
+                    fmt::format("The server was built {}, so its costs are not those of a release. "
+                                "Measure an -O2 or -O3 build.",
+                                traits.build.sanitizer.empty() ? "without optimization"
+                                                               : "with " + traits.build.sanitizer));
+    }
+}
+
+}  // namespace
+
+void examine(Launcher& launcher, Subject& subject) {
+    Traits& traits = subject.traits;
+    const auto start = Clock::now();
+    const auto running = launcher.start(subject, {.reads_probe = true});
+    Server& server = *running;
+    traits.start_time = Clock::now() - start;
+    // Having found a fixed port once, later launches need not wait to be sure of it.
+    if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
+
+    const Duration on_new_connection = record(server, traits);
+    if (!server.workload().scenario.expectation.is_failure(traits.replies.back().reply.status))
+        subject.expectation = expectation_from(traits.replies, server.setup().profile.expect);
+    try_one_connection(server, traits, on_new_connection);
+    try_full_load(server, traits);
+    traits.busy_polls = busy_polls(server.tree());
+    look_at_processes(server, traits);
+    server.check_alive();
+    server.check_listeners();
+}
+
+void record_replies(Launcher& launcher, Subject& subject) {
+    record(*launcher.start(subject), subject.traits);
+}
+
+}  // namespace layerbench

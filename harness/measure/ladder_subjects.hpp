@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/subject/launcher.hpp"
+
+namespace layerbench {
+
+/// The profile's server, examined.
+Subject examined_subject(Launcher& launcher, Progress& progress);
+
+/// The profile's server, and bundled rungs that replay its reply, all examined.
+class LadderSubjects {
+public:
+    /// The profile's server is among them whether or not it is named.
+    LadderSubjects(Launcher& launcher, const std::set<std::string>& rung_names, Progress& progress);
+
+    /// In the ladder's order.
+    [[nodiscard]] const std::vector<Subject>& all() const { return subjects_; }
+    [[nodiscard]] const Subject& operator[](const std::string& name) const;
+
+private:
+    std::optional<Controls> controls_;
+    std::vector<Subject> subjects_;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,77 @@
+#include "harness/measure/parity.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/inside.hpp"
+#include "harness/analysis/replies.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/output/format.hpp"
+
+namespace layerbench {
+namespace {
+
+[[noreturn]] void refuse_lesser_work(const std::string& message, const ProblemLog& problems) {
+    problems.fail(
+        ProblemCode::replies_differ, "head",
+        message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
+}
+
+void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
+    ProblemLog& problems = launcher.problems();
+    const auto difference = [&] {
+        return reply_difference(base.traits.replies, head.traits.replies,
+                                [&](std::string_view text) { return problems.secrets().redact(text); });
+    };
+    if (!difference()) return;
+    // A port, a process id or the time of day only shows itself to vary in a second process.
+    record_replies(launcher, base);
+    record_replies(launcher, head);
+    const auto found = difference();
+    if (!found) return;
+    const std::string message = "head's reply differs from base's: " + *found + ".";
+    if (!allowed_to_differ) refuse_lesser_work(message, problems);
+    problems.note(ProblemCode::reply_changed, "head", message);
+}
+
+/// Failing is often cheaper than working, and a fallback looks like a success from outside.
+void require_same_service(const FailureCount& was, const FailureCount& is, bool allowed_to_differ,
+                          ProblemLog& problems) {
+    if (was.failed == 0 && is.failed == 0) return;
+    const std::string message =
+        fmt::format("Under load, {} of base's requests failed or fell back, and {} of head's.",
+                    format_share(was.share()), format_share(is.share()));
+    if (!allowed_to_differ && fails_more_often(was, is)) refuse_lesser_work(message, problems);
+    problems.note(ProblemCode::hidden_trouble, {}, message);
+}
+
+}  // namespace
+
+void require_same_work(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
+    require_same_reply(launcher, base, head, allowed_to_differ);
+    require_same_service(base.traits.failures, head.traits.failures, allowed_to_differ, launcher.problems());
+}
+
+void require_same_failures(const ComparisonSamples& comparison, bool allowed_to_differ,
+                           ProblemLog& problems) {
+    // Apart, since only the long pairs see a process that starts to fail as it ages.
+    for (const auto* pairs : {&comparison.long_pairs, &comparison.pairs}) {
+        std::map<Side, FailureCount> sums;
+        for (const Pair& pair : *pairs) {
+            for (const auto* slices : {&pair.slices, &pair.long_slices}) {
+                for (const Slice& slice : *slices)
+                    sums[slice.side] += {slice.requests, slice.failures.value_or(0)};
+            }
+        }
+        require_same_service(sums[Side::base], sums[Side::head], allowed_to_differ, problems);
+    }
+}
+
+void note_failures(const Subject& subject, ProblemLog& problems) {
+    if (subject.traits.failures.failed == 0) return;
+    problems.note(ProblemCode::hidden_trouble, subject.name,
+                  fmt::format("Under load, {} of its requests failed or fell back, so these figures are not "
+                              "those of normal service.",
+                              format_share(subject.traits.failures.share())));
+}
+
+}  // namespace layerbench

@@ -1,0 +1,121 @@
+#include "harness/measure/profiling.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+#include <span>
+
+#include "harness/load/builtin_load.hpp"
+
+namespace layerbench {
+namespace {
+
+class Profiled {
+public:
+    explicit Profiled(Server& server) : server_{server}, generator_{server} {
+        generator_.warm_up(server.subject().spec.warmup.value_or(100ms));
+        rest();
+    }
+
+    void start(const PerfSetup& perf) {
+        recording_.emplace(perf, server_.tree().processes(), server_.setup().cpus.load);
+        cpu_before_ = server_.tree().settle(50ms).cpu;
+    }
+
+    void load(Duration time) {
+        if (pauses()) server_.tree().resume();
+        requests_ += generator_.tally({.time = time, .rate = server_.setup().profile.load.rate}).requests;
+        rest();
+    }
+
+    void stop() {
+        cpu_ = server_.tree().settle(50ms).cpu - cpu_before_;
+        recording_->stop();
+        server_.check_alive();
+    }
+
+    ProfiledRound finish(const PerfSetup& perf) {
+        ProfiledRound round{recording_->finish(), requests_};
+        double period = 0;
+        for (const auto& [stack, weight] : round.samples) period += weight.period;
+        if (period == 0 || requests_ == 0)
+            throw PerfUnavailable{"perf took no samples: use a longer --duration"};
+        // The CPU clock gives the total, and the samples share it out, whatever perf counted or lost.
+        if (perf.sees_kernel) round.ns_per_period = in_ns(cpu_) / period;
+        return round;
+    }
+
+private:
+    /// A server that polls while it has no load would have all that time put down to its requests.
+    [[nodiscard]] bool pauses() const {
+        return server_.subject().traits.busy_polls && !server_.subject().spec.running_at;
+    }
+    void rest() {
+        if (pauses()) server_.tree().pause();
+    }
+
+    Server& server_;
+    BuiltinLoad generator_;
+    std::optional<PerfRecording> recording_;
+    Duration cpu_before_{0};
+    Duration cpu_{0};
+    std::uint64_t requests_ = 0;
+};
+
+/// One round of each subject. Where only one copy can run, they take turns.
+ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjects, const PerfSetup& perf) {
+    if (subjects.size() > 1 && (subjects[0].spec.exclusive || subjects[0].spec.port)) {
+        return {profile_fresh(launcher, subjects.first(1), perf).front(),
+                profile_fresh(launcher, subjects.last(1), perf).front()};
+    }
+    std::vector<std::unique_ptr<Server>> owned;
+    std::vector<Server*> servers;
+    for (const Subject& subject : subjects) {
+        if (!subject.traits.cpu_unavailable.empty()) throw PerfUnavailable{subject.traits.cpu_unavailable};
+        servers.push_back(owned.emplace_back(launcher.start(subject)).get());
+    }
+    return profile_servers(servers, perf);
+}
+
+}  // namespace
+
+ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSetup& perf) {
+    std::list<Profiled> all;
+    std::vector<Profiled*> order;
+    Duration slice = 50ms;
+    for (Server* server : servers) {
+        order.push_back(&all.emplace_back(*server));
+        slice = std::max(slice, 20 * server->subject().traits.loaded_latency);
+    }
+    const LoadSpec& load = servers.front()->setup().profile.load;
+    const Duration turn = load.duration;
+    const auto slices = servers.size() == 1 || load.rate ? 1 : std::max<Duration::rep>(turn / slice, 1);
+
+    for (Profiled& each : all) each.start(perf);
+    for (Duration::rep i = 0; i < slices; ++i) {
+        for (Profiled* each : order) each->load(turn / slices);
+        std::ranges::reverse(order);
+    }
+    for (Profiled& each : all) each.stop();
+    std::vector<ProfiledRound> rounds;
+    rounds.reserve(all.size());
+    for (Profiled& each : all) rounds.push_back(each.finish(perf));
+    return rounds;
+}
+
+std::vector<ProfiledRounds> profile_subjects(Launcher& launcher, const std::vector<Subject>& subjects,
+                                             const PerfSetup& perf, Progress& progress) {
+    const LoadSpec& load = launcher.setup().profile.load;
+    progress.stage("profiling with " + perf.event);
+    progress.expect((load.duration + 700ms) * load.repeats * subjects.size());
+    std::vector<ProfiledRounds> sides(subjects.size());
+    for (unsigned round = 1; round <= load.repeats; ++round) {
+        progress.detail(fmt::format("round {} of {}", round, load.repeats));
+        ProfiledRounds taken = profile_fresh(launcher, subjects, perf);
+        for (std::size_t side = 0; side < sides.size(); ++side) sides[side].push_back(std::move(taken[side]));
+    }
+    return sides;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/measure/findings.hpp"
+
+namespace layerbench {
+namespace {
+
+Finding build_type(const BuildTraits& build) {
+    if (build.program.empty()) return {"build", "cannot be seen"};
+    if (build.sanitizer.empty() && !build.unoptimized)
+        return {"build", build.program + ": no sign of a debug or sanitizer build"};
+    return {"build", build.program + ": " + (build.sanitizer.empty() ? "not optimized" : build.sanitizer),
+            "cmake -DCMAKE_BUILD_TYPE=RelWithDebInfo ..."};
+}
+
+Finding reply(const Traits& traits) {
+    const loadgen::Reply& last = traits.replies.back().reply;
+    const bool varies = last.body != traits.replies.front().reply.body;
+    return {"reply",
+            fmt::format("status {}, {} bytes{}{}, in {:.3g} ms; {}", last.status, last.body_bytes,
+                        last.framing == loadgen::Framing::chunked ? ", chunked" : "",
+                        varies ? ", varying" : "", in_ms(traits.unloaded_latency),
+                        traits.requests_per_connection ? fmt::format("about {:.0f} requests per connection",
+                                                                     *traits.requests_per_connection)
+                                                       : "keeps connections open")};
+}
+
+/// `obstacle` is empty where there is none.
+Finding outlook(const std::string& measurement, const std::string& obstacle) {
+    return {measurement, obstacle.empty() ? "will work" : "unavailable", obstacle};
+}
+
+}  // namespace
+
+std::vector<Finding> server_findings(const Subject& subject, const std::vector<Finding>& host) {
+    const Traits& traits = subject.traits;
+    const BuildTraits& build = traits.build;
+    const auto obstacle = [&](const std::string& tool) -> std::string {
+        if (subject.spec.running_at) return "use --server in place of --url";
+        if (tool.empty()) {
+            return !build.sanitizer.empty() ? "measure a release build"
+                   : build.is_static        ? "link the server dynamically"
+                                            : "";
+        }
+        if (traits.busy_polls) return "turn off the server's busy-polling";
+        if (tool == "valgrind" && !build.sanitizer.empty()) return "measure a release build";
+        return std::ranges::find(host, tool, &Finding::topic)->remedy;
+    };
+    return {
+        {"server", fmt::format("{} (answered after {:.2f} s)", subject.label, seconds(traits.start_time))},
+        {"ports", fmt::to_string(fmt::join(traits.ports, ", "))},
+        {"threads", fmt::format("{} in {} process(es), under load", traits.threads, traits.processes)},
+        {"allocator", build.is_static           ? "linked in"
+                      : build.allocator.empty() ? "no other than the C library's is loaded"
+                                                : build.allocator},
+        build_type(build),
+        reply(traits),
+        outlook("CPU/request", traits.cpu_unavailable),
+        {"compare", subject.spec.exclusive ? "by turns, since only one copy can run"
+                    : traits.busy_polls    ? "by pairs, pausing each side"
+                                           : "by pairs"},
+        outlook("allocations", obstacle({})),
+        outlook("syscalls", obstacle("strace")),
+        outlook("instructions", obstacle("valgrind"))};
+}
+
+}  // namespace layerbench

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/load/load_sources.hpp"
+#include "harness/subject/launcher.hpp"
+#include "harness/system/host_load.hpp"
+
+namespace layerbench {
+
+/// The generator's side of a turn.
+Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects_failures);
+
+/// The share of our `cpus` that went, between two readings, to something other than us or the hypervisor.
+double other_cpu_share(const HostLoad& before, const HostLoad& after, double ours_ns, std::size_t cpus);
+
+/// Puts one burst on a running server, and records what that cost it and what else the host did meanwhile.
+Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst);
+
+/// One turn of a fresh process, after a warm-up.
+Turn take_fresh_turn(Launcher& launcher, LoadSources& sources, const Subject& subject,
+                     const Conditions& conditions, Duration warmup);
+
+}  // namespace layerbench

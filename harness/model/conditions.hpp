@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/names.hpp"
+
+namespace layerbench {
+
+BOOST_DEFINE_ENUM_CLASS(GeneratorKind, wrk, builtin)
+
+/// The request and load as they were really applied. `${NAME}` stays unexpanded.
+struct Conditions {
+    std::string method;
+    std::string path;
+    std::map<std::string, std::string> headers;
+    std::uint64_t body_bytes = 0;
+    std::string body_hash;
+    unsigned connections = 0;
+    unsigned pipeline = 0;
+    unsigned threads = 0;
+    unsigned load_threads = 0;
+    double duration_s = 0;
+    unsigned repeats = 0;
+    std::optional<double> rate_per_second;
+    GeneratorKind generator = GeneratorKind::wrk;
+    std::vector<int> server_cpus;
+    std::vector<int> load_cpus;
+    std::vector<std::string> load_via;  ///< The commands that reached the generators, if they were elsewhere.
+};
+
+}  // namespace layerbench

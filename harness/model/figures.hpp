@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/model/metrics.hpp"
+#include "harness/model/names.hpp"
+
+namespace layerbench {
+
+BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts)
+BOOST_DEFINE_ENUM_CLASS(Verdict, same, better, worse, mixed, inconclusive)
+
+/// Measured, or absent with its reason.
+struct Figure {
+    std::optional<double> value;
+    std::optional<double> min;
+    std::optional<double> max;
+    std::optional<Method> method;
+    std::optional<bool> steady;        ///< Counts: whether the repeats agreed.
+    std::optional<double> background;  ///< Counts: per second with no requests; not part of `value`.
+    std::string unavailable;
+
+    static Figure missing(std::string reason) { return {.unavailable = std::move(reason)}; }
+};
+
+struct Interval {
+    double low = 0;
+    double high = 0;
+};
+
+/// Head ÷ base.
+struct Ratio {
+    double value = 1;
+    std::optional<Interval> interval;  ///< Absent when the samples are too few to give one.
+};
+
+/// A timing's ratio, from pairs.
+struct PairedRatio : Ratio {
+    std::optional<Ratio> totals;  ///< From each pair's totals, as a check, unless the ratio itself is.
+};
+
+/// A timing's ratios within rounds of turns.
+struct RoundRatios {
+    double median = 1;
+    double min = 1;
+    double max = 1;
+};
+
+/// Head against base in one metric, in whichever ways it was measured, and that metric's vote.
+struct Contrast {
+    std::optional<PairedRatio> paired;
+    std::optional<RoundRatios> rounds;
+    std::optional<double> difference;  ///< Of a count.
+
+    std::optional<double> margin;
+    std::optional<Verdict> verdict;
+    std::optional<Method> method;
+    bool client_bound = false;
+    std::string unavailable;
+
+    [[nodiscard]] std::optional<double> ratio() const {
+        return paired ? std::optional{paired->value} : std::nullopt;
+    }
+    [[nodiscard]] std::optional<Interval> interval() const {
+        return paired ? paired->interval : std::nullopt;
+    }
+};
+
+using Figures = std::map<Metric, Figure>;
+using Contrasts = std::map<Metric, Contrast>;
+
+/// The value of a metric, if it is there and was measured.
+inline std::optional<double> value_of(const Figures& figures, Metric metric) {
+    const auto found = figures.find(metric);
+    return found == figures.end() ? std::nullopt : found->second.value;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/model/names.hpp"
+
+namespace layerbench {
+
+// In results, hyphens stand for the underscores. docs/validity.md explains each.
+BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening, foreign_listener, tls,
+                        wrong_status, wrong_body, malformed_reply, surplus_replies, connection_closed,
+                        unanswered, replies_differ, generator_failed, not_measured, client_bound,
+                        contaminated, other_harness, closes_connections, nagle_stall, tail_censored, adjusted,
+                        imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
+                        warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
+                        workers_replaced, expected_failures, hidden_trouble, probe_unreadable)
+
+/// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
+inline bool invalidates(ProblemCode code) {
+    using enum ProblemCode;
+    constexpr std::array invalidating{
+        build_failed, server_exited,  not_listening,    foreign_listener, tls,
+        wrong_status, wrong_body,     malformed_reply,  surplus_replies,  connection_closed,
+        unanswered,   replies_differ, generator_failed, not_measured};
+    return std::ranges::count(invalidating, code) != 0;
+}
+
+struct Problem {
+    ProblemCode code;
+    std::string profile;
+    std::string server;  ///< Empty when it concerns the whole run.
+    std::string message;
+    std::string output;  ///< The last that a failed server or build wrote.
+    std::string point;   ///< Of a sweep, when it concerns one point.
+};
+
+/// A build or a server failed, or did not do the work.
+class InvalidRun : public std::runtime_error {
+public:
+    explicit InvalidRun(Problem cause) : std::runtime_error{cause.message}, problem{std::move(cause)} {}
+
+    Problem problem;
+};
+
+/// Adds the problem, unless one of its code is already there for that profile, server and point.
+inline void add_problem(std::vector<Problem>& problems, Problem problem) {
+    for (const Problem& known : problems) {
+        if (known.code == problem.code && known.profile == problem.profile &&
+            known.server == problem.server && known.point == problem.point &&
+            (problem.code != ProblemCode::adjusted || known.message == problem.message)) {
+            return;
+        }
+    }
+    problems.push_back(std::move(problem));
+}
+
+}  // namespace layerbench

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/paths.hpp"
+#include "base/time.hpp"
+#include "harness/model/conditions.hpp"
+#include "harness/model/placeholders.hpp"
+#include "harness/model/point.hpp"
+#include "loadgen/reply_parser.hpp"
+#include "loadgen/transport.hpp"
+
+namespace layerbench {
+
+/// How to run a server. Commands still hold their placeholders.
+struct ServerSpec {
+    std::string command;
+    std::string build;
+    std::string setup;
+    std::string teardown;
+    Environment environment;
+    fs::path folder = ".";
+    std::optional<fs::path> template_file;
+    std::string ready_path;
+    std::optional<Duration> start_timeout;
+    std::optional<Duration> warmup;
+    bool exclusive = false;
+    std::optional<std::uint16_t> port;            ///< For a server that cannot be told one.
+    std::optional<loadgen::Endpoint> running_at;  ///< In place of a command.
+};
+
+/// A process that the server depends on: one to start, or one to find by its port or pid file.
+struct DependencySpec {
+    std::string command;
+    std::string ready;  ///< A command that succeeds once it can be used.
+    std::optional<std::uint16_t> port;
+    std::optional<fs::path> pid_file;
+    Duration start_timeout = 60s;
+};
+
+/// As the user wrote it: `${NAME}` and `{seq}` are still in place.
+struct RequestSpec {
+    std::string method = "GET";
+    std::string path = "/";
+    std::vector<loadgen::Header> headers;
+    std::string body;
+    bool body_is_literal = false;  ///< A body file that is not text goes out untouched.
+};
+
+struct ExpectSpec {
+    std::optional<int> status;
+    std::string body_contains;
+    bool body_varies = false;
+    std::vector<int> failures;
+};
+
+struct LoadSpec {
+    unsigned connections = 64;
+    unsigned pipeline = 1;
+    unsigned threads = 1;
+    std::optional<unsigned> load_threads;
+    Duration duration = 2s;
+    unsigned repeats = 5;
+    std::optional<GeneratorKind> generator;
+    std::optional<double> rate;
+    Duration timeout = 10s;
+    std::vector<int> server_cpus;
+    std::vector<int> load_cpus;
+
+    // From the command line alone: a file that was passed around must not open a server to the network.
+    std::string listen = "127.0.0.1";
+    std::vector<std::string> via;
+    std::string remote_program = "layerbench";
+};
+
+/// Commands that break something under a running server, and mend it.
+struct FaultSpec {
+    std::string start;
+    std::string clear;
+};
+
+/// A load setting or a `{NAME}`, and the values that a sweep gives it.
+struct Axis {
+    std::string name;
+    std::vector<std::string> values;
+};
+
+/// One workload, and the server to put it on.
+struct Profile {
+    std::string name = "default";
+    std::optional<fs::path> file;  ///< When it was chosen by its path.
+    std::optional<ServerSpec> server;
+    std::map<std::string, DependencySpec> dependencies;
+    RequestSpec request;
+    ExpectSpec expect;
+    LoadSpec load;
+    std::optional<FaultSpec> fault;
+    std::vector<Axis> axes;
+    std::vector<Axis> inherited_axes;  ///< Those of the profile whose server this one uses.
+    Point point;                       ///< Set by a sweep.
+};
+
+}  // namespace layerbench

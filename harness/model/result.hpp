@@ -1,0 +1,162 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/figures.hpp"
+#include "harness/model/problem.hpp"
+#include "harness/model/rule.hpp"
+#include "harness/model/samples.hpp"
+
+// Everything a command found: the samples, and what analysis made of them. Member names are the keys of
+// the JSON result.
+namespace layerbench {
+
+inline constexpr int result_format = 1;
+
+struct ServerResult : ServerSamples {
+    Figures metrics;
+    std::optional<unsigned> valid_rounds;
+    std::optional<unsigned> attempted_rounds;
+    std::optional<unsigned> threads;  ///< That did the work.
+    std::optional<double> cpu_busy_share;
+    std::optional<double> generator_busy_share;
+    std::map<std::string, double> dependency_cpu_ns_per_request;
+    std::map<std::string, double> syscalls;   ///< Per request, by name.
+    std::optional<double> failed_share;       ///< Of the replies, when the profile expects failures.
+    std::optional<double> peak_memory_bytes;  ///< From its probe: medians over the turns.
+    std::optional<double> memory_growth_bytes;
+    /// Summed over the turns, but for reactors, which are the most uneven turn's.
+    std::optional<Inside> inside;
+    std::optional<Hotspots> hotspots;
+};
+
+struct Comparison : ComparisonSamples {
+    Contrasts metrics;
+    std::optional<Verdict> verdict;
+    std::optional<Metric> decided_by;
+    std::optional<double> more_seconds_needed;  ///< A rough guess, when time ran out.
+    std::vector<Site> changed_sites;            ///< Head less base.
+    std::vector<BucketChange> bucket_changes;
+};
+
+/// The CPU time per request that one step of the ladder adds.
+struct Layer {
+    std::string name;
+    double cpu_ns = 0;
+    std::optional<double> low_ns;  ///< With `high_ns`: its 99% interval.
+    std::optional<double> high_ns;
+    bool resolved = true;  ///< False for a step that its interval cannot tell from nothing.
+};
+
+BOOST_DEFINE_ENUM_CLASS(CheckStatus, within, improved, over, inconclusive, unmeasured)
+
+/// One budget against its figure. For a timing, `limit` and `value` are ratios to the ceiling's.
+struct Check {
+    std::string layer;
+    Metric metric;
+    std::string budget;
+    CheckStatus status = CheckStatus::unmeasured;
+    std::optional<double> limit;
+    std::optional<double> value;
+    std::optional<double> low;
+    std::optional<double> high;
+    std::string reason;
+    std::vector<Site> sites;
+};
+
+struct Run {
+    std::string profile;
+    Point point;
+    Conditions conditions;
+    std::optional<Rule> rule;  ///< Absent in results that were saved without one.
+    std::vector<ServerResult> servers;
+    std::vector<Comparison> comparisons;
+    std::vector<Layer> layers;
+    std::vector<Check> checks;
+
+    [[nodiscard]] const ServerResult* server(std::string_view name) const {
+        for (const ServerResult& candidate : servers) {
+            if (candidate.name == name) return &candidate;
+        }
+        return nullptr;
+    }
+
+    [[nodiscard]] const Comparison* comparison(std::string_view head) const {
+        for (const Comparison& candidate : comparisons) {
+            if (candidate.head == head) return &candidate;
+        }
+        return nullptr;
+    }
+
+    /// One server against the server that it was compared with. Empty if there is no such contrast.
+    [[nodiscard]] Contrast contrast(std::string_view head, Metric metric) const {
+        const Comparison* found = comparison(head);
+        return found != nullptr && found->metrics.contains(metric) ? found->metrics.at(metric) : Contrast{};
+    }
+
+    [[nodiscard]] RunSamples samples() const {
+        return {profile,
+                point,
+                conditions,
+                {servers.begin(), servers.end()},
+                {comparisons.begin(), comparisons.end()}};
+    }
+};
+
+struct Host {
+    std::string cpu;
+    unsigned cpus = 0;
+    std::string kernel;
+    std::string system;
+    std::string libc;
+};
+
+/// What built the harness and the controls.
+struct Toolchain {
+    std::string layerbench;
+    std::string compiler;
+    std::string flags;
+    std::string boost;
+};
+
+/// What `calibrate` found. Shares run from 0 to 1.
+struct Calibration {
+    unsigned simulated_comparisons = 0;
+    double pair_deviation = 0;  ///< Of the CPU ratio in one equal pair.
+    double false_verdict_share = 0;
+    double same_share = 0;
+    double seconds_to_same = 0;
+    double planted_ratio = 0;
+    double planted_found_share = 0;
+    std::optional<double> resolves_by_default;  ///< The least change found 95 times in 100.
+    std::optional<double> resolves_with_care;   ///< Likewise with --margin 0.5% --max-time 180s.
+};
+
+/// One thing that `doctor` looked at.
+struct Finding {
+    std::string topic;
+    std::string found;
+    std::string remedy;  ///< Empty when all is well.
+};
+
+struct Result {
+    int format = result_format;
+    std::string command;
+    bool valid = true;
+    std::optional<Verdict> verdict;
+    std::vector<Problem> problems;
+    std::string started_at;
+    double elapsed_s = 0;
+    std::uint64_t seed = 0;
+    std::uint64_t harness_peak_bytes = 0;
+    Host host;
+    Toolchain toolchain;
+    std::optional<Calibration> calibration;
+    std::vector<Finding> findings;
+    std::vector<Run> runs;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/model/budget.hpp"
+#include "harness/model/metrics.hpp"
+
+namespace layerbench {
+
+/// What is asked of a run's samples, besides each server's own figures.
+BOOST_DEFINE_ENUM_CLASS(Question,
+                        figures,      // Nothing more.
+                        layers,       // What does each step of the ladder cost?
+                        verdict,      // Is head better than base?
+                        budgets,      // Is every budget met?
+                        calibration)  // How small a change can this host resolve?
+
+inline constexpr double default_margin = 0.02;
+
+/// How samples are to be judged. It is saved beside them, so that they can be analysed again.
+struct Rule {
+    Question question = Question::figures;
+
+    double cpu_margin = default_margin;
+    std::optional<Metric> decide_by;
+    std::size_t comparisons = 1;  ///< In the whole result, which shares one chance of error.
+
+    std::map<std::string, LayerBudgets> budgets;  ///< By rung.
+    std::string toolchain_change;                 ///< Since the budgets were written; empty for none.
+
+    std::uint64_t seed = 0;  ///< For a calibration's resampling.
+};
+
+}  // namespace layerbench

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/conditions.hpp"
+#include "harness/model/hotspots.hpp"
+#include "harness/model/inside.hpp"
+#include "harness/model/metrics.hpp"
+#include "harness/model/names.hpp"
+#include "harness/model/point.hpp"
+
+// What measurements record, and all that analysis needs. Member names are the keys of the JSON result.
+namespace layerbench {
+
+/// Values of metrics that a sample has no member of its own for.
+using Readings = std::map<Metric, double>;
+
+inline std::optional<double> reading_of(const Readings& readings, Metric metric) {
+    return readings.contains(metric) ? std::optional{readings.at(metric)} : std::nullopt;
+}
+
+struct TurnErrors {
+    std::uint64_t connect = 0;
+    std::uint64_t read = 0;
+    std::uint64_t write = 0;
+    std::uint64_t status = 0;
+    std::uint64_t timeout = 0;
+};
+
+/// One remote generator's part in a turn.
+struct GeneratorShare {
+    std::string via;
+    std::uint64_t requests = 0;
+    double wall_ns = 0;
+    double cpu_ns = 0;
+};
+
+/// One fresh server under load for seconds.
+struct Turn {
+    unsigned round = 0;
+    std::uint64_t requests = 0;
+    std::optional<std::uint64_t> failures;  ///< Among those, when the profile expects some.
+
+    double wall_ns = 0;
+    std::optional<double> server_cpu_ns;
+    double generator_cpu_ns = 0;
+    std::map<std::string, double> dependency_cpu_ns;
+    std::vector<double> thread_cpu_ns;  ///< Of the server's threads that did any work.
+    std::optional<double> latency_p50_us;
+    std::optional<double> latency_p99_us;
+    std::string latency_unavailable;
+    TurnErrors errors;
+    bool client_bound = false;
+    std::optional<double> other_cpu_share;  ///< Of our CPUs' time, taken by other processes.
+    double steal_share = 0;
+    double throttled_share = 0;
+    std::string contaminated;  ///< The cause, for a turn that was dropped.
+    std::vector<GeneratorShare> generators;
+    std::optional<Inside> inside;
+    Readings readings;
+};
+
+BOOST_DEFINE_ENUM_CLASS(Side, base, head)
+
+/// One side of a pair under load for milliseconds.
+struct Slice {
+    Side side = Side::base;
+    std::uint64_t requests = 0;
+    double wall_ns = 0;
+    std::optional<double> cpu_ns;
+    double other_side_cpu_ns = 0;  ///< What the side without load used meanwhile.
+    bool client_bound = false;
+    std::map<std::string, double> dependency_cpu_ns;
+    std::optional<std::uint64_t> failures;  ///< Among the requests, when the profile expects some.
+};
+
+/// One side of a pair as a whole. Latencies are from the merged histograms of its slices.
+struct PairSide {
+    std::optional<double> p50_us;
+    std::optional<double> p99_us;
+    std::optional<double> unloaded_p50_us;
+    Readings readings;
+};
+
+/// Two fresh processes, loaded in alternation. A pair is one sample.
+struct Pair {
+    std::vector<Slice> slices;
+    std::vector<Slice> long_slices;
+    PairSide base;
+    PairSide head;
+};
+
+/// How a pair is measured. Times are per side.
+struct PairPlan {
+    double warmup_ms = 40;
+    double lead_in_ms = 5;  ///< Unmeasured load before each slice, which refills the caches.
+    double slice_ms = 20;
+    unsigned slices = 6;
+    double long_slice_ms = 0;  ///< One more slice, after half as long unmeasured. Zero for none.
+    double unloaded_slice_ms = 5;
+    unsigned unloaded_slices = 4;
+    bool paused = false;  ///< A side is stopped while the other has the load.
+    bool alone = false;   ///< A side runs to its end before the other starts.
+};
+
+/// Where some of a request's allocations come from.
+struct Site {
+    std::string location;  ///< The nearest frame in the user's own code: file:line, or module+offset.
+    std::string function;
+    std::string via;  ///< The library function that it called, if any.
+    double allocations_per_request = 0;
+    double bytes_per_request = 0;
+};
+
+/// Running totals, by a metric's key or a syscall's name.
+using Totals = std::map<std::string, double>;
+
+/// How much each total rose between two readings.
+struct Window {
+    double seconds = 0;
+    Totals counts;
+};
+
+/// What one counter saw of a process of its own.
+struct CountSamples {
+    unsigned requests = 0;  ///< In each window.
+    std::vector<Window> windows;
+    std::optional<Window> idle;  ///< With no requests.
+    std::string unavailable;
+};
+
+struct ServerSamples {
+    std::string name;
+    std::string command;
+    std::string revision;                           ///< When it was built from git.
+    std::optional<double> requests_per_connection;  ///< For a server that closes connections.
+    bool busy_polls = false;
+    std::string cpu_unavailable;  ///< Why its CPU time cannot be read, if so.
+    std::map<Counter, CountSamples> counts;
+    std::map<Metric, std::vector<double>> repeats;  ///< Of metrics that are read directly, a few times over.
+    std::vector<Site> sites;
+    std::optional<CpuSamples> cpu_samples;
+    std::vector<Recovery> recoveries;
+    std::vector<Turn> turns;
+};
+
+/// Two servers to hold against each other, and their pairs if any were measured.
+struct ComparisonSamples {
+    std::string base;
+    std::string head;
+    std::optional<PairPlan> plan;
+    std::optional<std::size_t> planned_pairs;  ///< As many as there seemed time for. It sets the checkpoints.
+    std::optional<double> seconds_per_pair;
+    std::vector<Pair> long_pairs;
+    std::vector<Pair> pairs;
+};
+
+/// Everything that was measured of one profile, or of one point of a sweep.
+struct RunSamples {
+    std::string profile;
+    Point point;
+    Conditions conditions;
+    std::vector<ServerSamples> servers;
+    std::vector<ComparisonSamples> comparisons;
+};
+
+}  // namespace layerbench

@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/output/footnotes.hpp"
+#include "harness/output/format.hpp"
+#include "harness/output/text.hpp"
+
+namespace layerbench {
+namespace {
+
+/// A run that holds one comparison and both its servers.
+struct ComparedServers {
+    const ServerResult& base;
+    const ServerResult& head;
+    const Comparison& comparison;
+};
+
+std::optional<ComparedServers> sides_of(const Run& run) {
+    if (run.server("base") == nullptr || run.server("head") == nullptr || run.comparisons.empty())
+        return std::nullopt;
+    return ComparedServers{*run.server("base"), *run.server("head"), run.comparisons.front()};
+}
+
+std::string title_of(const ServerResult& server) {
+    return server.revision.empty() ? server.command : server.revision;
+}
+
+std::string change_of(const Contrast& contrast) {
+    return contrast.paired       ? format_change(contrast.paired->value)
+           : contrast.difference ? format_difference(*contrast.difference)
+                                 : "";
+}
+
+std::string vote_of(const Contrast& contrast) {
+    if (!contrast.verdict) return contrast.client_bound ? "no vote: the generator was the limit" : "";
+    const std::string word{name_of(*contrast.verdict)};
+    return contrast.margin ? fmt::format("{} (margin {:g}%)", word, *contrast.margin * 100) : word;
+}
+
+std::string why_it_suits(Metric metric, Verdict verdict) {
+    if (metric.is_count())
+        return "time is the same within its margins, and counts are exact where a change is too small to "
+               "time";
+    if (verdict == Verdict::same)
+        return "it resolves the smallest changes, and no other timing that votes showed any waiting";
+    if (metric->votes == Votes::when_chosen) return "it was chosen with --decide-by";
+    return metric->why_it_suits.empty() ? "it moved by more than its margin"
+                                        : std::string{metric->why_it_suits};
+}
+
+/// The timing that holds an undecided verdict up, or else CPU.
+Metric sticking_point(const Comparison& comparison) {
+    for (const auto& [metric, contrast] : comparison.metrics) {
+        if (contrast.verdict == Verdict::inconclusive) return metric;
+    }
+    return Metric::cpu_ns_per_request;
+}
+
+std::string before_and_after(const ComparedServers& sides, Metric metric) {
+    const auto found = sides.comparison.metrics.find(metric);
+    const Contrast contrast = found == sides.comparison.metrics.end() ? Contrast{} : found->second;
+    const std::string interval = format_interval(contrast.interval());
+    return fmt::format("{} {} → {} ({}{})", label_of(metric), format_figure(sides.base.metrics, metric),
+                       format_figure(sides.head.metrics, metric), change_of(contrast),
+                       interval.empty() ? "" : ", interval " + interval);
+}
+
+std::string method_line(const Result& result, const Run& run, const ComparedServers& sides) {
+    const PairPlan plan = sides.comparison.plan.value_or(PairPlan{});
+    const bool reply_changed =
+        std::ranges::count(result.problems, ProblemCode::reply_changed, &Problem::code) > 0;
+    return fmt::format(
+        "{} of fresh processes {} {:.0f} ms, after {:.0f} ms of warm-up; {}, server on CPU {}; {}; base "
+        "`{}`, head `{}`.",
+        counted(sides.comparison.pairs.size(), "pair"), plan.alone ? "in turns of" : "in slices of",
+        plan.slice_ms, plan.warmup_ms, counted(run.conditions.connections, "connection"),
+        fmt::join(run.conditions.server_cpus, ","), reply_changed ? "replies differ" : "same reply",
+        title_of(sides.base), title_of(sides.head));
+}
+
+std::string advice_for(Verdict verdict, const Comparison& comparison, bool by_count) {
+    switch (verdict) {
+        case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
+        case Verdict::worse: return by_count ? "worse as a count, not as speed. Revert." : "worse. Revert.";
+        case Verdict::same: return "same. It did not help: revert, unless it has other merits.";
+        case Verdict::mixed: return "mixed. Revert, or say what matters most with --decide-by.";
+        case Verdict::inconclusive: break;
+    }
+    const auto cpu = comparison.metrics.find(Metric::cpu_ns_per_request);
+    if (cpu != comparison.metrics.end() && !cpu->second.paired)
+        return "inconclusive, because " + cpu->second.unavailable + ".";
+    const auto more = comparison.more_seconds_needed;
+    if (!more) return "inconclusive, from too few pairs. Neither keep nor revert yet: raise --max-time.";
+    return fmt::format("inconclusive. Neither keep nor revert yet: {}.",
+                       *more > 3600 ? "over an hour more would be needed, so choose another --margin"
+                                    : fmt::format("about {:.0f} s more of --max-time should settle it",
+                                                  std::ceil(*more / 10) * 10));
+}
+
+}  // namespace
+
+std::string render_comparison(const Result& result, const Run& run) {
+    const auto sides = sides_of(run);
+    if (!sides) return {};
+    Footnotes notes{result, run};
+    std::vector<Row> rows{{"", "base" + notes.about("base"), "head" + notes.about("head"), "change",
+                           "99% interval", "verdict"}};
+    for (const auto& [metric, contrast] : sides->comparison.metrics) {
+        rows.push_back({label_of(metric), notes.figure(sides->base.metrics, metric),
+                        notes.figure(sides->head.metrics, metric), change_of(contrast),
+                        format_interval(contrast.interval()), vote_of(contrast)});
+    }
+    for (const auto& [name, before] : sides->base.dependency_cpu_ns_per_request) {
+        const auto& after = sides->head.dependency_cpu_ns_per_request;
+        if (after.contains(name))
+            rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
+    }
+    std::string table = format_table(rows, "lrrrll");
+    const auto syscalls = sides->comparison.metrics.find(Metric::syscalls_per_request);
+    if (syscalls != sides->comparison.metrics.end() && syscalls->second.difference.value_or(0) != 0) {
+        table += fmt::format("\nSyscalls in base: {}\nSyscalls in head: {}\n", describe_syscalls(sides->base),
+                             describe_syscalls(sides->head));
+    }
+    if (const auto& sites = sides->comparison.changed_sites; !sites.empty())
+        table += "\nCall sites that changed:\n" + render_sites(sites, true);
+    return fmt::format("{}\nbase: {}\nhead: {}\n\n{}{}", describe_load(run.conditions), title_of(sides->base),
+                       title_of(sides->head), table, notes.text());
+}
+
+Summary summarize_comparison(const Result& result) {
+    const Verdict verdict = result.verdict.value_or(Verdict::inconclusive);
+    const auto with = [&](Verdict wanted) {
+        return std::ranges::find_if(result.runs, [&](const Run& run) {
+            return sides_of(run) && run.comparisons.front().verdict == wanted;
+        });
+    };
+    const auto run = with(verdict) != result.runs.end() ? with(verdict) : with(Verdict::worse);
+    if (run == result.runs.end()) return {};
+    const ComparedServers sides = *sides_of(*run);
+    const Comparison& comparison = sides.comparison;
+    const Metric metric = verdict == Verdict::inconclusive
+                              ? sticking_point(comparison)
+                              : comparison.decided_by.value_or(Metric::cpu_ns_per_request);
+    const std::string where = result.runs.size() > 1 ? " in profile " + run->profile : "";
+
+    Summary summary{.method = method_line(result, *run, sides)};
+    std::vector<std::string> changes{before_and_after(sides, metric)};
+    if (verdict == Verdict::inconclusive) {
+        summary.metric = fmt::format("none settled it: {}{} is not yet clearly within or beyond its margin.",
+                                     label_of(metric), where);
+    } else if (verdict == Verdict::mixed) {
+        summary.metric = "none settled it: one thing got better and another worse.";
+        for (const auto& [other, contrast] : comparison.metrics) {
+            if (other != metric &&
+                (contrast.verdict == Verdict::better || contrast.verdict == Verdict::worse)) {
+                changes.push_back(before_and_after(sides, other));
+            }
+        }
+    } else {
+        summary.metric = fmt::format("{}{}: {}.", label_of(metric), where, why_it_suits(metric, verdict));
+    }
+    summary.decision =
+        fmt::format("{}: {}", fmt::join(changes, ", "), advice_for(verdict, comparison, metric.is_count()));
+    return summary;
+}
+
+}  // namespace layerbench

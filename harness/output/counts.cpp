@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/output/footnotes.hpp"
+#include "harness/output/format.hpp"
+#include "harness/output/text.hpp"
+
+namespace layerbench {
+namespace {
+
+std::string remarks(const ServerResult& server, Metric metric) {
+    const Figure& figure = server.metrics.at(metric);
+    std::vector<std::string> parts;
+    if (figure.steady == false && figure.min && figure.max) {
+        parts.push_back(fmt::format("from {} to {}", format_count(*figure.min), format_count(*figure.max)));
+    }
+    if (figure.background)
+        parts.push_back(fmt::format("besides {} a second when idle", format_count(*figure.background)));
+    if (metric == Metric::syscalls_per_request && !server.syscalls.empty())
+        parts.push_back(describe_syscalls(server));
+    return fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string render_sites(const std::vector<Site>& sites, bool as_changes) {
+    const auto number = as_changes ? format_difference : format_count;
+    std::vector<Row> rows{{"  allocs", "bytes", "where"}};
+    for (const Site& site : sites)
+        rows.push_back(
+            {number(site.allocations_per_request), number(site.bytes_per_request), describe_site(site)});
+    return format_table(rows, "rrl");
+}
+
+std::string render_counts(const Result& result, const Run& run) {
+    if (run.servers.empty()) return {};
+    const ServerResult& server = run.servers.front();
+    Footnotes notes{result, run};
+    std::vector<Row> rows;
+    for (const auto& [metric, figure] : server.metrics)
+        rows.push_back({label_of(metric), notes.figure(server.metrics, metric), remarks(server, metric)});
+    std::string text = fmt::format("{} {} · per request on one connection (under load: {})\n{}: {}\n\n{}",
+                                   run.conditions.method, run.conditions.path,
+                                   counted(run.conditions.connections, "connection"), server.name,
+                                   server.command, format_table(rows, "lrl"));
+    if (!server.sites.empty()) text += "\n" + render_sites(server.sites, false);
+    return text + notes.text();
+}
+
+}  // namespace layerbench

@@ -1,0 +1,206 @@
+#include "harness/output/exports.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <map>
+
+#include "base/text.hpp"
+#include "probe/json_writer.hpp"
+#include "probe/text.hpp"
+
+namespace layerbench {
+namespace {
+
+using probe::Json;
+
+struct Datum {
+    const Run& run;
+    std::string server;
+    std::string measure;
+    std::string unit;
+    std::optional<double> value;
+    std::optional<double> low;
+    std::optional<double> high;
+    std::string range;  ///< What `low` and `high` bound.
+    std::string unavailable;
+    std::optional<Better> better = Better::smaller;  ///< Absent for what makes no sense as a history.
+
+    [[nodiscard]] std::string benchmark() const {
+        return run.profile + (run.point.empty() ? "" : " [" + describe_point(run.point) + "]") + " / " +
+               server;
+    }
+};
+
+std::string unit_of(Metric metric) {
+    switch (metric->unit) {
+        case Unit::nanoseconds: return "ns";
+        case Unit::microseconds: return "us";
+        case Unit::milliseconds: return "ms";
+        case Unit::per_second: return "1/s";
+        case Unit::bytes: return "bytes";
+        case Unit::count: break;
+    }
+    return "count";
+}
+
+void add_server(const Run& run, const ServerResult& server, std::vector<Datum>& data) {
+    for (const auto& [metric, figure] : server.metrics) {
+        data.push_back({run, server.name, key_of(metric), unit_of(metric), figure.value, figure.min,
+                        figure.max, "spread", figure.unavailable, metric->better});
+    }
+    if (server.failed_share)
+        data.push_back({run, server.name, "failed_reply_share", "share", server.failed_share});
+    if (const probe::Snapshot* own = server.inside ? server.inside->own() : nullptr) {
+        data.push_back({run, server.name, "fallback_share", "share", own->share(probe::Outcome::fallback)});
+        data.push_back({run, server.name, "failure_share", "share", own->share(probe::Outcome::failure)});
+    }
+    if (!server.hotspots) return;
+    if (!server.hotspots->unavailable.empty())
+        data.push_back({.run = run,
+                        .server = server.name,
+                        .measure = "self_ns_per_request",
+                        .unit = "ns",
+                        .unavailable = server.hotspots->unavailable});
+    std::vector<Bucket> buckets = server.hotspots->buckets;
+    if (server.hotspots->kernel) buckets.push_back(*server.hotspots->kernel);
+    for (const Bucket& bucket : buckets)
+        data.push_back(
+            {run, server.name + ": " + bucket.name, "self_ns_per_request", "ns", bucket.ns_per_request});
+}
+
+void add_comparison(const Run& run, const Comparison& comparison, std::vector<Datum>& data) {
+    const std::string sides = comparison.head + " vs " + comparison.base;
+    for (const auto& [metric, contrast] : comparison.metrics) {
+        const std::string name{name_of(metric)};
+        if (metric.is_count()) {
+            data.push_back({run,
+                            sides,
+                            name + "_difference",
+                            unit_of(metric),
+                            contrast.difference,
+                            {},
+                            {},
+                            {},
+                            contrast.unavailable,
+                            std::nullopt});
+        } else {
+            const auto interval = contrast.interval();
+            data.push_back({run, sides, name + "_ratio", "ratio", contrast.ratio(),
+                            interval ? std::optional{interval->low} : std::nullopt,
+                            interval ? std::optional{interval->high} : std::nullopt, "99% interval",
+                            contrast.unavailable,
+                            contrast.client_bound ? std::nullopt : std::optional{metric->better}});
+        }
+    }
+    for (const BucketChange& change : comparison.bucket_changes) {
+        data.push_back({run,
+                        sides + ": " + change.name,
+                        "self_ns_per_request_difference",
+                        "ns",
+                        change.ns_per_request,
+                        change.low,
+                        change.high,
+                        "99% interval",
+                        {},
+                        std::nullopt});
+    }
+}
+
+std::vector<Datum> data_of(const Result& result) {
+    std::vector<Datum> data;
+    for (const Run& run : result.runs) {
+        for (const ServerResult& server : run.servers) add_server(run, server, data);
+        for (const Comparison& comparison : run.comparisons) add_comparison(run, comparison, data);
+    }
+    return data;
+}
+
+/// The codes of the problems that stand beside a figure.
+std::string caveats_of(const Result& result, const Datum& datum) {
+    std::vector<std::string> codes;
+    for (const Problem& problem : result.problems) {
+        const auto covers = [](const std::string& scope, const std::string& own) {
+            return scope.empty() || scope == own;
+        };
+        if (invalidates(problem.code) ||
+            (covers(problem.profile, datum.run.profile) &&
+             covers(problem.point, describe_point(datum.run.point)) &&
+             (problem.server.empty() || datum.server.find(problem.server) != std::string::npos))) {
+            codes.push_back(replace_all(name_of(problem.code), "_", "-"));
+        }
+    }
+    return fmt::to_string(fmt::join(codes, " "));
+}
+
+/// A history keeps no footnotes, so a rate that was not the server's own stays out of it.
+bool is_tracked(const Result& result, const Datum& datum) {
+    const std::string caveats = caveats_of(result, datum);
+    const bool limited = caveats.find("client-bound") != std::string::npos ||
+                         caveats.find("oversubscribed") != std::string::npos;
+    return datum.value && std::isfinite(*datum.value) && datum.better &&
+           !(limited && datum.better == Better::bigger);
+}
+
+std::string csv_text(std::string_view text) {
+    std::string cell = probe::printable(text);
+    const std::string_view start = trimmed(cell).substr(0, 1);
+    if (start.find_first_of("=+-@") != std::string_view::npos) cell.insert(0, "'");
+    return cell.find_first_of("\",;") == std::string::npos ? cell
+                                                           : '"' + replace_all(cell, "\"", "\"\"") + '"';
+}
+
+std::string csv_number(std::optional<double> value) {
+    return value && std::isfinite(*value) ? probe::digits_of(*value) : "";
+}
+
+}  // namespace
+
+std::string render_csv(const Result& result) {
+    std::string text = "profile,point,server,measure,value,unit,low,high,range,problems,unavailable\r\n";
+    for (const Datum& datum : data_of(result)) {
+        text +=
+            fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", csv_text(datum.run.profile),
+                        csv_text(describe_point(datum.run.point)), csv_text(datum.server), datum.measure,
+                        csv_number(datum.value), datum.unit, csv_number(datum.low), csv_number(datum.high),
+                        datum.low ? datum.range : "", caveats_of(result, datum), csv_text(datum.unavailable));
+    }
+    return text;
+}
+
+std::string render_bencher(const Result& result) {
+    std::map<std::string, Json::Members> benchmarks;
+    for (const Datum& datum : data_of(result)) {
+        if (!is_tracked(result, datum)) continue;
+        Json::Members bounds{{"value", datum.value}};
+        if (datum.low && datum.high)
+            bounds.insert(bounds.end(), {{"lower_value", datum.low}, {"upper_value", datum.high}});
+        // Names are limited to 1024 characters, and two long ones must still differ.
+        const std::string name = probe::printable(datum.benchmark());
+        benchmarks[name.size() <= 1024 ? name
+                                       : std::string{probe::cut_to(name, 1000)} + " " + fingerprint(name)]
+            .emplace_back(datum.measure, Json::object(bounds));
+    }
+    return Json::object(benchmarks, [](const Json::Members& measures) { return Json::object(measures); })
+               .text() +
+           "\n";
+}
+
+std::string render_action_benchmark(const Result& result, Better direction) {
+    std::vector<Json> entries;
+    for (const Datum& datum : data_of(result)) {
+        if (!is_tracked(result, datum) || datum.better != direction) continue;
+        Json::Members entry{{"name", probe::printable(datum.benchmark() + " / " + datum.measure)},
+                            {"unit", datum.unit},
+                            {"value", datum.value}};
+        if (datum.low && datum.high)
+            entry.emplace_back("range", fmt::format("{:.6g} to {:.6g}", *datum.low, *datum.high));
+        if (const std::string caveats = caveats_of(result, datum); !caveats.empty())
+            entry.emplace_back("extra", caveats);
+        entries.push_back(Json::object(entry));
+    }
+    return Json::array(entries).text() + "\n";
+}
+
+}  // namespace layerbench

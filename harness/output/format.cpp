@@ -1,0 +1,156 @@
+#include "harness/output/format.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace layerbench {
+namespace {
+
+std::string with_separators(double value) {
+    std::string digits = fmt::format("{:.0f}", std::abs(value));
+    for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+    return value <= -0.5 ? "-" + digits : digits;
+}
+
+std::size_t width_of(std::string_view text) {
+    return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+std::string format_time(double ns) {
+    const double size = std::abs(ns);
+    const auto [value, unit] = size >= 999.5e6   ? std::pair{ns / 1e9, "s"}
+                               : size >= 999.5e3 ? std::pair{ns / 1e6, "ms"}
+                                                 : std::pair{ns / 1e3, "µs"};
+    return fmt::format("{:.{}f} {}", value,
+                       std::abs(value) >= 99.95   ? 0
+                       : std::abs(value) >= 9.995 ? 1
+                                                  : 2,
+                       unit);
+}
+
+std::string format_share(double share) {
+    if (share == 0 || share == 1) return share == 0 ? "0%" : "100%";
+    if (share > 0 && share < 0.0005) return "<0.1%";
+    return share < 1 && share > 0.9995 ? ">99.9%" : fmt::format("{:.1f}%", share * 100);
+}
+
+std::string format_bytes(double bytes) {
+    return std::abs(bytes) < 1e6 ? fmt::format("{:.0f} kB", bytes / 1e3)
+                                 : fmt::format("{:.1f} MB", bytes / 1e6);
+}
+
+std::string format_bar(double share, unsigned cells) {
+    if (!(share > 0)) return {};
+    const long halves = std::max(1L, std::lround(2 * cells * std::min(share, 1.0)));
+    std::string bar;
+    for (long i = 0; i < halves / 2; ++i) bar += "█";
+    return halves % 2 == 1 ? bar + "▌" : bar;
+}
+
+std::string format_spread(const Figures& figures) {
+    const auto rate = figures.find(Metric::requests_per_second);
+    if (rate == figures.end() || !rate->second.value || !rate->second.min || !rate->second.max) return {};
+    if (rate->second.min == rate->second.max) return {};  // One round has no spread to show.
+    return fmt::format("±{:.0f}%", (*rate->second.max - *rate->second.min) / 2 / *rate->second.value * 100);
+}
+
+std::string format_count(double value) {
+    if (std::abs(value) >= 1000 || value == std::round(value)) return with_separators(value);
+    if (std::abs(value) < 0.01) return fmt::format("{:.1g}", value);  // Never rounded to 0.
+    std::string text = fmt::format("{:.2f}", value);
+    if (text.ends_with('0') && !text.ends_with(".00")) text.pop_back();
+    return text;
+}
+
+std::string format_difference(double value) {
+    return (value > 0 ? "+" : "") + format_count(value);
+}
+
+std::string format_change(double ratio) {
+    const double percent = (ratio - 1) * 100;
+    return fmt::format("{:+.{}f}%", percent, std::abs(percent) >= 100 ? 0 : 1);
+}
+
+std::string format_interval(const std::optional<Interval>& interval) {
+    return interval ? format_change(interval->low) + " to " + format_change(interval->high) : "";
+}
+
+std::string format_value(Metric metric, double value) {
+    switch (metric->unit) {
+        case Unit::nanoseconds: return format_time(value);
+        case Unit::microseconds: return format_time(value * 1e3);
+        case Unit::milliseconds: return fmt::format("{:.0f} ms", value);
+        case Unit::per_second:
+            return value < 100 ? fmt::format("{:.1f}", value)
+                               : with_separators(value < 1e4 ? value : std::round(value / 100) * 100);
+        case Unit::count:
+        case Unit::bytes: break;
+    }
+    return format_count(value);
+}
+
+std::string format_figure(const Figures& figures, Metric metric) {
+    const auto value = value_of(figures, metric);
+    if (!value) return no_figure;
+    return (figures.at(metric).steady == false ? "~" : "") + format_value(metric, *value);
+}
+
+std::string label_of(Metric metric) {
+    return std::string{metric->label};
+}
+
+std::vector<Metric> present_in(const std::vector<ServerResult>& servers, std::vector<Metric> metrics) {
+    std::erase_if(metrics, [&](Metric metric) {
+        return std::ranges::none_of(
+            servers, [&](const ServerResult& server) { return server.metrics.contains(metric); });
+    });
+    return metrics;
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_load(const Conditions& c) {
+    std::string text = fmt::format("{} {} · {}", c.method, c.path, counted(c.connections, "connection"));
+    if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
+    if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
+    if (!c.load_via.empty()) text += " · " + counted(c.load_via.size(), "remote generator");
+    return text + " · " + counted(c.threads, "reactor");
+}
+
+std::string describe_site(const Site& site) {
+    return site.location + (site.function.empty() ? "" : " in " + site.function) +
+           (site.via.empty() ? "" : ", via " + site.via);
+}
+
+std::string describe_syscalls(const ServerResult& server) {
+    std::string text;
+    for (const auto& [name, count] : server.syscalls)
+        text += (text.empty() ? "" : ", ") + name + " " + format_count(count);
+    return text;
+}
+
+std::string format_table(const std::vector<Row>& rows, std::string_view alignment) {
+    std::vector<std::size_t> widths(alignment.size());
+    for (const Row& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths.at(i), width_of(row[i]));
+    }
+    std::string table;
+    for (const Row& row : rows) {
+        std::string line;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            if (widths[i] == 0) continue;
+            const std::string padding(widths[i] - width_of(row[i]), ' ');
+            line += (alignment[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
+        }
+        table += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+    }
+    return table;
+}
+
+}  // namespace layerbench

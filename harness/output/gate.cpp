@@ -1,0 +1,87 @@
+#include "harness/output/gate.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/model/rungs.hpp"
+#include "harness/output/footnotes.hpp"
+#include "harness/output/text.hpp"
+
+namespace layerbench {
+namespace {
+
+std::string measured(const Check& check) {
+    if (!check.value) return no_figure;
+    if (check.metric.is_count()) return format_count(*check.value);
+    const std::string interval =
+        check.low && check.high ? format_interval(Interval{*check.low, *check.high}) : "";
+    return fmt::format("{} {}{}", ceiling_name(), format_change(*check.value),
+                       interval.empty() ? "" : " (" + interval + ")");
+}
+
+std::string allowed(const Check& check) {
+    const bool needs_working_out =
+        check.limit && check.metric.is_count() && check.budget.starts_with(ceiling_name());
+    return needs_working_out ? fmt::format("{} = {}", check.budget, format_count(*check.limit))
+                             : check.budget;
+}
+
+std::string outcome(const Check& check) {
+    if (check.status == CheckStatus::over) return "OVER";
+    if (check.status == CheckStatus::within) return "ok";
+    return std::string{name_of(check.status)} + (check.reason.empty() ? "" : ": " + check.reason);
+}
+
+}  // namespace
+
+std::vector<Row> check_rows(const Run& run) {
+    std::vector<Row> rows{{"layer", "metric", "budget", "measured", "result"}};
+    for (const Check& check : run.checks)
+        rows.push_back(
+            {check.layer, label_of(check.metric), allowed(check), measured(check), outcome(check)});
+    return rows;
+}
+
+std::string describe_failure(const Run& run, const Check& check) {
+    std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", check.layer,
+                                   name_of(check.metric), measured(check), allowed(check));
+    const ServerResult* server = run.server(check.layer);
+    if (check.metric == Metric::syscalls_per_request && server != nullptr)
+        text += " They are: " + describe_syscalls(*server) + ".";
+    return text;
+}
+
+std::string gate_conclusion(const Result& result) {
+    std::map<CheckStatus, std::size_t> count;
+    std::size_t all = 0;
+    for (const Run& run : result.runs) {
+        for (const Check& check : run.checks) ++count[check.status];
+        all += run.checks.size();
+    }
+    if (!result.valid) return "The gate fails: the run is invalid.";
+    if (const std::size_t over = count[CheckStatus::over]; over > 0) {
+        return fmt::format("The gate fails: {} of {} over. If that is intended, accept it with --update.",
+                           over, counted(all, "budget"));
+    }
+    std::string text = fmt::format("The gate passes: {} of {} met", all - count[CheckStatus::inconclusive],
+                                   counted(all, "budget"));
+    if (const std::size_t open = count[CheckStatus::inconclusive]; open > 0)
+        text += fmt::format(", {} inconclusive", open);
+    if (const std::size_t loose = count[CheckStatus::improved]; loose > 0)
+        text += fmt::format(". {} improved: tighten with --update", loose);
+    return text + ".";
+}
+
+std::string render_gate(const Result& result, const Run& run) {
+    const ServerResult* app = run.server(subject_name());
+    std::string text = fmt::format("{}: {}\n{}\n{}", run.profile, describe_load(run.conditions),
+                                   app == nullptr ? "" : app->name + ": " + app->command + "\n",
+                                   format_table(check_rows(run), "lllrl"));
+    for (const Check& check : run.checks) {
+        if (check.status != CheckStatus::over) continue;
+        text += "\n" + describe_failure(run, check) + "\n";
+        if (!check.sites.empty()) text += render_sites(check.sites, false);
+    }
+    return text + Footnotes{result, run}.text();
+}
+
+}  // namespace layerbench

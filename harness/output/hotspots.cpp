@@ -1,0 +1,162 @@
+#include "harness/output/hotspots.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/output/footnotes.hpp"
+#include "probe/text.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr std::size_t functions_listed = 12;
+
+std::string whole_ns(double ns) {
+    return ns > 0 && ns < 0.5 ? "<1" : format_count(std::round(ns));
+}
+std::string signed_ns(double ns) {
+    return format_difference(std::round(ns));
+}
+
+double user_ns(const Hotspots& hotspots) {
+    double sum = 0;
+    for (const Bucket& bucket : hotspots.buckets) sum += bucket.ns_per_request;
+    return sum;
+}
+
+std::string function_title(const HotFunction& function) {
+    return probe::printable(function.name.empty() ? "(no symbol, in " + function.module + ")"
+                                                  : function.name);
+}
+
+const Bucket* bucket_named(const ServerResult* server, const std::string& name) {
+    if (server == nullptr || !server->hotspots) return nullptr;
+    const Hotspots& hotspots = *server->hotspots;
+    if (name == kernel_bucket) return hotspots.kernel ? &*hotspots.kernel : nullptr;
+    const auto found = std::ranges::find(hotspots.buckets, name, &Bucket::name);
+    return found == hotspots.buckets.end() ? nullptr : &*found;
+}
+
+std::string direction_of(const BucketChange& change) {
+    return change.low > 0 ? "grew" : change.high && *change.high < 0 ? "shrank" : "";
+}
+
+std::string next_target(const Hotspots& hotspots) {
+    if (hotspots.buckets.empty()) return "No sample fell in user space.";
+    const Bucket& top = hotspots.buckets.front();
+    std::string text =
+        fmt::format("Next target: {}, at {} ns a request", top.name, whole_ns(top.ns_per_request));
+    if (hotspots.kernel) {
+        text += fmt::format(
+            ". Removing all of it would save {} of the CPU",
+            format_share(top.ns_per_request / (user_ns(hotspots) + hotspots.kernel->ns_per_request)));
+    }
+    return text + "." + (top.advice.empty() ? "" : "\n" + top.advice);
+}
+
+}  // namespace
+
+std::string describe_profile(const Hotspots& hotspots) {
+    if (!hotspots.unavailable.empty()) return "The profile is unavailable: " + hotspots.unavailable + ".";
+    std::uint64_t samples = hotspots.kernel ? hotspots.kernel->samples : 0;
+    for (const Bucket& bucket : hotspots.buckets) samples += bucket.samples;
+    const double user = user_ns(hotspots);
+    const std::string text =
+        fmt::format("{} samples of {}. Per request: user space {}",
+                    format_count(static_cast<double>(samples)), hotspots.event, format_time(user));
+    if (!hotspots.kernel)
+        return text + "; the kernel is unmeasured (sudo sysctl kernel.perf_event_paranoid=1 shows it).";
+    const double kernel = hotspots.kernel->ns_per_request;
+    return text + fmt::format(" ({}), kernel {} ({}).", format_share(user / (user + kernel)),
+                              format_time(kernel), format_share(kernel / (user + kernel)));
+}
+
+std::vector<Row> bucket_rows(const Hotspots& hotspots) {
+    std::vector<Row> rows{{"user-space self time", "ns/request", "share", "samples"}};
+    for (const Bucket& bucket : hotspots.buckets) {
+        rows.push_back({bucket.name, whole_ns(bucket.ns_per_request),
+                        format_share(bucket.ns_per_request / user_ns(hotspots)),
+                        format_count(static_cast<double>(bucket.samples))});
+    }
+    return rows;
+}
+
+std::vector<Row> function_rows(const Hotspots& hotspots) {
+    std::multimap<double, Row, std::greater<>> dearest;
+    for (const Bucket& bucket : hotspots.buckets) {
+        for (const HotFunction& function : bucket.functions) {
+            dearest.emplace(function.ns_per_request,
+                            Row{whole_ns(function.ns_per_request), bucket.name, function_title(function)});
+        }
+    }
+    std::vector<Row> rows{{"ns/request", "bucket", "function"}};
+    for (auto each = dearest.begin(); each != dearest.end() && rows.size() <= functions_listed; ++each)
+        rows.push_back(each->second);
+    return rows;
+}
+
+std::vector<Row> bucket_change_rows(const Run& run) {
+    std::vector<Row> rows{{"ns/request", "base", "head", "change", "99% interval", ""}};
+    for (const BucketChange& change : run.comparisons.at(0).bucket_changes) {
+        const auto cost_in = [&](const char* side) {
+            const Bucket* bucket = bucket_named(run.server(side), change.name);
+            return bucket == nullptr ? "0" : whole_ns(bucket->ns_per_request);
+        };
+        const std::string interval =
+            change.low && change.high ? signed_ns(*change.low) + " to " + signed_ns(*change.high) : "";
+        rows.push_back({change.name, cost_in("base"), cost_in("head"), signed_ns(change.ns_per_request),
+                        interval, direction_of(change)});
+    }
+    return rows;
+}
+
+std::string hotspots_conclusion(const Run& run) {
+    if (run.servers.empty() || !run.servers.back().hotspots) return {};
+    const Hotspots& hotspots = *run.servers.back().hotspots;
+    if (!hotspots.unavailable.empty()) return describe_profile(hotspots);
+    if (run.comparisons.empty()) return next_target(hotspots);
+
+    const BucketChange* largest = nullptr;
+    for (const BucketChange& change : run.comparisons.front().bucket_changes) {
+        if (!change.low)
+            return "One round gives no interval, so no change is shown to be real. Use more --repeats.";
+        if (!direction_of(change).empty() &&
+            (largest == nullptr || std::abs(change.ns_per_request) > std::abs(largest->ns_per_request)))
+            largest = &change;
+    }
+    if (largest == nullptr)
+        return "No bucket clearly grew or shrank. More --repeats would narrow the intervals.";
+    return fmt::format(
+        "The largest clear change: {} {} by {} ns a request. For a verdict on the whole, use compare.",
+        largest->name, direction_of(*largest), whole_ns(std::abs(largest->ns_per_request)));
+}
+
+std::string render_hotspots(const Result& result, const Run& run) {
+    if (run.servers.empty() || !run.servers.back().hotspots) return {};
+    const Hotspots& hotspots = *run.servers.back().hotspots;
+    std::string text = fmt::format("{} · {} × {:g} s\n", describe_load(run.conditions),
+                                   run.conditions.repeats, run.conditions.duration_s);
+    for (const ServerResult& server : run.servers) text += server.name + ": " + server.command + "\n";
+    text += "\n";
+    if (hotspots.unavailable.empty()) {
+        for (const ServerResult& server : run.servers) {
+            if (server.hotspots)
+                text += (run.servers.size() > 1 ? server.name + ": " : "") +
+                        describe_profile(*server.hotspots) + "\n";
+        }
+        std::vector<Row> buckets = bucket_rows(hotspots);
+        for (std::size_t i = 0; i < hotspots.buckets.size(); ++i) {
+            buckets[i + 1].push_back(
+                format_bar(hotspots.buckets[i].ns_per_request / hotspots.buckets[0].ns_per_request, 24));
+        }
+        text +=
+            "\n" + (run.comparisons.empty() ? format_table(buckets, "lrrrl")
+                                            : format_table(bucket_change_rows(run), "lrrrll") + "\nIn head:");
+        text += "\n" + format_table(function_rows(hotspots), "rll") + "\n";
+    }
+    return text + hotspots_conclusion(run) + "\n" + Footnotes{result, run}.text();
+}
+
+}  // namespace layerbench

@@ -1,0 +1,44 @@
+#include "harness/output/journal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "harness/model/escaping.hpp"
+#include "harness/output/text.hpp"
+
+namespace layerbench {
+
+Experiment experiment_of(const Result& result, const std::string& note) {
+    Experiment experiment{.date = result.started_at, .note = note, .verdict = "invalid"};
+    if (!result.verdict) {
+        experiment.decision = std::ranges::find_if(result.problems, invalidates, &Problem::code)->message;
+        return experiment;
+    }
+    const Summary summary = summarize_comparison(result);
+    experiment.verdict = name_of(*result.verdict);
+    experiment.metric = summary.metric;
+    experiment.method = summary.method;
+    experiment.decision = summary.decision;
+    return experiment;
+}
+
+std::string render_journal(const std::vector<Experiment>& experiments, const std::string& file) {
+    std::string text;
+    for (const Experiment& experiment : experiments) {
+        const auto indented = [](const std::string& lines) {
+            return replace_all(lines, "\n", "\n" + std::string(26, ' '));
+        };
+        text += fmt::format("{:<10.10}  {:<12}  {}\n", experiment.date, experiment.verdict,
+                            indented(experiment.note));
+        if (!experiment.decision.empty()) text += fmt::format("{:26}{}\n", "", indented(experiment.decision));
+    }
+    if (text.empty()) {
+        text = fmt::format(
+            "{} holds no experiments yet. Add one with: layerbench compare --note \"what I tried\"\n", file);
+    }
+    return printable(text);
+}
+
+}  // namespace layerbench

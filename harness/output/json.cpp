@@ -1,0 +1,232 @@
+#include "harness/output/json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/describe/class.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/analysis/layers.hpp"
+#include "harness/output/probe_json.hpp"
+#include "harness/output/schema.hpp"
+#include "probe/text.hpp"
+
+namespace layerbench {
+
+namespace {
+
+namespace json = boost::json;
+
+template <typename T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+template <typename T>
+concept Vector = std::is_same_v<T, std::vector<typename T::value_type>>;
+template <typename T>
+concept Map = std::is_same_v<T, std::map<typename T::key_type, typename T::mapped_type>>;
+template <typename T>
+concept Spelt = std::is_same_v<T, std::string> || std::is_enum_v<T> || std::is_same_v<T, Metric>;
+template <typename T>
+using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
+
+std::string spell(const std::string& text) {
+    return text;
+}
+
+template <typename Enum>
+std::string spell(Enum value) {
+    std::string name{name_of(value)};
+    if constexpr (std::is_same_v<Enum, ProblemCode>) std::ranges::replace(name, '_', '-');
+    return name;
+}
+
+template <typename T>
+std::optional<T> unspell(std::string name) {
+    if constexpr (std::is_same_v<T, Metric>) {
+        return Metric::find(name);
+    } else if constexpr (std::is_enum_v<T>) {
+        std::ranges::replace(name, '-', '_');
+        return from_name<T>(name);
+    } else {
+        return name;
+    }
+}
+
+/// Absent values, empty texts and empty readings are left out, except where readers are promised the key.
+template <typename T>
+bool is_left_out(const T& member, std::string_view key) {
+    if (key == "value" || key == "profile" || key == "server") return false;
+    if constexpr (Optional<T>) return !member;
+    if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, Readings>) return member.empty();
+    return false;
+}
+
+/// Writes straight to text: Boost.JSON would print 85722 as 8.5722E4, and hold a second copy.
+class Writer {
+public:
+    template <typename T>
+    void write(const T& value) {
+        if constexpr (Optional<T>) {
+            value ? write(*value) : void(text_ += "null");
+        } else if constexpr (Spelt<T>) {
+            text_ += json::serialize(json::string_view{probe::valid_utf8(spell(value))});
+        } else if constexpr (std::is_arithmetic_v<T>) {
+            text_ += std::isfinite(static_cast<double>(value)) ? fmt::to_string(value) : "null";
+        } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
+            text_ += probe::to_json(value);
+        } else if constexpr (std::is_same_v<T, Contrast>) {
+            write(SavedContrast::of(value));
+        } else if constexpr (Vector<T>) {
+            open('[');
+            for (const auto& item : value) {
+                next();
+                write(item);
+            }
+            close(']');
+        } else if constexpr (Map<T>) {
+            open('{');
+            for (const auto& [key, item] : value) member(spell(key), item);
+            close('}');
+        } else {
+            open('{');
+            boost::mp11::mp_for_each<Members<T>>([&](auto field) {
+                if (!is_left_out(value.*field.pointer, field.name)) member(field.name, value.*field.pointer);
+            });
+            close('}');
+        }
+    }
+
+    std::string finish() { return std::move(text_) + '\n'; }
+
+private:
+    static constexpr std::size_t deepest_line = 6;  ///< A metric or a sample takes one line.
+
+    template <typename T>
+    void member(const std::string& key, const T& value) {
+        next();
+        write(key);
+        text_ += ": ";
+        write(value);
+    }
+
+    void open(char bracket) {
+        text_ += bracket;
+        ++depth_;
+        first_ = true;
+    }
+
+    void next() {
+        if (!first_) text_ += depth_ > deepest_line ? ", " : ",";
+        if (depth_ <= deepest_line) text_.append("\n").append(depth_, ' ');
+        first_ = false;
+    }
+
+    void close(char bracket) {
+        if (depth_-- <= deepest_line && !first_) text_.append("\n").append(depth_, ' ');
+        text_ += bracket;
+        first_ = false;
+    }
+
+    std::string text_;
+    std::size_t depth_ = 0;
+    bool first_ = true;
+};
+
+struct WrongShape {
+    std::string where;
+};
+
+template <typename T>
+void read(const json::value& from, T& value, const std::string& where) {
+    const auto require = [&](bool holds) {
+        if (!holds) throw WrongShape{where};
+    };
+    if constexpr (Optional<T>) {
+        if (!from.is_null()) read(from, value.emplace(), where);
+    } else if constexpr (Spelt<T>) {
+        require(from.is_string());
+        const auto known = unspell<T>({from.get_string().data(), from.get_string().size()});
+        require(known.has_value());
+        value = *known;
+    } else if constexpr (std::is_same_v<T, bool>) {
+        require(from.is_bool());
+        value = from.get_bool();
+    } else if constexpr (std::is_arithmetic_v<T>) {
+        boost::system::error_code error;
+        value = from.to_number<T>(error);
+        require(!error);
+    } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
+        try {
+            value = snapshot_from_json(from);
+        } catch (const std::exception&) {
+            require(false);
+        }
+    } else if constexpr (std::is_same_v<T, Contrast>) {
+        SavedContrast saved;
+        read(from, saved, where);
+        value = saved.restored();
+    } else if constexpr (Vector<T>) {
+        require(from.is_array());
+        for (const json::value& item : from.get_array()) read(item, value.emplace_back(), where + "[]");
+    } else if constexpr (Map<T>) {
+        require(from.is_object());
+        for (const auto& item : from.get_object()) {
+            const auto key = unspell<typename T::key_type>(item.key());
+            if (key) read(item.value(), value[*key], where + "." + std::string{item.key()});
+        }
+    } else {
+        require(from.is_object());
+        boost::mp11::mp_for_each<Members<T>>([&](auto field) {
+            if (const json::value* item = from.get_object().if_contains(field.name)) {
+                read(*item, value.*field.pointer, where + "." + field.name);
+            }
+        });
+    }
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+    Writer writer;
+    writer.write(result);
+    return writer.finish();
+}
+
+Result result_from_json(std::string_view text, const std::string& source) {
+    const auto refuse = [&](const std::string& why) {
+        return UsageError{
+            fmt::format("{} is not a layerbench result: {}. Write one with --json FILE.", source, why)};
+    };
+    boost::system::error_code error;
+    const json::value document = json::parse(text, error);
+    if (error) throw refuse("its JSON is broken (" + error.message() + ")");
+    for (const char* key : {"format", "command", "valid", "runs"}) {
+        if (!document.is_object() || !document.get_object().contains(key)) {
+            throw refuse(fmt::format("it has no \"{}\"", key));
+        }
+    }
+    Result result;
+    try {
+        read(document.at("format"), result.format, ".format");
+        if (result.format > result_format) {
+            throw UsageError{
+                fmt::format("{} has format {}, and this layerbench reads up to {}. Upgrade layerbench.",
+                            source, result.format, result_format)};
+        }
+        read(document, result, "");
+    } catch (const WrongShape& wrong) {
+        throw refuse(wrong.where + " has a value of the wrong kind");
+    }
+    // A ladder that was saved without its rule has no layers either. They follow from its figures.
+    for (Run& run : result.runs) {
+        if (!run.rule) run.layers = layers_of(run);
+    }
+    return result;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,54 @@
+#include "harness/output/schema.hpp"
+
+namespace layerbench {
+namespace {
+
+using Number = std::optional<double>;
+
+void flatten(const std::optional<Ratio>& ratio, Number& value, Number& low, Number& high) {
+    if (ratio) value = ratio->value;
+    if (!ratio || !ratio->interval) return;
+    low = ratio->interval->low;
+    high = ratio->interval->high;
+}
+
+std::optional<Ratio> ratio_from(Number value, Number low, Number high) {
+    if (!value) return std::nullopt;
+    return Ratio{*value, low && high ? std::optional{Interval{*low, *high}} : std::nullopt};
+}
+
+}  // namespace
+
+SavedContrast SavedContrast::of(const Contrast& contrast) {
+    SavedContrast saved{.difference = contrast.difference,
+                        .margin = contrast.margin,
+                        .verdict = contrast.verdict,
+                        .method = contrast.method,
+                        .client_bound = contrast.client_bound,
+                        .unavailable = contrast.unavailable};
+    if (contrast.paired) {
+        flatten(*contrast.paired, saved.ratio, saved.low, saved.high);
+        flatten(contrast.paired->totals, saved.totals_ratio, saved.totals_low, saved.totals_high);
+    }
+    if (contrast.rounds) {
+        saved.median = contrast.rounds->median;
+        saved.min = contrast.rounds->min;
+        saved.max = contrast.rounds->max;
+    }
+    return saved;
+}
+
+Contrast SavedContrast::restored() const {
+    Contrast contrast{.difference = difference,
+                      .margin = margin,
+                      .verdict = verdict,
+                      .method = method,
+                      .client_bound = client_bound,
+                      .unavailable = unavailable};
+    if (const auto paired = ratio_from(ratio, low, high))
+        contrast.paired = PairedRatio{*paired, ratio_from(totals_ratio, totals_low, totals_high)};
+    if (median) contrast.rounds = RoundRatios{*median, min.value_or(*median), max.value_or(*median)};
+    return contrast;
+}
+
+}  // namespace layerbench

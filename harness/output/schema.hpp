@@ -1,0 +1,94 @@
+#pragma once
+
+#include <boost/describe/class.hpp>
+
+#include "harness/model/result.hpp"
+
+// The members that a result file holds, in order. One that is not listed is not saved.
+namespace layerbench {
+
+/// A contrast as files hold it, with its parts side by side.
+struct SavedContrast {
+    std::optional<double> ratio, low, high;
+    std::optional<double> totals_ratio, totals_low, totals_high;
+    std::optional<double> median, min, max;
+    std::optional<double> difference;
+    std::optional<double> margin;
+    std::optional<Verdict> verdict;
+    std::optional<Method> method;
+    bool client_bound = false;
+    std::string unavailable;
+
+    static SavedContrast of(const Contrast& contrast);
+    [[nodiscard]] Contrast restored() const;
+};
+
+BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts))
+BOOST_DESCRIBE_STRUCT(CountSamples, (), (requests, windows, idle, unavailable))
+BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
+BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
+BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance))
+BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, sites))
+BOOST_DESCRIBE_STRUCT(Rule, (),
+                      (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, seed))
+BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
+BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
+BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
+BOOST_DESCRIBE_STRUCT(Waits, (), (count, total_ns, longest_ns))
+BOOST_DESCRIBE_STRUCT(ReactorLoad, (), (name, requests, cpu_ns))
+BOOST_DESCRIBE_STRUCT(Tracking, (), (stalls, lock_waits, reactors, dropped_events))
+BOOST_DESCRIBE_STRUCT(Inside, (), (probes, tracking, unavailable))
+BOOST_DESCRIBE_STRUCT(Moment, (), (at_ms, operations, troubled))
+BOOST_DESCRIBE_STRUCT(Recovery, (), (fault_at_ms, timeline))
+BOOST_DESCRIBE_STRUCT(HotFunction, (), (name, module, samples, ns_per_request))
+BOOST_DESCRIBE_STRUCT(Bucket, (), (name, samples, ns_per_request, rounds, advice, functions))
+BOOST_DESCRIBE_STRUCT(Hotspots, (), (event, requests, kernel, buckets, unavailable))
+BOOST_DESCRIBE_STRUCT(BucketChange, (), (name, ns_per_request, low, high))
+BOOST_DESCRIBE_STRUCT(GeneratorShare, (), (via, requests, wall_ns, cpu_ns))
+BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, point, server, message, output))
+BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
+BOOST_DESCRIBE_STRUCT(Turn, (),
+                      (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
+                       thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
+                       client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
+                       inside, readings))
+BOOST_DESCRIBE_STRUCT(Slice, (),
+                      (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
+                       dependency_cpu_ns))
+BOOST_DESCRIBE_STRUCT(PairSide, (), (p50_us, p99_us, unloaded_p50_us, readings))
+BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head))
+BOOST_DESCRIBE_STRUCT(PairPlan, (),
+                      (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
+                       unloaded_slices, paused, alone))
+BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
+BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
+BOOST_DESCRIBE_STRUCT(SavedContrast, (),
+                      (ratio, low, high, totals_ratio, totals_low, totals_high, median, min, max, difference,
+                       margin, verdict, method, client_bound, unavailable))
+BOOST_DESCRIBE_STRUCT(ServerResult, (),
+                      (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
+                       requests_per_connection, cpu_busy_share, generator_busy_share,
+                       dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
+                       memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
+                       counts, repeats, cpu_samples))
+BOOST_DESCRIBE_STRUCT(Comparison, (),
+                      (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
+                       bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs))
+BOOST_DESCRIBE_STRUCT(Conditions, (),
+                      (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
+                       load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
+                       load_via))
+BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
+BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
+BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
+BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))
+BOOST_DESCRIBE_STRUCT(Calibration, (),
+                      (simulated_comparisons, pair_deviation, false_verdict_share, same_share,
+                       seconds_to_same, planted_ratio, planted_found_share, resolves_by_default,
+                       resolves_with_care))
+BOOST_DESCRIBE_STRUCT(Finding, (), (topic, found, remedy))
+BOOST_DESCRIBE_STRUCT(Result, (),
+                      (format, command, valid, verdict, problems, started_at, elapsed_s, seed,
+                       harness_peak_bytes, host, toolchain, calibration, findings, runs))
+
+}  // namespace layerbench

@@ -1,0 +1,13 @@
+#include "harness/subject/launcher.hpp"
+
+namespace layerbench {
+
+Launcher::Launcher(const Setup& setup, ProblemLog& problems, const Progress& progress)
+    : setup_{setup}, problems_{problems}, dependencies_{setup.profile, problems, progress} {
+    if (!setup.cpus.overlaps()) return;
+    problems.note(ProblemCode::shared_cpu, {},
+                  "Generator and server share a CPU, so req/s and latency measure both, and CPU per request "
+                  "includes switching between them. Allow two CPUs or more.");
+}
+
+}  // namespace layerbench

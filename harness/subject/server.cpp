@@ -1,0 +1,217 @@
+// A server's life, and what is said when it fails. readiness.cpp has the wait for it to answer.
+
+#include "harness/subject/server.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/listeners.hpp"
+#include "harness/system/procfs.hpp"
+#include "loadgen/fetch.hpp"
+
+namespace layerbench {
+namespace {
+
+using loadgen::Fault;
+
+constexpr Duration default_start_timeout = 30s;
+constexpr Duration teardown_limit = 60s;
+constexpr std::size_t max_template_mib = 4;
+
+std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
+    switch (kind) {
+        case Fault::Kind::status:
+            return {ProblemCode::wrong_status,
+                    "Mend the request or the server; if that status is right, set expect.status, or list it "
+                    "in expect.failures."};
+        case Fault::Kind::body:
+            return {ProblemCode::wrong_body,
+                    "Mend the server or [expect]; if its replies do vary, set expect.body_varies = true."};
+        case Fault::Kind::malformed:
+            return {ProblemCode::malformed_reply,
+                    "Check that it speaks HTTP/1.1, and that Content-Length is right."};
+        case Fault::Kind::surplus:
+            return {ProblemCode::surplus_replies,
+                    "It must send one reply per request, of the length it announces."};
+        case Fault::Kind::closed:
+            return {ProblemCode::connection_closed,
+                    "Check its limit on connections, or try fewer --connections."};
+        case Fault::Kind::stalled: break;
+    }
+    return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
+}
+
+}  // namespace
+
+Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies, const Subject& subject,
+               const Instrument& instrument)
+    : setup_{setup},
+      problems_{problems},
+      dependencies_{dependencies},
+      subject_{subject},
+      slowdown_{instrument.slowdown},
+      values_{subject.placeholders},
+      teardown_{problems, "teardown"} {
+    values_.insert(dependencies.placeholders().begin(), dependencies.placeholders().end());
+    subject_.spec.running_at ? attach() : launch(instrument);
+    const auto deadline =
+        Clock::now() + subject_.spec.start_timeout.value_or(default_start_timeout) * slowdown_;
+    if (process_) wait_for_listener(deadline);
+    wait_for_answer(deadline);
+}
+
+void Server::launch(const Instrument& instrument) {
+    const ServerSpec& spec = subject_.spec;
+    endpoint_.port = spec.port ? *spec.port : free_port();
+    Placeholders& values = values_;
+    values.insert({{"port", std::to_string(endpoint_.port)},
+                   {"port2", std::to_string(free_port())},
+                   {"threads", std::to_string(setup_.profile.load.threads)},
+                   {"side", subject_.name},
+                   {"checkout", fs::current_path()},
+                   {"dir", folder_.emplace().path()}});
+    if (spec.template_file) {
+        const fs::path name = spec.template_file->filename();
+        const fs::path copy = folder_->path() / (name.extension() == ".in" ? name.stem() : name);
+        values["config"] = copy;
+        write_file(copy, fill_text(read_input(*spec.template_file, max_template_mib), values));
+    } else if (spec.command.find("{config}") != std::string::npos) {
+        throw UsageError{
+            "the server's command uses {config}, and the profile has no server.template. Name one."};
+    }
+
+    environment_ = {{"PORT", values["port"]}};
+    for (const auto& [name, value] : spec.environment) environment_[name] = fill_text(value, values);
+    if (!spec.teardown.empty()) teardown_.launch = step(spec.teardown);
+    if (!spec.setup.empty()) set_up(step(spec.setup));
+
+    Launch server = step(spec.command);
+    server.arguments.insert(server.arguments.begin(), instrument.wrapper.begin(), instrument.wrapper.end());
+    for (const auto& [name, value] : instrument.environment) server.environment[name] = value;
+    if (instrument.reads_probe) {
+        for (const auto& [name, value] : probe_reader_.emplace().environment())
+            server.environment[name] = value;
+    }
+    server.cpus = setup_.cpus.server;
+    tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+}
+
+Launch Server::step(const std::string& command) const {
+    return {in_shell(fill_command(command, values_)), subject_.spec.folder, environment_};
+}
+
+void Server::set_up(const Launch& launch) {
+    const int status = set_up_command_.emplace(launch).wait_for_end();
+    if (status == 0) return;
+    problems_.fail(
+        ProblemCode::server_exited, subject_.name,
+        fmt::format("The setup command of {} {}. Mend server.setup.", subject_.name, describe_status(status)),
+        set_up_command_->stop());
+}
+
+CleanUp::~CleanUp() {
+    if (!launch) return;
+    try {
+        if (Process{*launch}.wait(teardown_limit) == 0) return;
+        problems.note(
+            ProblemCode::adjusted, {},
+            fmt::format("The {} command failed, so something may be left behind. Run it by hand.", name));
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "layerbench: %s did not run: %s\n", name, error.what());
+    }
+}
+
+void Server::attach() {
+    endpoint_ = *subject_.spec.running_at;
+    const auto listeners = listeners_on(endpoint_.port);
+    const auto at = [&](const Listener& listener) { return listener.endpoint == endpoint_; };
+    if (std::ranges::none_of(listeners, at) && endpoint_.address == "127.0.0.1" &&
+        std::ranges::any_of(listeners,
+                            [](const Listener& listener) { return listener.endpoint.address == "::1"; })) {
+        endpoint_.address = "::1";
+    }
+    tree_ = ProcessTree::around(socket_owners(all_processes()).of(listeners));
+}
+
+std::vector<pid_t> Server::serving_processes() const {
+    return socket_owners(tree_->processes()).of(listeners_on(endpoint_.port));
+}
+
+loadgen::Workload Server::workload() const {
+    loadgen::Workload workload = setup_.workload();
+    workload.scenario.expectation = subject_.expectation;
+    workload.scenario.expectation.status =
+        subject_.expectation.status ? subject_.expectation.status : setup_.profile.expect.status;
+    workload.scenario.expectation.body_contains =
+        setup_.request.is_head() ? "" : setup_.profile.expect.body_contains;
+    workload.scenario.expectation.failures = setup_.profile.expect.failures;
+    workload.timeout *= slowdown_;
+    return workload;
+}
+
+ProbeTotals Server::read_probes() const {
+    ProbeTotals totals;
+    if (probe_reader_) probe_reader_->read(totals);
+    return totals;
+}
+
+loadgen::Fetched Server::fetch() {
+    const loadgen::Workload load = workload();
+    auto outcome = loadgen::fetch(endpoint_, load);
+    if (const auto* fault = std::get_if<Fault>(&outcome)) fail(*fault);
+    auto& fetched = std::get<loadgen::Fetched>(outcome);
+    if (const auto fault = check_reply(fetched.reply, load.scenario.expectation))
+        refuse_reply(fetched, *fault);
+    return std::move(fetched);
+}
+
+void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
+    std::string said{trimmed(problems_.secrets().redact(fetched.reply.body).substr(0, 200))};
+    if (said.find("HTTPS port") != std::string::npos)
+        fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
+    for (const auto& header : fetched.reply.headers) {
+        if (fetched.reply.status / 100 == 3 && lowered(header.name) == "location") {
+            fail(fault, fmt::format("It redirects to {}: measure that, with --path.",
+                                    problems_.secrets().redact(header.value)));
+        }
+    }
+    if (said.empty()) fail(fault);
+    fail(fault, fmt::format("It said: {}\n{}", said, diagnose(fault.kind).second));
+}
+
+void Server::look_for_lost(const std::vector<pid_t>& processes) {
+    const auto living = tree_->processes();
+    if (std::ranges::all_of(processes,
+                            [&](pid_t process) { return std::ranges::count(living, process) > 0; }))
+        return;
+    note(ProblemCode::workers_replaced,
+         "Some of its processes ended under load. Unless it recycles workers by design, they crashed: "
+         "check its log before you trust these figures.");
+}
+
+void Server::check_alive() {
+    dependencies_.check_alive();
+    if (!process_ || !process_->is_down()) return;
+    const int status = *process_->wait(1s);
+    fail(ProblemCode::server_exited,
+         describe_status(status) + (status == 0 ? ". It must keep running until it is stopped."
+                                                : ". Run its command by hand to see why: " + subject_.label));
+}
+
+void Server::fail(const Fault& fault, const std::string& advice) {
+    throw_if_interrupted();
+    if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
+    check_alive();
+    const auto [code, remedy] = diagnose(fault.kind);
+    fail(code, fmt::format("{}. {}", fault.detail, advice.empty() ? remedy : advice));
+}
+
+void Server::fail(ProblemCode code, const std::string& what) {
+    problems_.fail(code, subject_.name, subject_.name + " " + what, process_ ? process_->stop() : "");
+}
+
+}  // namespace layerbench

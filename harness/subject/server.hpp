@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/subject/dependency.hpp"
+#include "harness/subject/setup.hpp"
+#include "harness/subject/subject.hpp"
+#include "harness/system/tree.hpp"
+
+namespace layerbench {
+
+/// How a server is to be watched.
+struct Instrument {
+    std::vector<std::string> wrapper;  ///< A tool to run it under.
+    Environment environment;
+    int slowdown = 1;          ///< What the timeouts are multiplied by.
+    bool reads_probe = false;  ///< Has its probe publish, which costs the server a thread.
+};
+
+/// Runs a command of the profile's when it is destroyed, however that comes about.
+struct CleanUp {
+    ~CleanUp();
+
+    ProblemLog& problems;
+    const char* name;
+    std::optional<Launch> launch;
+};
+
+/// One run of a subject, from set-up to teardown. Whatever goes wrong with it is an InvalidRun.
+class Server {
+public:
+    /// Returns once the server has answered the profile's request correctly.
+    Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies, const Subject& subject,
+           const Instrument& instrument);
+
+    [[nodiscard]] const Setup& setup() const { return setup_; }
+    [[nodiscard]] const Subject& subject() const { return subject_; }
+    [[nodiscard]] const Dependencies& dependencies() const { return dependencies_; }
+    [[nodiscard]] const loadgen::Endpoint& endpoint() const { return endpoint_; }
+    [[nodiscard]] const ProcessTree& tree() const { return *tree_; }
+    ProblemLog& problems() { return problems_; }
+
+    /// The processes that hold the listening socket; none if they cannot be seen.
+    [[nodiscard]] std::vector<pid_t> serving_processes() const;
+
+    /// The profile's load, and what this server's replies must look like.
+    [[nodiscard]] loadgen::Workload workload() const;
+
+    /// A command of the profile's, with this run's placeholders and environment.
+    [[nodiscard]] Launch step(const std::string& command) const;
+
+    /// What its own probes say now. Nothing unless its instrument reads them.
+    [[nodiscard]] ProbeTotals read_probes() const;
+
+    /// One checked reply, on a new connection.
+    loadgen::Fetched fetch();
+
+    /// Of the server, and of its dependencies.
+    void check_alive();
+
+    /// Notes if any of these processes has ended. A master that replaces a crashed worker hides the crash.
+    void look_for_lost(const std::vector<pid_t>& processes);
+
+    /// Refuses a port that a process outside the tree also listens on.
+    void check_listeners();
+
+    void note(ProblemCode code, const std::string& message) { problems_.note(code, subject_.name, message); }
+
+    /// `advice` stands in for the usual remedy for this kind of fault.
+    [[noreturn]] void fail(const loadgen::Fault& fault, const std::string& advice = {});
+
+    /// `what` reads on from the server's name.
+    [[noreturn]] void fail(ProblemCode code, const std::string& what);
+
+private:
+    void launch(const Instrument& instrument);
+    void set_up(const Launch& launch);
+    void attach();
+    void wait_for_listener(Clock::time_point deadline);
+    void wait_for_answer(Clock::time_point deadline);
+    [[noreturn]] void refuse_reply(const loadgen::Fetched& fetched, const loadgen::Fault& fault);
+
+    const Setup& setup_;
+    ProblemLog& problems_;
+    Dependencies& dependencies_;
+    const Subject& subject_;
+    int slowdown_;
+    Placeholders values_;
+    Environment environment_;
+    loadgen::Endpoint endpoint_;
+    std::optional<ProcessTree> tree_;
+    // These end from the bottom up: server, teardown, what set-up left running, the folders.
+    std::optional<ProbeReader> probe_reader_;
+    std::optional<ScratchDir> folder_;
+    std::optional<Process> set_up_command_;
+    CleanUp teardown_;
+    std::optional<Process> process_;
+};
+
+}  // namespace layerbench

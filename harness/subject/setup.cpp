@@ -1,0 +1,112 @@
+#include "harness/subject/setup.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "harness/config/sweep.hpp"
+#include "harness/system/host.hpp"
+#include "harness/system/interrupt.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr std::size_t max_bytes_in_flight = std::size_t{2} << 30;
+
+std::vector<int> allowed_except(const std::vector<int>& taken) {
+    std::vector<int> rest;
+    std::ranges::set_difference(allowed_cpus(), taken, std::back_inserter(rest));
+    return rest.empty() ? allowed_cpus() : rest;
+}
+
+Placement placement_for(const LoadSpec& load) {
+    for (const auto* chosen : {&load.server_cpus, &load.load_cpus}) {
+        if (!std::ranges::includes(allowed_cpus(), *chosen)) {
+            throw UsageError{fmt::format("cannot use CPUs {}: this process may use {}. Choose among those.",
+                                         fmt::join(*chosen, ","), fmt::join(allowed_cpus(), ","))};
+        }
+    }
+    const unsigned load_threads = load.load_threads.value_or(load.threads);
+    if (load.server_cpus.empty() && load.load_cpus.empty())
+        return place(allowed_cores(), load.threads, load_threads);
+    const auto or_spare = [](const std::vector<int>& chosen, const std::vector<int>& taken,
+                             std::size_t count) {
+        std::vector<int> spare = allowed_except(taken);
+        spare.resize(std::min(spare.size(), count));
+        return chosen.empty() ? spare : chosen;
+    };
+    return {.server = or_spare(load.server_cpus, load.load_cpus, load.threads),
+            .load = or_spare(load.load_cpus, load.server_cpus, load_threads)};
+}
+
+}  // namespace
+
+void check_profile(const Profile& profile) {
+    const LoadSpec& load = profile.load;
+    Secrets secrets;
+    if (to_wire(request_of(profile), secrets).bytes.size() * load.connections * load.pipeline >
+        max_bytes_in_flight) {
+        throw UsageError{
+            "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
+    }
+    placement_for(load);
+    if (load.connections < load.via.size())
+        throw UsageError{"each generator needs a connection. Raise --connections, or use fewer --load-via."};
+    if (load.rate && load.pipeline > 1)
+        throw UsageError{"a fixed rate cannot be pipelined. Drop rate or pipeline."};
+    if (load.rate && *load.rate * seconds(load.duration) < 10) {
+        throw UsageError{"at this rate a turn holds fewer than 10 requests. Raise the rate or the duration."};
+    }
+    const std::uint64_t needed = 2 * std::uint64_t{load.connections} + 100;  // A pair holds both sides open.
+    if (const std::uint64_t limit = raise_descriptor_limit(); limit < needed) {
+        throw UsageError{
+            fmt::format("{} connections need {} open files, and the limit is {}. Raise it with "
+                        "ulimit -n {}, or use fewer.",
+                        load.connections, needed, limit, needed)};
+    }
+}
+
+Setup Setup::of(const Profile& profile, Secrets& secrets) {
+    const LoadSpec& load = profile.load;
+    const Placement cpus = placement_for(load);
+    return {profile, to_wire(request_of(profile), secrets), cpus,
+            std::min(load.connections, load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))};
+}
+
+Conditions conditions_of(const Profile& profile) {
+    const LoadSpec& load = profile.load;
+    const RequestSpec request = request_of(profile);
+    Conditions conditions{.method = request.method,
+                          .path = request.path,
+                          .body_bytes = request.body.size(),
+                          .body_hash = fingerprint(request.body),
+                          .connections = load.connections,
+                          .pipeline = load.pipeline,
+                          .threads = load.threads,
+                          .duration_s = seconds(load.duration),
+                          .repeats = load.repeats,
+                          .generator = GeneratorKind::builtin};
+    for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
+    return conditions;
+}
+
+Conditions Setup::conditions() const {
+    Conditions placed = conditions_of(profile);
+    placed.load_threads = load_threads;
+    placed.server_cpus = cpus.server;
+    placed.load_cpus = cpus.load;
+    return placed;
+}
+
+loadgen::Workload Setup::workload() const {
+    return {.scenario = {request},
+            .connections = profile.load.connections,
+            .pipeline = profile.load.pipeline,
+            .threads = load_threads,
+            .timeout = profile.load.timeout,
+            .cancel = &interrupt_flag()};
+}
+
+}  // namespace layerbench

@@ -1,0 +1,51 @@
+#include "harness/subject/subject.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "harness/model/rungs.hpp"
+#include "harness/system/installation.hpp"
+
+namespace layerbench {
+
+Subject subject_of(const Profile& profile) {
+    if (!profile.server) return bundled_subject(subject_name(), subject_name());
+    if (profile.server->command.empty()) {
+        throw UsageError{"the profile's [server] has no command. Add one, or give --server CMD."};
+    }
+    return {.name = subject_name(), .spec = *profile.server, .label = profile.server->command};
+}
+
+Subject bundled_subject(const std::string& name, const std::string& arguments) {
+    return {.name = name,
+            .spec = {.command = fmt::format(
+                         "exec {{bundled}} {} --address {{address}} --port {{port}} --threads {{threads}}",
+                         arguments)},
+            .label = "layerbench-server " + arguments};
+}
+
+ServerSamples describe(const Subject& subject) {
+    return {.name = subject.name,
+            .command = subject.label,
+            .requests_per_connection = subject.traits.requests_per_connection,
+            .busy_polls = subject.traits.busy_polls,
+            .cpu_unavailable = subject.traits.cpu_unavailable};
+}
+
+RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined) {
+    RunSamples samples{setup.profile.name, setup.profile.point, setup.conditions()};
+    for (const Subject* subject : examined) samples.servers.push_back(describe(*subject));
+    return samples;
+}
+
+Controls::Controls(const Subject& examined, const loadgen::Request& request)
+    : reply_{examined.traits.replies.back().raw}, request_bytes_{request.bytes.size()} {}
+
+Subject Controls::named(const std::string& name) const {
+    Subject control = bundled_subject(name, name);
+    control.spec.command +=
+        fmt::format(" --reply {} --request-bytes {}", reply_.path().string(), request_bytes_);
+    return control;
+}
+
+}  // namespace layerbench

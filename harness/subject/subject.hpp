@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/placeholders.hpp"
+#include "harness/model/profile.hpp"
+#include "harness/model/samples.hpp"
+#include "harness/subject/setup.hpp"
+#include "harness/system/binary.hpp"
+#include "harness/system/files.hpp"
+#include "loadgen/protocol.hpp"
+
+namespace layerbench {
+
+/// What `examine` learns from one run of a server.
+struct Traits {
+    std::vector<loadgen::Fetched> replies;
+    Duration start_time{0};
+    Duration unloaded_latency{0};
+    Duration loaded_latency{0};
+    Duration slowest_reply{0};
+    std::optional<double> requests_per_connection;  ///< For a server that closes connections.
+    bool busy_polls = false;
+    std::string cpu_unavailable;
+    std::size_t processes = 0;
+    std::size_t threads = 0;
+    unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
+    std::vector<std::uint16_t> ports;
+    BuildTraits build;
+    FailureCount failures;  ///< Under load, seen from outside or from inside.
+};
+
+/// A server to measure. The harness knows the bundled ones, too, only as commands.
+struct Subject {
+    std::string name;
+    ServerSpec spec;
+    std::string label;  ///< What the output calls it: as a rule, its command.
+    Placeholders placeholders;
+    loadgen::Expectation expectation;
+    Traits traits;
+    bool may_only_fail = false;  ///< Whether it is valid for every reply to be an expected failure.
+};
+
+/// The profile's server, or else the bundled application, under the subject rung's name.
+Subject subject_of(const Profile& profile);
+
+/// `layerbench-server` with these arguments, besides port and threads.
+Subject bundled_subject(const std::string& name, const std::string& arguments);
+
+/// The start of an examined subject's samples.
+ServerSamples describe(const Subject& subject);
+
+/// The start of a run's samples, with nothing measured yet.
+RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined);
+
+/// The controls, replaying the reply that was recorded from a subject.
+class Controls {
+public:
+    Controls(const Subject& examined, const loadgen::Request& request);
+
+    [[nodiscard]] Subject named(const std::string& name) const;
+
+private:
+    MemoryFile reply_;
+    std::size_t request_bytes_;
+};
+
+}  // namespace layerbench

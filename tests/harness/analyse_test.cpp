@@ -1,0 +1,107 @@
+#include "harness/analysis/analyse.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "harness/model/rungs.hpp"
+#include "harness/output/json.hpp"
+#include "tests/support/saved_results.hpp"
+#include "tests/support/workspace.hpp"
+
+// Every result that a test has layerbench write is also analysed again: see `Workspace::layerbench`.
+namespace layerbench::testing {
+namespace {
+
+/// Twenty pairs in which a request costs base 10 µs, and head `ratio` times that, give or take 1%.
+ComparisonSamples pairs_of(const std::string& base, const std::string& head, double ratio) {
+    std::mt19937_64 random{head.size()};
+    std::normal_distribution<double> noise{1, 0.01};
+    ComparisonSamples samples{base, head, PairPlan{}, 100, 0.5};
+    for (int i = 0; i < 20; ++i) {
+        samples.pairs.push_back(
+            {.slices = {{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, 1e7 * ratio * noise(random)}}});
+    }
+    return samples;
+}
+
+TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
+    RunSamples samples;
+    const std::map<std::string, double> ratios{
+        {"echo", 0.7}, {"preformatted", 0.702}, {"app", 1.5}, {"stock", 2}};
+    for (const Rung& rung : rungs()) {
+        samples.servers.push_back({rung.name});
+        if (ratios.contains(rung.name))
+            samples.comparisons.push_back(pairs_of("beast", rung.name, ratios.at(rung.name)));
+    }
+    const std::vector<Layer> layers = analyse(samples, {.question = Question::layers}).run.layers;
+    const std::vector<std::pair<std::string, double>> truth{
+        {"kernel + Asio", 7000}, {"parser", 20}, {"serializer", 2980}, {"app", 5000}};
+    ASSERT_EQ(layers.size(), truth.size());
+    for (std::size_t i = 0; i < truth.size(); ++i) {
+        EXPECT_EQ(layers[i].name, truth[i].first);
+        EXPECT_LT(layers[i].low_ns.value(), truth[i].second);
+        EXPECT_GT(layers[i].high_ns.value(), truth[i].second);
+        EXPECT_LT(*layers[i].high_ns - *layers[i].low_ns, 400);
+        EXPECT_EQ(layers[i].resolved, truth[i].first != "parser");
+    }
+}
+
+TEST(Analyse, TheSameSamplesGiveAnotherVerdictUnderAnotherRule) {
+    const RunSamples samples{.servers = {{"base"}, {"head"}},
+                             .comparisons = {pairs_of("base", "head", 1.05)}};
+    EXPECT_EQ(analyse(samples, {.question = Question::verdict}).verdict, Verdict::worse);
+    EXPECT_EQ(analyse(samples, {.question = Question::verdict, .cpu_margin = 0.1}).verdict, Verdict::same);
+    EXPECT_FALSE(analyse(samples, {}).verdict);
+}
+
+TEST(Analyse, ACalibrationFindsThePlantedCostOnlyIfThePairsShowIt) {
+    if (sanitized) GTEST_SKIP() << "its thousands of simulations take minutes without optimization";
+    const auto calibrated = [](double planted) {
+        const RunSamples samples{
+            .servers = {{"base"}, {"equal"}, {"planted"}},
+            .comparisons = {pairs_of("base", "equal", 1), pairs_of("base", "planted", planted)}};
+        return analyse(samples, {.question = Question::calibration}).calibration.value();
+    };
+    const Calibration sound = calibrated(1.04);
+    EXPECT_GT(sound.planted_found_share, 0.99);
+    EXPECT_EQ(sound.false_verdict_share, 0);
+    EXPECT_NEAR(sound.pair_deviation, 0.01, 0.005);
+    EXPECT_EQ(calibrated(1).planted_found_share, 0);
+}
+
+TEST(Analyse, AFigureOrVerdictThatItsSamplesDoNotGiveIsNoticed) {
+    Result saved;
+    add_analysis(saved,
+                 analyse({.servers = {{"base"}, {"head"}}, .comparisons = {pairs_of("base", "head", 1.05)}},
+                         {.question = Question::verdict}));
+    const auto loss = [&] { return first_loss(to_json(saved), to_json(analysed_again(saved))); };
+    EXPECT_EQ(loss(), "");
+    saved.runs[0].servers[1].metrics.at(Metric::cpu_ns_per_request).value = 1;
+    EXPECT_THAT(loss(), HasSubstr("cpu_ns_per_request.value was 1 "));
+    saved.verdict = Verdict::better;
+    EXPECT_THAT(loss(), HasSubstr(".verdict was \"better\""));
+}
+
+TEST(Layers, AnIncludeThatPointsUpFailsTheBuild) {
+    const auto complaint = [](const std::string& file, const std::string& include) {
+        const Workspace tree;
+        for (const char* header : {"base/a.hpp", "harness/system/a.hpp", "harness/measure/a.hpp"})
+            tree.write(header, "");
+        tree.write(file, "#include " + include + "\n");
+        const Outcome outcome = tree.shell("cmake -DROOT=\"$PWD\" -P " +
+                                           shell_quote(source_file("cmake/check_layers.cmake").string()));
+        return outcome.exit == 0 ? "" : outcome.err;
+    };
+    EXPECT_EQ(complaint("harness/load/b.cpp", "\"harness/system/a.hpp\""), "");
+    for (const char* upwards :
+         {"\"harness/measure/a.hpp\"", "<harness/measure/a.hpp>", "\"../measure/a.hpp\""})
+        EXPECT_THAT(complaint("harness/load/b.cpp", upwards),
+                    HasSubstr("load/b.cpp includes harness/measure/a.hpp"));
+    EXPECT_NE(complaint("harness/analysis/b.cpp", "\"harness/system/a.hpp\""), "");
+    EXPECT_NE(complaint("probe/b.cpp", "\"base/a.hpp\""), "");
+    EXPECT_THAT(complaint("harness/b.cpp", "<vector>"), HasSubstr("in no layer"));
+}
+
+}  // namespace
+}  // namespace layerbench::testing
