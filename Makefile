@@ -11,10 +11,10 @@ with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
 # Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
-ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 2))
+ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 3))
 
 .PHONY: all install deb check-roots check-compose check-toolchains \
-	test-build test test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
+	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
 	bench-counts bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
@@ -38,22 +38,26 @@ test-build:
 test: test-build
 	$(call ctest,build)
 
-test-asan:
+specimens:
 	@scripts/install-packages build test
-	@$(call configure,asan,build-asan,-DLAYERBENCH_TESTS=ON)
-	@$(with_huge_pages) cmake --build build-asan -j $(JOBS)
+	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
+	@$(with_huge_pages) cmake --build build -j $(JOBS) --target specimens
+
+# The sanitizers' builds use Clang, which takes half as long, and the release build's specimens.
+asan-build tsan-build: %-build:
+	@scripts/install-packages build test lint
+	@$(call configure,$*,build-$*,-DLAYERBENCH_TESTS=ON -DLAYERBENCH_SPECIMENS="$(CURDIR)/build/specimens")
+	@$(with_huge_pages) cmake --build build-$* -j $(JOBS) $(if $(filter tsan,$*),--target threaded_tests probe_tests)
+
+test-asan: specimens asan-build
 	$(call ctest,build-asan) $(ARGS)
 
 # The threaded parts: the servers, the generator and the probe.
-test-tsan:
-	@scripts/install-packages build test
-	@$(call configure,tsan,build-tsan,-DLAYERBENCH_TESTS=ON)
-	@$(with_huge_pages) cmake --build build-tsan -j $(JOBS) --target threaded_tests probe_tests
+test-tsan: specimens tsan-build
 	$(call ctest,build-tsan) -L threaded
 
 lint:
 	@scripts/install-packages build test lint
-	@$(call configure,release,build,-DLAYERBENCH_TESTS=ON)
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 	$(with_huge_pages) scripts/tidy $(JOBS)
 
