@@ -58,6 +58,9 @@ if(LAYERBENCH_SANITIZE)
   # A null pointer that is used faults by itself, and checking each one is a fifth of the build.
   target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=null)
   target_link_options(layerbench_sanitizers INTERFACE -fsanitize=${LAYERBENCH_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=function) # Clang 14 fails on coroutines.
+  endif()
   if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
   elseif(LAYERBENCH_SANITIZE STREQUAL "thread")

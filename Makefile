@@ -46,6 +46,7 @@ specimens:
 # The sanitizers' builds use Clang, which takes half as long, and the release build's specimens.
 asan-build tsan-build: %-build:
 	@scripts/install-packages build test lint
+	@grep -qs "CXX_COMPILER:.*clang" build-$*/CMakeCache.txt || rm -rf build-$* # CMake would forget the preset.
 	@$(call configure,$*,build-$*,-DLAYERBENCH_TESTS=ON -DLAYERBENCH_SPECIMENS="$(CURDIR)/build/specimens")
 	@$(with_huge_pages) cmake --build build-$* -j $(JOBS) $(if $(filter tsan,$*),--target threaded_tests probe_tests)
 

@@ -1,11 +1,17 @@
-# No request passes through the harness's own code, so it is built for a short wait.
-add_compile_options($<$<CONFIG:Release>:-O1>)
+# No request passes through the harness's own code, so it is built for a short wait: without optimization,
+# but for the layers that resample verdicts and that poll /proc between slices.
+add_compile_options($<$<CONFIG:Release>:-O0>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-ffold-simple-inlines) # No function is made of std::move and its like.
+endif()
 
 foreach(layer IN LISTS LAYERBENCH_LAYERS)
   if(layer MATCHES "^harness/")
     layerbench_layer(${layer})
   endif()
 endforeach()
+target_compile_options(layerbench_analysis PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(layerbench_system PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(layerbench_model PUBLIC Boost::headers)
 target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
 target_link_libraries(layerbench_output PUBLIC Boost::json)
@@ -14,18 +20,21 @@ target_link_libraries(layerbench_output PUBLIC Boost::json)
 set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(supervisor system/supervisor/main.cpp system/procfs.cpp)
+layerbench_batch(supervisor system system/supervisor/main.cpp)
 set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENCH_HELPER_DIR})
 add_dependencies(layerbench_system supervisor)
 add_dependencies(layerbench_measure layerbench-allocations)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-set_property(SOURCE system/host.cpp PROPERTY COMPILE_DEFINITIONS
+target_compile_definitions(layerbench_system PRIVATE
   LAYERBENCH_VERSION="${PROJECT_VERSION}"
   LAYERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LAYERBENCH_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
 
 add_executable(layerbench commands/program/main.cpp commands/program/cli.cpp)
+layerbench_batch(layerbench program commands/program/main.cpp commands/program/cli.cpp)
 target_link_libraries(layerbench PRIVATE layerbench_commands CLI11::CLI11)
+layerbench_link_generator_first(layerbench)
 
 file(GLOB_RECURSE profiles RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
 foreach(profile IN LISTS profiles)

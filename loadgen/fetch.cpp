@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "loadgen/worker.hpp"
 
 namespace layerbench::loadgen {
@@ -10,6 +11,7 @@ namespace {
 /// With one request on one connection, a fault can be named more exactly than under load.
 Fault for_lone_request(Fault fault, Duration timeout) {
     if (fault.kind == Fault::Kind::closed) fault.detail = "closed the connection without a reply";
+    fault.detail = replace_all(fault.detail, "closed a connection", "closed the connection");
     if (fault.kind == Fault::Kind::surplus) fault.detail = "sent more bytes than its reply announced";
     if (fault.kind == Fault::Kind::stalled)
         fault.detail = fmt::format("gave no whole reply in {:g} s", seconds(timeout));

@@ -27,7 +27,7 @@ struct Tally {
     void merge(Tally part);
 
     /// Of the requests that succeeded. Quick failures would flatter the latency.
-    [[nodiscard]] const Histogram& success_latency() const { return failures == 0 ? latency : good_latency; }
+    [[nodiscard]] Histogram& success_latency() { return failures == 0 ? latency : good_latency; }
 
     /// Whether a fixed rate was missed by enough to matter.
     [[nodiscard]] bool fell_behind() const { return (late + unsent) * 20 > requests; }

@@ -131,8 +131,8 @@ bool Worker::consume(Connection& connection, std::string_view input) {
         Received received = connection.protocol->read(input);
         account_for(received, connection);
         if (received.reply == nullptr || received.reply->keep_alive) continue;
-        // Bytes after the last reply that was asked for are a fault, which the next read names.
-        if (!input.empty() && connection.protocol->unanswered() == 0) continue;
+        // A recorded reply must be all that came. The next read names the fault.
+        if (!input.empty() && workload_.record != nullptr) continue;
         reconnect(connection);
         return false;
     }

@@ -1,9 +1,13 @@
 # Each connection loop is a unit of its own, so that no rung's code depends on another's.
 set(shared main.cpp fleet.cpp shutdown.cpp recording.cpp beast.cpp planted.cpp)
 add_library(layerbench_servers OBJECT
-  ${shared} roster.cpp options.cpp connection.cpp echo.cpp preformatted.cpp stock.cpp)
+  ${shared} roster.cpp connection.cpp echo.cpp preformatted.cpp stock.cpp)
 layerbench_batch(layerbench_servers shared ${shared})
 layerbench_folders(layerbench_servers app)
+# Reading the command line needs little optimization. It comes last, since the linker keeps the first copy
+# of a template that several units have.
+target_sources(layerbench_servers PRIVATE options.cpp)
+set_property(SOURCE options.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)
 target_link_libraries(layerbench_servers PUBLIC

@@ -82,13 +82,12 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
 }
 
 /// Readies a profile's budgets for an update. A first set is the subject's, and where that is the bundled
-/// application, every rung's. Timing budgets are left as they are written, and unmeasured.
+/// application, every rung's.
 void start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
-    bool has_counts = false;
-    for (auto& [name, layer] : budgets.layers) {
-        std::erase_if(layer.metrics, [](const auto& budget) { return !budget.first.is_count(); });
-        has_counts = has_counts || !layer.metrics.empty();
-    }
+    const bool has_counts = std::ranges::any_of(budgets.layers, [](const auto& layer) {
+        return std::ranges::any_of(layer.second.metrics,
+                                   [](const auto& budget) { return budget.first.is_count(); });
+    });
     for (const Rung& rung : rungs()) {
         if (has_counts || (rung.role != RungRole::subject && profile.server)) continue;
         for (const Metric metric : Metric::all()) {
@@ -119,6 +118,12 @@ void gate_profile(Job& job, Launcher& launcher, bool update, Duration max_time, 
     const Subject& subject = subjects[subject_name()];
     refuse_failing_subject(subject, launcher.problems());
     RunSamples samples = count_for_budgets(launcher, subjects, rule, job.progress);
+    if (update) {
+        // Timing budgets stay in the file as they are written, and are not measured.
+        for (auto& [name, layer] : budgets.layers)
+            std::erase_if(layer.metrics, [](const auto& budget) { return !budget.first.is_count(); });
+        rule.budgets = budgets.layers;
+    }
     time_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
     const auto traced_sites = [&](const std::string& name) -> const std::vector<Site>& {
         ServerSamples& server = *std::ranges::find(samples.servers, name, &ServerSamples::name);

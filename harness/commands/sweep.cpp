@@ -77,7 +77,8 @@ void take_sweep_turns(std::vector<SweepPoint>& points, LoadSources& sources, Job
         const Profile& profile = point.setup.profile;
         ProblemLog problems{job.result.problems, profile, job.secrets};
         point.samples.conditions = sources.plan(point.setup, point.subject, problems, job.progress);
-        const auto take = [&] {
+        const auto take = [&](unsigned /*round*/) {
+            job.progress.detail(describe_point(profile.point));
             Turn turn;
             job.with_launcher(profile, [&](Launcher& launcher) {
                 turn = take_fresh_turn(launcher, sources, point.subject, point.samples.conditions,
@@ -85,8 +86,7 @@ void take_sweep_turns(std::vector<SweepPoint>& points, LoadSources& sources, Job
             });
             return turn;
         };
-        all.push_back(
-            {describe_point(profile.point), point.samples.conditions, take, point.samples.servers[0].turns});
+        all.push_back({point.samples.conditions, take, point.samples.servers[0].turns});
     }
     const auto announce = [&](unsigned round) {
         job.progress.stage(fmt::format("{}: round {}", points.front().samples.profile, round));

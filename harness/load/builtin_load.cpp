@@ -7,9 +7,9 @@
 namespace layerbench {
 namespace {
 
-loadgen::Workload workload_for(const Server& server, BuiltinLoad::Connections connections) {
+loadgen::Workload workload_for(const Server& server, Connections connections) {
     loadgen::Workload workload = server.workload();
-    if (connections == BuiltinLoad::Connections::one) workload.connections = workload.pipeline = 1;
+    if (connections == Connections::one) workload.connections = workload.pipeline = 1;
     return workload;
 }
 
@@ -18,8 +18,8 @@ loadgen::Workload workload_for(const Server& server, BuiltinLoad::Connections co
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
     : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {}
 
-LoadReport BuiltinLoad::report(const loadgen::Tally& tally) const {
-    LoadReport report = report_of(tally);
+LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
+    LoadReport report = report_of(tally(burst));
     report.client_bound = is_saturated(report.cpu, report.elapsed, generator_.workload().threads,
                                        server_.setup().cpus.load.size());
     return report;

@@ -9,16 +9,13 @@ namespace layerbench {
 /// The built-in generator, in this process. It keeps its connections open between bursts.
 class BuiltinLoad final : public LoadSource {
 public:
-    enum class Connections { all, one };
-
     explicit BuiltinLoad(Server& server, Connections connections = Connections::all);
 
     void warm_up(Duration time) override { tally({.time = time}); }
-    LoadReport run(const loadgen::Burst& burst) override { return report(tally(burst)); }
+    LoadReport run(const loadgen::Burst& burst) override;
 
-    /// The two halves of `run`. A tally has all that the generator counted.
+    /// `run`, with all that the generator counted.
     loadgen::Tally tally(const loadgen::Burst& burst);
-    [[nodiscard]] LoadReport report(const loadgen::Tally& tally) const;
 
 private:
     Server& server_;

@@ -4,16 +4,13 @@
 
 namespace layerbench {
 
-LoadReport report_of(const loadgen::Tally& tally) {
-    const loadgen::Histogram& latency = tally.success_latency();
+LoadReport report_of(loadgen::Tally tally) {
     return {.requests = tally.requests,
             .failures = tally.failures,
             .elapsed = tally.elapsed,
             .cpu = tally.cpu,
-            .latency = latency,
-            .p50 = latency.quantile(0.5),
-            .p99 = latency.quantile(0.99),
-            .latency_unavailable = latency.count() == 0 ? "no request succeeded" : "",
+            .latency = std::move(tally.success_latency()),
+            .latency_unavailable = tally.failures == tally.requests ? "no request succeeded" : "",
             .fell_behind = tally.fell_behind()};
 }
 

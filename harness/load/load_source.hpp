@@ -20,8 +20,8 @@ struct LoadReport {
     Duration throttled{0};            ///< The longest that a CPU quota stopped a remote generator.
 
     // Of the requests that succeeded.
-    loadgen::Histogram latency;  ///< Empty from wrk, which gives only percentiles.
-    std::optional<Duration> p50;
+    loadgen::Histogram latency;
+    std::optional<Duration> p50;  ///< With `p99`: from wrk, which gives no histogram.
     std::optional<Duration> p99;
     std::string latency_unavailable;
 
@@ -30,6 +30,9 @@ struct LoadReport {
     bool fell_behind = false;   ///< It missed a fixed rate.
     std::vector<GeneratorShare> generators;
 };
+
+/// How many of the profile's connections carry the load.
+enum class Connections { all, one };
 
 /// Puts load on one running server. A server that does not do the work makes the run invalid.
 class LoadSource {
@@ -46,7 +49,7 @@ public:
 };
 
 /// As far as a tally tells.
-LoadReport report_of(const loadgen::Tally& tally);
+LoadReport report_of(loadgen::Tally tally);
 
 /// Whether this much CPU time kept a generator's threads, on that many CPUs, as good as fully busy.
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus);

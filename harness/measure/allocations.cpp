@@ -81,11 +81,11 @@ std::vector<double> allocations_under_load(Server& server, const shim::Counters&
         server.tree().settle(50ms);
         return static_cast<double>(counters.allocations);
     };
-    load.tally({.time = 40ms});
+    load.run({.time = 40ms});
     std::vector<double> windows;
     for (int i = 0; i < 3; ++i) {
         const double before = total();
-        const auto requests = static_cast<double>(load.tally({.time = 50ms}).requests);
+        const auto requests = static_cast<double>(load.run({.time = 50ms}).requests);
         windows.push_back((total() - before) / requests);
     }
     return windows;

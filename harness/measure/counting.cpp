@@ -41,8 +41,7 @@ bool is_tools_fault(const Problem& problem, const CountingTool& tool, Launcher& 
         tool.count(launcher, subject, unused);
         return false;
     } catch (const InvalidRun&) {
-        BuiltinLoad{*launcher.start(subject), BuiltinLoad::Connections::one}.tally(
-            {.time = 2s, .requests = 1000});
+        BuiltinLoad{*launcher.start(subject), Connections::one}.run({.time = 2s, .requests = 1000});
         return true;
     }
 }

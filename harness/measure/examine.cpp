@@ -50,7 +50,7 @@ Duration record(Server& server, Traits& traits) {
 }
 
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
-    BuiltinLoad load{server, BuiltinLoad::Connections::one};
+    BuiltinLoad load{server, Connections::one};
     traits.unloaded_latency = *load.tally({.time = 300ms, .requests = 20}).latency.quantile(0.5);
     // Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive.
     const Duration extra = traits.unloaded_latency - on_new_connection;

@@ -1,5 +1,7 @@
 #include "harness/measure/ladder.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "harness/analysis/turns.hpp"
@@ -36,12 +38,15 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
     const Conditions& conditions = samples.conditions;
     std::vector<TurnSeries> all;
     for (ServerSamples& server : samples.servers) {
-        const auto take = [&, name = server.name] {
+        const auto take = [&, name = server.name](unsigned round) {
+            progress.detail(
+                fmt::format("round {} of {}, {}", round, std::max(round, conditions.repeats), name));
             return take_fresh_turn(launcher, sources, subjects[name], conditions, warmup_of(samples, name));
         };
-        all.push_back({server.name, conditions, take, server.turns});
+        all.push_back({conditions, take, server.turns});
     }
-    const std::vector<Turn>& ceiling = std::ranges::find(all, ceiling_name(), &TurnSeries::name)->turns;
+    const std::vector<Turn>& ceiling =
+        std::ranges::find(samples.servers, ceiling_name(), &ServerSamples::name)->turns;
     const CeilingHistory history{describe_host(), describe_toolchain(), conditions,
                                  subjects[ceiling_name()].traits.replies.back().raw.size()};
     const auto shortfall = [&](unsigned round) {

@@ -4,56 +4,51 @@
 #include <array>
 #include <list>
 
-#include "harness/load/builtin_load.hpp"
-
 namespace layerbench {
 namespace {
-
-// The CPU clock of a running process lags, so it is read once the server has gone back to sleep.
-constexpr Duration slice_settle_limit = 10ms;
 
 /// Loads and measures one side of a pair.
 class SideRunner {
 public:
-    SideRunner(const PairedServer& paired, const PairPlan& plan)
-        : server_{paired.server}, side_{paired.side}, plan_{plan} {
+    SideRunner(Side side, PairedServer& server, const PairPlan& plan)
+        : side_{side}, server_{server}, plan_{plan} {
         rest();
     }
 
     void warm_up() {
-        load_.emplace(server_);
-        unmeasured({.time = std::max<Duration>(from_ms(plan_.warmup_ms), 1ms)});
-        processes_ = server_.tree().processes();
+        load_ = &server_.connect(Connections::all);
+        run({.time = std::max<Duration>(from_ms(plan_.warmup_ms), 1ms)});
+        server_.list_processes();
     }
 
     Slice slice(double lead_in_ms, double ms, const SideRunner* other) {
-        const auto other_cpu = [&] { return other == nullptr ? 0s : other->server_.tree().usage().cpu; };
+        const auto other_cpu = [&] { return other == nullptr ? 0s : other->server_.cpu(); };
         const Duration other_before = other_cpu();
-        if (lead_in_ms > 0) unmeasured({.time = from_ms(lead_in_ms)});
-        const Duration before = server_.tree().settle(slice_settle_limit).cpu;
-        const auto dependencies = server_.dependencies().cpu_ns();
-        const LoadReport report = measured({.time = from_ms(ms)});
-        const Duration used = server_.tree().settle(slice_settle_limit).cpu - before;
-
-        Slice slice = slice_of(side_, report, !server_.setup().profile.expect.failures.empty());
-        if (server_.subject().traits.cpu_unavailable.empty() && used > 0s) slice.cpu_ns = in_ns(used);
-        slice.other_side_cpu_ns = in_ns(other_cpu() - other_before);
-        slice.dependency_cpu_ns = server_.dependencies().cpu_ns(dependencies);
+        if (lead_in_ms > 0) run({.time = from_ms(lead_in_ms)});
+        const auto before = server_.settled_cpu();
+        const auto dependencies = server_.dependency_cpu_ns({});
+        const LoadReport report = run({.time = from_ms(ms)});
+        const auto after = server_.settled_cpu();
         loaded_.merge(report.latency);
-        return slice;
+        return {.side = side_,
+                .requests = report.requests,
+                .wall_ns = in_ns(report.elapsed),
+                .cpu_ns = before && after > before ? std::optional{in_ns(*after - *before)} : std::nullopt,
+                .other_side_cpu_ns = in_ns(other_cpu() - other_before),
+                .client_bound = report.client_bound,
+                .dependency_cpu_ns = server_.dependency_cpu_ns(dependencies),
+                .failures = server_.expects_failures() ? std::optional{report.failures} : std::nullopt};
     }
 
-    // The others are closed first: a server with a thread per connection may have none to spare.
     void change_to_one_connection() {
-        server_.look_for_lost(processes_);
-        load_.emplace(server_, BuiltinLoad::Connections::one);
-        unmeasured({.requests = 1});
+        server_.check_processes();
+        load_ = &server_.connect(Connections::one);
+        run({.requests = 1});
     }
 
     void unloaded_slice() {
         unloaded_.merge(
-            measured({.time = from_ms(plan_.unloaded_slice_ms), .spin = !server_.setup().cpus.overlaps()})
-                .latency);
+            run({.time = from_ms(plan_.unloaded_slice_ms), .spin = server_.allows_polling()}).latency);
     }
 
     void finish(Pair& pair) {
@@ -67,50 +62,35 @@ public:
     }
 
 private:
-    void wake() const {
-        if (plan_.paused) server_.tree().resume();
+    void wake() {
+        if (plan_.paused) server_.set_paused(false);
     }
 
-    void rest() const {
-        if (plan_.paused) server_.tree().pause();
+    void rest() {
+        if (plan_.paused) server_.set_paused(true);
     }
 
-    void unmeasured(const loadgen::Burst& burst) {
+    LoadReport run(const loadgen::Burst& burst) {
         wake();
-        load_->tally(burst);
+        LoadReport report = load_->run(burst);
         rest();
+        return report;
     }
 
-    // A poller is stopped before the report is worked out, or that time would count as its requests'.
-    LoadReport measured(const loadgen::Burst& burst) {
-        wake();
-        const loadgen::Tally tally = load_->tally(burst);
-        rest();
-        return load_->report(tally);
-    }
-
-    Server& server_;
     Side side_;
+    PairedServer& server_;
     const PairPlan& plan_;
-    std::optional<BuiltinLoad> load_;
-    std::vector<pid_t> processes_;
+    LoadSource* load_ = nullptr;
     loadgen::Histogram loaded_;
     loadgen::Histogram unloaded_;
 };
 
 }  // namespace
 
-Slice slice_of(Side side, const LoadReport& report, bool expects_failures) {
-    return {.side = side,
-            .requests = report.requests,
-            .wall_ns = in_ns(report.elapsed),
-            .client_bound = report.client_bound,
-            .failures = expects_failures ? std::optional{report.failures} : std::nullopt};
-}
-
-void load_in_alternation(const std::vector<PairedServer>& servers, const PairPlan& plan, Pair& pair) {
+void load_in_alternation(const std::vector<std::pair<Side, PairedServer*>>& servers, const PairPlan& plan,
+                         Pair& pair) {
     std::list<SideRunner> order;
-    for (const PairedServer& paired : servers) order.emplace_back(paired, plan);
+    for (const auto& [side, server] : servers) order.emplace_back(side, *server, plan);
     const auto in_alternation = [&](unsigned rounds, auto step) {
         for (unsigned round = 0; round < rounds; ++round) {
             for (SideRunner& each : order) {
@@ -140,13 +120,19 @@ Pair measure_fresh_pair(Launcher& launcher, const Subject& base, const Subject& 
     const auto start = [&](Side side) { return launcher.start(side == Side::base ? base : head); };
     Pair pair;
     if (plan.alone) {
-        for (const Side side : sides) load_in_alternation({{side, *start(side)}}, plan, pair);
+        for (const Side side : sides) {
+            const auto server = start(side);
+            RealPairedServer only{*server};
+            load_in_alternation({{side, &only}}, plan, pair);
+        }
         return pair;
     }
     const auto first = start(sides[0]);
     if (plan.paused) first->tree().pause();  // Or it would take the CPU on which the second starts.
     const auto second = start(sides[1]);
-    load_in_alternation({{sides[0], *first}, {sides[1], *second}}, plan, pair);
+    RealPairedServer a{*first};
+    RealPairedServer b{*second};
+    load_in_alternation({{sides[0], &a}, {sides[1], &b}}, plan, pair);
     return pair;
 }
 

@@ -11,9 +11,15 @@
 namespace layerbench {
 namespace {
 
+/// A server that polls while it has no load would have all that time put down to its requests.
+bool is_paused_at_rest(const Subject& subject) {
+    return subject.traits.busy_polls && !subject.spec.running_at;
+}
+
 class Profiled {
 public:
     explicit Profiled(Server& server) : server_{server}, generator_{server} {
+        if (pauses()) server_.tree().resume();
         generator_.warm_up(server.subject().spec.warmup.value_or(100ms));
         rest();
     }
@@ -25,7 +31,7 @@ public:
 
     void load(Duration time) {
         if (pauses()) server_.tree().resume();
-        requests_ += generator_.tally({.time = time, .rate = server_.setup().profile.load.rate}).requests;
+        requests_ += generator_.run({.time = time, .rate = server_.setup().profile.load.rate}).requests;
         rest();
     }
 
@@ -47,10 +53,7 @@ public:
     }
 
 private:
-    /// A server that polls while it has no load would have all that time put down to its requests.
-    [[nodiscard]] bool pauses() const {
-        return server_.subject().traits.busy_polls && !server_.subject().spec.running_at;
-    }
+    [[nodiscard]] bool pauses() const { return is_paused_at_rest(server_.subject()); }
     void rest() {
         if (pauses()) server_.tree().pause();
     }
@@ -74,6 +77,7 @@ ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjec
     for (const Subject& subject : subjects) {
         if (!subject.traits.cpu_unavailable.empty()) throw PerfUnavailable{subject.traits.cpu_unavailable};
         servers.push_back(owned.emplace_back(launcher.start(subject)).get());
+        if (is_paused_at_rest(subject)) servers.back()->tree().pause();
     }
     return profile_servers(servers, perf);
 }

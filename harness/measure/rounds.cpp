@@ -1,7 +1,5 @@
 #include "harness/measure/rounds.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "harness/analysis/turns.hpp"
@@ -33,9 +31,7 @@ void take_rounds(const std::vector<TurnSeries>& all, const RoundHooks& hooks, Pr
         if (hooks.before) hooks.before(round);
         std::ranges::shuffle(order, random);
         for (const TurnSeries* series : order) {
-            progress.detail(fmt::format("round {} of {}, {}", round,
-                                        std::max(round, series->conditions.repeats), series->name));
-            Turn& turn = series->turns.emplace_back(series->take_turn());
+            Turn& turn = series->turns.emplace_back(series->take_turn(round));
             turn.round = round;
             turn.contaminated = contamination_of(turn);
         }

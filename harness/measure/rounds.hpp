@@ -12,9 +12,8 @@ namespace layerbench {
 
 /// The turns of one rung of a ladder, or of one point of a sweep.
 struct TurnSeries {
-    std::string name;
     const Conditions& conditions;
-    std::function<Turn()> take_turn;
+    std::function<Turn(unsigned round)> take_turn;
     std::vector<Turn>& turns;  ///< Receives every attempt, the dropped ones too.
 };
 

@@ -12,12 +12,12 @@ constexpr int windows = 3;
 
 }  // namespace
 
-Pacer::Pacer(Server& server) : server_{server}, load_{server, BuiltinLoad::Connections::one} {}
+Pacer::Pacer(Server& server) : server_{server}, load_{server, Connections::one} {}
 
 void Pacer::send(unsigned requests) {
     wait_until_idle();
     for (unsigned i = 0; i < requests; ++i) {
-        load_.tally({.requests = 1});
+        load_.run({.requests = 1});
         wait_until_idle();
     }
 }

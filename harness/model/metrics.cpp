@@ -102,6 +102,13 @@ static_assert(std::ranges::none_of(metric_table,
                                    }),
               "a budget is an upper limit, so what can have one must be better when smaller");
 
+static_assert(std::ranges::all_of(metric_table,
+                                  [](const MetricRow& row) {
+                                      return row.kind == MetricKind::count || row.paired ||
+                                             (!row.budgeted && row.votes == Votes::never);
+                                  }),
+              "a timing is judged by pairs, so one with a budget or a vote must be paired");
+
 /// A key that is not in the table does not compile.
 consteval const MetricRow* row_of(std::string_view key) {
     return &metric_table.at(std::ranges::find(metric_table, key, &MetricRow::key) - metric_table.begin());

@@ -46,12 +46,15 @@ public:
     Problem problem;
 };
 
-/// Adds the problem, unless one of its code is already there for that profile, server and point.
+/// Adds the problem, unless one of its code is already there for that profile, server and point. A code
+/// with many causes must have the same message too.
 inline void add_problem(std::vector<Problem>& problems, Problem problem) {
+    const bool has_many_causes =
+        problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&
-            (problem.code != ProblemCode::adjusted || known.message == problem.message)) {
+            (!has_many_causes || known.message == problem.message)) {
             return;
         }
     }

@@ -46,7 +46,7 @@ struct Comparison : ComparisonSamples {
 struct Layer {
     std::string name;
     double cpu_ns = 0;
-    std::optional<double> low_ns;  ///< With `high_ns`: its 99% interval.
+    std::optional<double> low_ns;  ///< With `high_ns`: its 99% interval, given the ceiling's figure.
     std::optional<double> high_ns;
     bool resolved = true;  ///< False for a step that its interval cannot tell from nothing.
 };

@@ -15,23 +15,48 @@
 namespace layerbench::testing {
 namespace {
 
-/// A server that is kept fully busy, and takes `cost` for each request, give or take `noise`.
-class FakeLoad final : public LoadSource {
+/// A server and its load. It is kept fully busy, and takes `cost` for each request, give or take `noise`.
+class FakeServer final : public LoadSource, public PairedServer {
 public:
-    FakeLoad(Clock::time_point& now, Duration cost, double noise = 0.002)
+    FakeServer(Clock::time_point& now, Duration cost, double noise = 0.002)
         : now_{now}, cost_{cost}, noise_{1, noise} {}
 
-    void warm_up(Duration time) override { now_ += time; }
+    void warm_up(Duration time) override { run({.time = time}); }
 
     LoadReport run(const loadgen::Burst& burst) override {
-        now_ += burst.time;
-        const double requests = seconds(burst.time) / seconds(cost_) * noise_(random_);
-        return {.requests = static_cast<std::uint64_t>(requests), .elapsed = burst.time, .p50 = cost_};
+        EXPECT_FALSE(paused);
+        const Duration time = burst.requests == 1 ? cost_ : burst.time;
+        if (on_load) on_load(time);
+        now_ += time;
+        cpu_ += time;
+        LoadReport report{
+            .requests = static_cast<std::uint64_t>(seconds(time) / seconds(cost_) * noise_(random_)),
+            .elapsed = time};
+        report.latency.record(cost_);
+        return report;
     }
+
+    LoadSource& connect(Connections /*connections*/) override { return *this; }
+    [[nodiscard]] std::optional<Duration> settled_cpu() const override { return cpu_; }
+    [[nodiscard]] Duration cpu() const override { return cpu_; }
+    [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
+        const std::map<std::string, double>& /*since*/) const override {
+        return {};
+    }
+    [[nodiscard]] bool expects_failures() const override { return false; }
+    [[nodiscard]] bool allows_polling() const override { return true; }
+    void set_paused(bool is_paused) override { paused = is_paused; }
+    void list_processes() override {}
+    void check_processes() override {}
+    void check_alive() override {}
+
+    bool paused = false;
+    std::function<void(Duration)> on_load;
 
 private:
     Clock::time_point& now_;
     Duration cost_;
+    Duration cpu_{0};
     std::mt19937_64 random_{static_cast<std::uint64_t>(cost_.count())};
     std::normal_distribution<double> noise_;
 };
@@ -40,35 +65,24 @@ class Scheduling : public ::testing::Test {
 protected:
     /// Two series of turns. `disturbed` says whether the nth turn of the first is contaminated.
     void take_turns(const std::function<bool(std::size_t)>& disturbed, const RoundHooks& hooks = {}) {
-        FakeLoad load{now, 10us};
+        FakeServer load{now, 10us};
         const auto take = [&](char name) {
             order += name;
             Turn turn = turn_of(load.run({.time = 2s}), {.time = 2s}, false);
             turn.other_cpu_share = name == 'a' && disturbed(first.size()) ? 0.5 : 0;
             return turn;
         };
-        take_rounds({{"a", conditions, [&] { return take('a'); }, first},
-                     {"b", conditions, [&] { return take('b'); }, second}},
+        take_rounds({{conditions, [&](unsigned) { return take('a'); }, first},
+                     {conditions, [&](unsigned) { return take('b'); }, second}},
                     hooks, progress, random);
     }
 
-    /// `head_for` gives head's load for a plan.
-    Comparison compare(FakeLoad& base_load, const std::function<FakeLoad&(const PairPlan&)>& head_for,
+    /// `head_for` gives head for a plan.
+    Comparison compare(FakeServer& base_load, const std::function<FakeServer&(const PairPlan&)>& head_for,
                        const Pairing& pairing) {
         const auto measure = [&](const PairPlan& plan) {
             Pair pair;
-            const auto slice = [&](Side side, double lead_in_ms, double ms) {
-                FakeLoad& load = side == Side::base ? base_load : head_for(plan);
-                load.warm_up(from_ms(lead_in_ms));
-                Slice made = slice_of(side, load.run({.time = from_ms(ms)}), false);
-                made.cpu_ns = made.wall_ns;
-                return made;
-            };
-            for (unsigned i = 0; i < plan.slices; ++i) {
-                for (const Side side : {Side::base, Side::head})
-                    pair.slices.push_back(slice(side, plan.lead_in_ms, plan.slice_ms));
-            }
-            now += from_ms(2 * plan.warmup_ms);
+            load_in_alternation({{Side::base, &base_load}, {Side::head, &head_for(plan)}}, plan, pair);
             return pair;
         };
         const RunSamples samples{.servers = {describe(base), describe(head)},
@@ -79,10 +93,10 @@ protected:
     }
 
     Comparison compare(Duration head_cost, double noise, const Pairing& pairing) {
-        FakeLoad base_load{now, 1000ns, noise};
-        FakeLoad head_load{now, head_cost, noise};
+        FakeServer base_load{now, 1000ns, noise};
+        FakeServer head_load{now, head_cost, noise};
         return compare(
-            base_load, [&](const PairPlan&) -> FakeLoad& { return head_load; }, pairing);
+            base_load, [&](const PairPlan&) -> FakeServer& { return head_load; }, pairing);
     }
 
     [[nodiscard]] Duration spent() const { return now.time_since_epoch(); }
@@ -134,6 +148,31 @@ TEST_F(Scheduling, ASpoiledRoundIsDroppedWhole) {
     }
 }
 
+TEST_F(Scheduling, APairAlternatesItsSidesAndMeasuresNoLeadIn) {
+    FakeServer a{now, 1000ns};
+    FakeServer b{now, 500ns};
+    for (const bool paused : {false, true}) {
+        order.clear();
+        const auto log = [&](const std::string& name, const FakeServer& other) {
+            return [&, name](Duration time) {
+                EXPECT_EQ(other.paused, paused);
+                order += name + std::to_string(time / 1ms) + " ";
+            };
+        };
+        a.on_load = log("a", b);
+        b.on_load = log("b", a);
+        Pair pair;
+        load_in_alternation({{Side::base, &a}, {Side::head, &b}},
+                            {.slices = 2, .unloaded_slice_ms = 3, .unloaded_slices = 2, .paused = paused},
+                            pair);
+        EXPECT_EQ(order, "a40 b40 a5 a20 b5 b20 b5 b20 a5 a20 a0 b0 a3 b3 b3 a3 ");
+        for (const Slice& slice : pair.slices) EXPECT_EQ(slice.cpu_ns, 20e6);
+        EXPECT_EQ(pair.base.unloaded_p50_us, 1);
+        EXPECT_EQ(pair.head.unloaded_p50_us, 0.5);
+        EXPECT_FALSE(a.paused || b.paused);
+    }
+}
+
 TEST_F(Scheduling, PairsStopAtTheFirstCheckpointThatSettlesTheVerdict) {
     for (const auto& [cost, verdict] :
          {std::pair{1200ns, Verdict::worse}, {1001ns, Verdict::same}, {800ns, Verdict::better}}) {
@@ -159,10 +198,10 @@ TEST_F(Scheduling, WithNoVerdictToReachPairsTakeAllTheirTimeAndAreNeverFewerThan
 }
 
 TEST_F(Scheduling, ShortPairsThatLongOnesContradictAreMeasuredAgainInLongSlices) {
-    FakeLoad base_load{now, 1000ns};
-    FakeLoad young{now, 1200ns};
-    FakeLoad aged{now, 1001ns};
-    const auto head_for = [&](const PairPlan& plan) -> FakeLoad& {
+    FakeServer base_load{now, 1000ns};
+    FakeServer young{now, 1200ns};
+    FakeServer aged{now, 1001ns};
+    const auto head_for = [&](const PairPlan& plan) -> FakeServer& {
         return plan.slices * plan.slice_ms < 300 ? young : aged;
     };
     const Comparison comparison = compare(base_load, head_for, {60s, usual_long_pairs, Voting{}});

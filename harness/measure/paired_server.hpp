@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/load/builtin_load.hpp"
+
+namespace layerbench {
+
+/// What a pair needs of each of its two servers.
+class PairedServer {
+public:
+    virtual ~PairedServer() = default;
+
+    /// Opens new connections. The earlier ones are closed first: a server with a thread for each connection
+    /// may have none to spare.
+    virtual LoadSource& connect(Connections connections) = 0;
+
+    /// Its CPU time so far, read once it has gone back to sleep. Nothing if that cannot be read.
+    [[nodiscard]] virtual std::optional<Duration> settled_cpu() const = 0;
+    /// The same at once, which lags while it runs.
+    [[nodiscard]] virtual Duration cpu() const = 0;
+    [[nodiscard]] virtual std::map<std::string, double> dependency_cpu_ns(
+        const std::map<std::string, double>& since) const = 0;
+
+    [[nodiscard]] virtual bool expects_failures() const = 0;
+    /// Whether the generator has a CPU of its own, on which it can poll.
+    [[nodiscard]] virtual bool allows_polling() const = 0;
+
+    virtual void set_paused(bool paused) = 0;
+
+    /// Remembers its processes, for `check_processes` to note any that has ended since.
+    virtual void list_processes() = 0;
+    virtual void check_processes() = 0;
+    /// Makes the run invalid if it has ended.
+    virtual void check_alive() = 0;
+};
+
+/// A running server, under the built-in generator.
+class RealPairedServer final : public PairedServer {
+public:
+    explicit RealPairedServer(Server& server) : server_{server} {}
+
+    LoadSource& connect(Connections connections) override { return load_.emplace(server_, connections); }
+
+    [[nodiscard]] std::optional<Duration> settled_cpu() const override {
+        const Duration cpu = server_.tree().settle(10ms).cpu;
+        return server_.subject().traits.cpu_unavailable.empty() ? std::optional{cpu} : std::nullopt;
+    }
+    [[nodiscard]] Duration cpu() const override { return server_.tree().usage().cpu; }
+    [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
+        const std::map<std::string, double>& since) const override {
+        return server_.dependencies().cpu_ns(since);
+    }
+
+    [[nodiscard]] bool expects_failures() const override {
+        return !server_.setup().profile.expect.failures.empty();
+    }
+    [[nodiscard]] bool allows_polling() const override { return !server_.setup().cpus.overlaps(); }
+
+    void set_paused(bool paused) override { paused ? server_.tree().pause() : server_.tree().resume(); }
+
+    void list_processes() override { processes_ = server_.tree().processes(); }
+    void check_processes() override { server_.look_for_lost(processes_); }
+    void check_alive() override { server_.check_alive(); }
+
+private:
+    Server& server_;
+    std::optional<BuiltinLoad> load_;
+    std::vector<pid_t> processes_;
+};
+
+}  // namespace layerbench
