@@ -6,7 +6,6 @@ target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
 add_executable(load load.cpp)
 target_link_libraries(load PRIVATE harness_support)
-layerbench_link_generator_first(load)
 
 find_package(benchmark REQUIRED)
 add_library(context_compiled_out OBJECT context.cpp)

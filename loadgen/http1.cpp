@@ -9,6 +9,13 @@ namespace {
 
 constexpr std::size_t max_recorded_bytes = std::size_t{64} << 20;
 
+ReplyParser::Options parser_options(const Workload& workload, bool sampling) {
+    const bool whole = sampling || workload.record != nullptr;
+    return {.answers_head = workload.scenario.request.is_head(),
+            .keep_headers = whole,
+            .keep_body = whole || workload.scenario.expectation.needs_body()};
+}
+
 Received faulty(Fault::Kind kind, std::string detail) {
     return {.fault = Fault{kind, std::move(detail)}};
 }
@@ -16,11 +23,7 @@ Received faulty(Fault::Kind kind, std::string detail) {
 }  // namespace
 
 Http1::Http1(const Workload& workload)
-    : workload_{workload},
-      parser_{{.answers_head = workload.scenario.request.is_head(),
-               .keep_headers = workload.record != nullptr,
-               .keep_body = workload.record != nullptr || workload.scenario.expectation.needs_body()}},
-      due_(workload.pipeline) {}
+    : workload_{workload}, parser_{parser_options(workload, false)}, due_(workload.pipeline) {}
 
 void Http1::request(Clock::time_point due) {
     due_[(oldest_ + unanswered_++) % due_.size()] = due;
@@ -31,6 +34,10 @@ void Http1::request(Clock::time_point due) {
 Received Http1::read(std::string_view& input) {
     if (unanswered_ == 0) return faulty(Fault::Kind::surplus, "sent more replies than it got requests");
     forget_finished_reply();
+    if (sampling_ != sample_wanted_ && !parser_.started()) {
+        sampling_ = sample_wanted_;
+        parser_.set_options(parser_options(workload_, sampling_));
+    }
     const std::string_view whole = input;
     const auto step = parser_.feed(input);
     if (step == ReplyParser::Step::malformed)
@@ -67,10 +74,12 @@ void Http1::restart() {
 Received Http1::finish_reply() {
     reply_finished_ = has_replied_ = true;
     --unanswered_;
+    if (sampling_) sample_wanted_ = false;
     const std::size_t interim = std::min<std::size_t>(parser_.reply().interim_bytes, raw_.size());
     return {.reply = &parser_.reply(),
             .raw = std::string_view{raw_}.substr(interim),
-            .due = due_[std::exchange(oldest_, (oldest_ + 1) % due_.size())]};
+            .due = due_[std::exchange(oldest_, (oldest_ + 1) % due_.size())],
+            .is_sample = sampling_};
 }
 
 void Http1::forget_finished_reply() {

@@ -19,6 +19,7 @@ public:
     [[nodiscard]] std::string_view output() const override { return std::string_view{output_}.substr(sent_); }
     void mark_sent(std::size_t bytes) override { sent_ += bytes; }
     Received read(std::string_view& input) override;
+    void sample_next_reply() override { sample_wanted_ = true; }
     Received read_end() override;
     void restart() override;
 
@@ -37,6 +38,8 @@ private:
     std::size_t oldest_ = 0;
     unsigned unanswered_ = 0;
 
+    bool sample_wanted_ = false;
+    bool sampling_ = false;
     bool reply_finished_ = false;
     bool has_replied_ = false;  ///< On this connection.
 };

@@ -21,6 +21,7 @@ struct Received {
     std::string_view raw;          ///< The reply's bytes, if the workload records replies.
     Clock::time_point due;         ///< When the request that it answers was due.
     std::optional<Fault> fault;
+    bool is_sample = false;  ///< The reply has its headers and body, as was asked.
 };
 
 /// One connection's requests and replies, as bytes. It owns no socket and reads no clock. Once its
@@ -39,6 +40,9 @@ public:
 
     /// Consumes from the front of `input`, up to the end of one reply.
     virtual Received read(std::string_view& input) = 0;
+
+    /// Has the next reply that begins kept whole, which allocates.
+    virtual void sample_next_reply() = 0;
 
     /// The server has closed the connection, which may end a reply or cut one short.
     virtual Received read_end() = 0;

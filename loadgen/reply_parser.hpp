@@ -49,6 +49,9 @@ public:
     /// The connection has ended. Returns whether that completes the reply.
     [[nodiscard]] bool ends_at_close() const { return state_ == State::until_close; }
 
+    /// Only between replies.
+    void set_options(Options options) { options_ = options; }
+
     /// Gets ready for the next reply.
     void reset();
 

@@ -25,6 +25,7 @@ struct Burst {
 
     /// Poll rather than sleep, which keeps the generator's own wake-up out of the latency.
     bool spin = false;
+    bool samples_replies = false;  ///< Keeps a few whole, spread over the burst.
     double phase = 0;  ///< At a fixed rate: when the first request is due, as a share of the interval.
 
     /// What falls to one of several generators or threads. At a fixed rate they take the moments in turn.

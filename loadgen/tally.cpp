@@ -10,6 +10,9 @@ void Tally::merge(Tally part) {
     good_latency.merge(part.good_latency);
     bytes += part.bytes;
     reconnects += part.reconnects;
+    resent += part.resent;
+    dropped += part.dropped;
+    std::ranges::move(part.samples, std::back_inserter(samples));
     served_connections += part.served_connections;
     elapsed = std::max(elapsed, part.elapsed);
     cpu += part.cpu;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "loadgen/histogram.hpp"
 #include "loadgen/scenario.hpp"
@@ -14,6 +15,9 @@ struct Tally {
     std::uint64_t failures = 0;
     std::uint64_t bytes = 0;
     std::uint64_t reconnects = 0;
+    std::uint64_t resent = 0;   ///< Left unanswered by a connection that closed without warning.
+    std::uint64_t dropped = 0;  ///< Those of them that the server had read.
+    std::vector<Reply> samples;
     unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
     Duration elapsed{0};
     Duration cpu{0};  ///< The generator's own, over all its threads.

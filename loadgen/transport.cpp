@@ -2,8 +2,10 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -51,6 +53,18 @@ std::optional<std::string_view> Transport::receive(std::span<char> buffer) {
     const ssize_t received = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
     if (received < 0 && errno == EAGAIN) return std::nullopt;
     return std::string_view(buffer.data(), std::max<ssize_t>(received, 0));
+}
+
+bool Transport::is_all_delivered() const {
+    int unacknowledged = 0;
+    return ::ioctl(socket_.get(), SIOCOUTQ, &unacknowledged) == 0 && unacknowledged == 0;
+}
+
+bool Transport::was_all_read() const {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    return ::getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+           info.tcpi_state == TCP_CLOSE_WAIT && is_all_delivered();
 }
 
 bool speaks_tls(const Endpoint& endpoint) {

@@ -40,6 +40,13 @@ public:
     /// The bytes that have arrived, in `buffer`: nothing if none have, and empty at the connection's end.
     std::optional<std::string_view> receive(std::span<char> buffer);
 
+    /// Whether the server's kernel has acknowledged all that was sent.
+    [[nodiscard]] bool is_all_delivered() const;
+
+    /// At the connection's end: whether the server read all that was sent. Closing with input unread
+    /// sends a reset.
+    [[nodiscard]] bool was_all_read() const;
+
 private:
     Descriptor socket_;
 };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration stall_check_period = 50ms;
 constexpr Duration wake_up_allowance = 200us;
+constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
 
 }  // namespace
 
@@ -38,6 +39,8 @@ Tally Worker::run(const Burst& burst) {
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
     const auto started_at = Clock::now();
     schedule_ = {burst, started_at};
+    last_reply_at_ = started_at;
+    next_sample_ = burst.samples_replies ? 1 : 0;
 
     auto next_check = started_at + stall_check_period;
     while (!tally_.fault && !workload_.cancelled()) {
@@ -47,6 +50,7 @@ Tally Worker::run(const Burst& burst) {
         if (idle_.size() == connections_.size() && !next) break;
         if (now >= next_check) {
             look_for_stalls(now);
+            if (!next) look_for_starvation(now);
             next_check = now + stall_check_period;
         }
         Duration patience = burst.spin ? 0s : stall_check_period;
@@ -116,6 +120,7 @@ void Worker::receive(Connection& connection, bool peer_closed) {
         if (input->empty()) {
             Received received = connection.protocol->read_end();
             account_for(received, connection);
+            count_unanswered(connection);
             return reconnect(connection);
         }
         tally_.bytes += input->size();
@@ -157,15 +162,29 @@ void Worker::account_for(Received& received, Connection& connection) {
     }
     if (workload_.live != nullptr) ++workload_.live->replies;
     connection.served = connection.served || !schedule_.is_out_of_time(now);
-    connection.waiting_since = now;
-    ++tally_.requests;
+    connection.answered = true;
+    connection.waiting_since = last_reply_at_ = now;
+    if (received.is_sample) tally_.samples.push_back(*received.reply);
+    // Samples thin out as the burst goes on, so that they cost next to nothing.
+    if (++tally_.requests == next_sample_) {
+        connection.protocol->sample_next_reply();
+        next_sample_ *= received.reply->body_bytes > large_body_bytes ? 64 : 4;
+    }
     tally_.latency.record(now - received.due);
     if (connection.protocol->unanswered() == 0) idle_.push_back(&connection);
+}
+
+void Worker::count_unanswered(const Connection& connection) {
+    const unsigned unanswered = connection.protocol->unanswered();
+    tally_.resent += unanswered;
+    if (unanswered > 0 && connection.protocol->output().empty() && connection.transport.was_all_read())
+        tally_.dropped += unanswered;
 }
 
 /// What the server left unanswered is sent again.
 void Worker::reconnect(Connection& connection) {
     connection.transport.close();
+    connection.answered = false;
     ++tally_.reconnects;
     if (tally_.fault) return;
     connection.protocol->restart();
@@ -180,6 +199,25 @@ void Worker::look_for_stalls(Clock::time_point now) {
         fail({Fault::Kind::stalled,
               fmt::format("left a request unanswered for {:g} s", seconds(workload_.timeout))});
     }
+}
+
+// A server with a thread for each connection takes the waiting ones only as it gives up on the idle ones. No
+// single reply need outlast the timeout, and yet every burst would take many seconds to end.
+void Worker::look_for_starvation(Clock::time_point now) {
+    const Duration silence = now - last_reply_at_;
+    if (silence < std::max(workload_.timeout / 4, 2 * tally_.latency.max())) return;
+    const auto is_held = [](const Connection& each) {
+        return each.answered && each.protocol->unanswered() == 0;
+    };
+    const auto is_starved = [](const Connection& each) {
+        return !each.answered && each.protocol->unanswered() > 0 && each.protocol->output().empty() &&
+               each.transport.is_all_delivered();
+    };
+    if (std::ranges::none_of(connections_, is_held) || std::ranges::none_of(connections_, is_starved)) return;
+    for (Connection& connection : connections_) connection.served = is_held(connection);
+    fail(
+        {Fault::Kind::stalled,
+         fmt::format("left new connections waiting for {:.1f} s while it held idle ones", seconds(silence))});
 }
 
 void Worker::fail(Fault fault) {

@@ -24,6 +24,7 @@ private:
     struct Connection {
         std::unique_ptr<Protocol> protocol;
         Transport transport;
+        bool answered = false;            ///< Since its transport was opened.
         bool served = false;              ///< In this burst, before sending stopped.
         Clock::time_point waiting_since;  ///< What the timeout is measured from.
     };
@@ -36,6 +37,8 @@ private:
     void account_for(Received& received, Connection& connection);
     void reconnect(Connection& connection);
     void look_for_stalls(Clock::time_point now);
+    void look_for_starvation(Clock::time_point now);
+    void count_unanswered(const Connection& connection);
     void fail(Fault fault);
 
     const Endpoint& endpoint_;
@@ -48,6 +51,8 @@ private:
     Schedule schedule_;
     Tally tally_;
     std::vector<Connection*> idle_;
+    Clock::time_point last_reply_at_;
+    std::uint64_t next_sample_ = 0;  ///< A reply is sampled after this many. Zero for none.
 };
 
 }  // namespace layerbench::loadgen

@@ -1,12 +1,17 @@
 #include "servers/connection.hpp"
 
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <optional>
 
+#include "servers/reading.hpp"
+
 namespace layerbench::servers {
 namespace {
+
+constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
 
 /// The status that refuses a request which failed to parse; nothing when the client is simply gone.
 std::optional<http::status> refusal_for(ErrorCode error) {
@@ -27,17 +32,15 @@ public:
           entry_{roster, socket_.native_handle()},
           service_{service},
           limits_{limits},
-          buffer_{std::size_t{limits.header_bytes} + 65'536} {}
+          buffer_{std::size_t{limits.header_bytes} + largest_read_bytes} {}
 
     void read() {
         parser_.emplace();
         parser_->header_limit(limits_.header_bytes);
         parser_->body_limit(limits_.body_bytes);
+        parser_->eager(true);
         entry_.restart_deadline();
-        http::async_read(socket_, buffer_, *parser_,
-                         [this, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
-                             error ? refuse(error) : handle(bytes);
-                         });
+        read_some();
     }
 
     Executor executor() override { return socket_.get_executor(); }
@@ -48,8 +51,28 @@ public:
     }
 
 private:
-    void handle(std::size_t request_bytes) {
-        request_bytes_ = request_bytes;
+    void read_some() {
+        http::async_read_some(socket_, buffer_, *parser_,
+                              [this, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
+                                  request_bytes_ += bytes;
+                                  error ? refuse(error) : parser_->is_done() ? handle() : await_body();
+                              });
+    }
+
+    void await_body() {
+        make_room_for_body(buffer_, *parser_);
+        Request& request = parser_->get();
+        const bool client_waits = request.version() >= 11 && request.body().empty() &&
+                                  boost::beast::iequals(request[http::field::expect], "100-continue");
+        if (!client_waits) return read_some();
+        request.erase(http::field::expect);
+        boost::asio::async_write(socket_, boost::asio::buffer(go_on),
+                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                     if (!error) read_some();
+                                 });
+    }
+
+    void handle() {
         exchange_.emplace(parser_->release());
         if (service_.handle(*exchange_, *this) == Reply::ready) send();
     }

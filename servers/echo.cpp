@@ -3,6 +3,7 @@
 #include <boost/asio/write.hpp>
 
 #include "servers/controls.hpp"
+#include "servers/reading.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -45,7 +46,9 @@ private:
     std::size_t request_bytes_;
     std::size_t unanswered_ = 0;
     std::string first_request_;
-    std::array<char, 16'384> input_;
+    // A large request is read in pieces as large as on the rungs above.
+    std::vector<char> input_ =
+        std::vector<char>(std::clamp<std::size_t>(request_bytes_, 16'384, largest_read_bytes));
 };
 
 }  // namespace

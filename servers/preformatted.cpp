@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "servers/controls.hpp"
+#include "servers/reading.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -19,13 +20,21 @@ public:
         parser_.emplace();
         parser_->header_limit(control_limits.header_bytes);
         parser_->body_limit(control_limits.body_bytes);
-        http::async_read(socket_, buffer_, *parser_,
-                         [this, self = shared_from_this()](ErrorCode error, std::size_t) {
-                             if (!error) write();
-                         });
+        parser_->eager(true);
+        read_some();
     }
 
 private:
+    void read_some() {
+        http::async_read_some(socket_, buffer_, *parser_,
+                              [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                  if (error) return;
+                                  if (parser_->is_done()) return write();
+                                  make_room_for_body(buffer_, *parser_);
+                                  read_some();
+                              });
+    }
+
     void write() {
         const bool head_only = parser_->get().method() == http::verb::head;
         const std::size_t length = head_only ? recording_.head_bytes : recording_.bytes.size();

@@ -116,8 +116,13 @@ Check check_timing(const Budget& budget, Metric metric, const Contrast& against_
     check.status = verdict == Verdict::worse  ? CheckStatus::over
                    : verdict == Verdict::same ? CheckStatus::within
                                               : CheckStatus::inconclusive;
-    if (check.status == CheckStatus::inconclusive)
-        check.reason = "the interval straddles the budget; a longer --max-time would narrow it";
+    if (check.status != CheckStatus::inconclusive) return check;
+    check.reason = check.high && *check.high <= budget.amount
+                       ? fmt::format(
+                             "its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a "
+                             "longer --max-time would narrow them",
+                             (against_ceiling.paired->untrimmed->value - 1) * 100)
+                       : "the interval straddles the budget; a longer --max-time would narrow it";
     return check;
 }
 

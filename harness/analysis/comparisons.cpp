@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/counts.hpp"
+#include "harness/analysis/planning.hpp"
 #include "harness/analysis/sites.hpp"
 
 namespace layerbench {
@@ -27,7 +28,8 @@ Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult&
     comparison.metrics = count_differences(base.metrics, head.metrics);
     if (!samples.plan) return comparison;
 
-    const std::optional<Voting> voting = voting_for(rule, base, head);
+    std::optional<Voting> voting = voting_for(rule, base, head);
+    if (voting) voting->more_totals = cut_like(samples.long_pairs, *samples.plan);
     Judgement judgement = judge_timings(samples, voting);
     if (const auto more = more_pairs_needed(judgement); voting && more)
         comparison.more_seconds_needed = *more * samples.seconds_per_pair.value_or(0);

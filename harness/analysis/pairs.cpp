@@ -51,13 +51,16 @@ std::optional<double> log_ratio(std::optional<double> head, std::optional<double
     return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
 }
 
-Ratio ratio_with_interval(std::vector<double> logs, double z) {
-    const Estimate mean = trimmed_mean(std::move(logs));
+Ratio ratio_from_logs(const Estimate& mean, double z) {
     Ratio ratio{std::exp(mean.centre)};
     // Past e^5 an interval says nothing, and may overflow.
     if (const auto half = mean.half_width(z); half && *half < 5)
         ratio.interval = {std::exp(mean.centre - *half), std::exp(mean.centre + *half)};
     return ratio;
+}
+
+Ratio ratio_with_interval(std::vector<double> logs, double z) {
+    return ratio_from_logs(trimmed_mean(std::move(logs)), z);
 }
 
 Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
@@ -146,6 +149,17 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
         pairs, [](const PairRatios& pair) { return pair.base_client_bound || pair.head_client_bound; });
     contrasts[Metric::requests_per_second].client_bound = limited * 2 > std::ssize(pairs);
     return contrasts;
+}
+
+std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const std::vector<PairRatios>& more,
+                                   double z) {
+    std::vector<double> totals;
+    for (const auto* samples : {&pairs, &more}) {
+        for (const PairRatios& pair : *samples) {
+            if (const auto& log = pair[Metric::cpu_ns_per_request]) totals.push_back(log->total);
+        }
+    }
+    return totals.empty() ? std::nullopt : std::optional{ratio_from_logs(plain_mean(std::move(totals)), z)};
 }
 
 Figure scaled_figure(const Comparison& comparison, Metric metric, double base_value) {

@@ -44,6 +44,11 @@ std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>
 /// They come from the typical ratios, unless the totals are shown to differ from those.
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z = std::nullopt);
 
+/// The ratio of CPU per request from every sample's totals. Trimming takes a rare, large cost for the host's
+/// noise, and this does not.
+std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const std::vector<PairRatios>& more,
+                                   double z);
+
 /// Head's value in each pair had base's been `base_value` throughout, summed up as the ratio is. It
 /// therefore agrees with the ratio, which two medians taken apart would not.
 Figure scaled_figure(const Comparison& comparison, Metric metric, double base_value);

@@ -158,19 +158,38 @@ std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, con
     return plan.warmup_ms + 1.5 * static_cast<double>(blocks) * scouting_ms / drift_blocks;
 }
 
+std::vector<PairRatios> cut_like(const std::vector<Pair>& long_pairs, const PairPlan& plan) {
+    std::vector<PairRatios> samples;
+    for (const Pair& pair : long_pairs) {
+        if (plan.alone || plan.warmup_ms > pair.warmup_ms) continue;
+        const std::size_t count = pair.slices.size() / 2;
+        for (std::size_t first = 0; first < count; first += plan.slices)
+            samples.push_back(
+                ratios_of(steps(pair, first, std::min<std::size_t>(count, first + plan.slices))));
+        samples.push_back(ratios_of(pair.long_slices));
+    }
+    return samples;
+}
+
 double background_share(const std::vector<Pair>& pairs, Side side) {
-    double cpu = 0;
-    double wall = 0;
+    double resting_cpu = 0;
+    double resting_wall = 0;
+    double loaded_cpu = 0;
+    double loaded_wall = 0;
     for (const Pair& pair : pairs) {
         for (const auto* slices : {&pair.slices, &pair.long_slices}) {
             for (const Slice& slice : *slices) {
-                if (slice.side == side) continue;
-                cpu += slice.other_side_cpu_ns;
-                wall += slice.wall_ns;
+                if (slice.side == side) {
+                    loaded_cpu += slice.cpu_ns.value_or(slice.wall_ns);
+                    loaded_wall += slice.wall_ns;
+                } else {
+                    resting_cpu += slice.other_side_cpu_ns;
+                    resting_wall += slice.other_side_wall_ns;
+                }
             }
         }
     }
-    return wall > 0 ? cpu / wall : 0;
+    return resting_wall > 0 && loaded_cpu > 0 ? resting_cpu / resting_wall / (loaded_cpu / loaded_wall) : 0;
 }
 
 std::optional<Metric> overruled(const Contrasts& by_short_pairs, const std::vector<Pair>& long_pairs,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "harness/analysis/pairs.hpp"
 #include "harness/model/result.hpp"
 
 // Fitting pairs to the servers at hand.
@@ -40,7 +41,11 @@ Duration time_of(const PairPlan& plan, const Needs& needs);
 std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, const PairPlan& plan,
                                         double margin);
 
-/// The share of a CPU that `side` used while the other had the load.
+/// The long pairs, cut into samples as long as the plan's pairs. None if the plan warms up for longer than
+/// they did, since their servers were then not the same as its own.
+std::vector<PairRatios> cut_like(const std::vector<Pair>& long_pairs, const PairPlan& plan);
+
+/// The rate at which `side` used CPU while the other had the load, as a share of the rate under its own load.
 double background_share(const std::vector<Pair>& pairs, Side side);
 
 /// A voting timing whose short estimate lies outside the long pairs' own 99% interval, by a gap

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include <map>
 #include <set>
 
@@ -23,6 +25,10 @@ std::string_view next_word(std::string_view& text) {
     return word;
 }
 
+bool is_alphanumeric(std::string_view word) {
+    return std::isalnum(static_cast<unsigned char>(word[0])) != 0;
+}
+
 /// Reads one side's texts word by word, in step.
 class WordReader {
 public:
@@ -38,9 +44,8 @@ public:
         for (std::string_view& text : rest_) words.insert(next_word(text));
         if (words.size() == 1) return *words.begin();
         // One id for another keeps the texts in step. Other punctuation, or an early end, does not.
-        lost_step_ = std::ranges::any_of(words, [](std::string_view word) {
-            return word.empty() || std::isalnum(static_cast<unsigned char>(word[0])) == 0;
-        });
+        lost_step_ = std::ranges::any_of(
+            words, [](std::string_view word) { return word.empty() || !is_alphanumeric(word); });
         return std::nullopt;
     }
 
@@ -52,6 +57,30 @@ private:
 std::pair<std::size_t, std::size_t> length_range(const Texts& texts) {
     const auto [shortest, longest] = std::ranges::minmax_element(texts, {}, &std::string::size);
     return {shortest->size(), longest->size()};
+}
+
+std::map<std::string_view, std::size_t> word_counts(std::string_view text) {
+    constexpr std::size_t shortest = 3;  // Shorter ones recur by chance, as pieces of a token.
+    std::map<std::string_view, std::size_t> counts;
+    while (!text.empty()) {
+        const std::string_view word = next_word(text);
+        if (word.size() >= shortest && is_alphanumeric(word)) ++counts[word];
+    }
+    return counts;
+}
+
+/// A word that each of `others` has more often than any of `texts`. It needs the texts to be in no step.
+std::optional<std::string_view> word_missing_from(const Texts& texts, const Texts& others) {
+    auto needed = word_counts(others.front());
+    for (const std::string& other : others) {
+        auto counts = word_counts(other);
+        for (auto& [word, count] : needed) count = std::min(count, counts[word]);
+    }
+    for (const std::string& text : texts) {
+        auto counts = word_counts(text);
+        std::erase_if(needed, [&](const auto& entry) { return counts[entry.first] >= entry.second; });
+    }
+    return needed.empty() ? std::nullopt : std::optional{needed.begin()->first.substr(0, 40)};
 }
 
 std::optional<std::string> text_difference(const Texts& base, const Texts& head) {
@@ -66,8 +95,11 @@ std::optional<std::string> text_difference(const Texts& base, const Texts& head)
             const auto [base_min, base_max] = length_range(base);
             const auto [head_min, head_max] = length_range(head);
             const std::size_t slack = base_max - base_min + head_max - head_min + 2;
-            if (head_min <= base_max + slack && base_min <= head_max + slack) return std::nullopt;
-            return fmt::format("is about {} bytes long, not {}", head_max, base_max);
+            if (head_min > base_max + slack || base_min > head_max + slack)
+                return fmt::format("is about {} bytes long, not {}", head_max, base_max);
+            if (const auto word = word_missing_from(head, base)) return fmt::format("lacks \"{}\"", *word);
+            if (const auto word = word_missing_from(base, head)) return fmt::format("adds \"{}\"", *word);
+            return std::nullopt;
         }
         const bool differs = base_word && head_word ? *base_word != *head_word : was.empty() || is.empty();
         if (differs) return fmt::format("has \"{}\" where base has \"{}\"", is, was);
@@ -75,23 +107,67 @@ std::optional<std::string> text_difference(const Texts& base, const Texts& head)
     return std::nullopt;
 }
 
-/// The body under the empty name, and each header that is part of the work under its own.
-std::map<std::string, Texts> parts_of(const std::vector<loadgen::Fetched>& replies,
-                                      const std::function<std::string(std::string_view)>& redact) {
+/// Texts by what messages call them.
+using Parts = std::map<std::string, std::string>;
+
+constexpr std::string_view header_part = "header ";
+
+void add_json(const boost::json::value& value, const std::string& path, Parts& parts) {
+    std::string& text = parts[path.empty() ? "body" : "body's " + path];
+    if (value.is_object()) {
+        text = "{...}";
+        for (const auto& member : value.get_object())
+            add_json(member.value(), path + "/" + std::string{member.key()}, parts);
+    } else if (value.is_array()) {
+        text = "[...]";
+        std::size_t index = 0;
+        for (const auto& item : value.get_array())
+            add_json(item, path + "/" + std::to_string(index++), parts);
+    } else {
+        text = value.is_double() ? fmt::format("{:#}", value.get_double()) : boost::json::serialize(value);
+    }
+}
+
+/// Each header that is part of the work, and the body: whole, or value by value if it is JSON.
+Parts parts_of(const loadgen::Reply& reply, const Redact& redact) {
     static const std::set<std::string> framing{"connection", "keep-alive", "content-length",
                                                "transfer-encoding"};
     static const std::set<std::string> any_value{"date", "expires", "last-modified",
                                                  "etag", "server",  "server-timing"};
-    std::map<std::string, Texts> parts;
-    for (const loadgen::Fetched& fetched : replies) {
-        std::map<std::string, std::string> joined{{"", fetched.reply.body}};
-        for (const loadgen::Header& header : fetched.reply.headers) {
-            const std::string name = lowered(header.name);
-            if (!framing.contains(name)) joined[name] += any_value.contains(name) ? "" : header.value;
-        }
-        for (const auto& [name, text] : joined) parts[name].push_back(redact(text));
+    Parts parts;
+    for (const loadgen::Header& header : reply.headers) {
+        const std::string name = lowered(header.name);
+        if (!framing.contains(name))
+            parts[std::string{header_part} + name] += any_value.contains(name) ? "" : redact(header.value);
     }
+    const std::string body = redact(reply.body);
+    boost::system::error_code not_json;
+    const boost::json::value document = boost::json::parse(body, not_json);
+    document.is_structured() ? add_json(document, "", parts) : void(parts["body"] = body);
     return parts;
+}
+
+std::map<std::string, Texts> parts_of(const std::vector<loadgen::Fetched>& replies, const Redact& redact) {
+    std::map<std::string, Texts> all;
+    for (const loadgen::Fetched& fetched : replies) {
+        for (auto& [name, text] : parts_of(fetched.reply, redact)) all[name].push_back(std::move(text));
+    }
+    return all;
+}
+
+/// The reply's parts, and the words in its body that have no digit.
+std::set<std::string> features_of(const loadgen::Reply& reply, bool with_body, const Redact& redact) {
+    std::set<std::string> features;
+    for (const auto& [name, text] : parts_of(reply, redact)) {
+        const bool is_header = name.starts_with(header_part);
+        if (is_header || with_body) features.insert("the " + name);
+        if (is_header || !with_body) continue;
+        for (const auto& [word, count] : word_counts(text)) {
+            if (word.find_first_of("0123456789") == std::string_view::npos)
+                features.insert(fmt::format("the word \"{}\" in the {}", word.substr(0, 40), name));
+        }
+    }
+    return features;
 }
 
 }  // namespace
@@ -116,22 +192,40 @@ loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& repli
 }
 
 std::optional<std::string> reply_difference(const std::vector<loadgen::Fetched>& base,
-                                            const std::vector<loadgen::Fetched>& head,
-                                            const std::function<std::string(std::string_view)>& redact) {
+                                            const std::vector<loadgen::Fetched>& head, const Redact& redact) {
     if (base.back().reply.status != head.back().reply.status) {
         return fmt::format("its status is {}, not {}", head.back().reply.status, base.back().reply.status);
     }
     const auto from = parts_of(base, redact);
     const auto to = parts_of(head, redact);
     for (const auto& [name, texts] : from) {
-        if (!to.contains(name)) {
-            if (texts.size() == base.size()) return "it lacks the header " + name;
-        } else if (const auto difference = text_difference(texts, to.at(name))) {
-            return fmt::format("its {} {}", name.empty() ? "body" : "header " + name, *difference);
-        }
+        // A part that only some replies have, such as the tail of a list, varies as a whole.
+        if (texts.size() < base.size()) continue;
+        if (!to.contains(name)) return "it lacks the " + name;
+        if (to.at(name).size() < head.size()) continue;
+        if (const auto difference = text_difference(texts, to.at(name)))
+            return fmt::format("its {} {}", name, *difference);
     }
     for (const auto& [name, texts] : to) {
-        if (!from.contains(name) && texts.size() == head.size()) return "it adds the header " + name;
+        if (!from.contains(name) && texts.size() == head.size()) return "it adds the " + name;
+    }
+    return std::nullopt;
+}
+
+ReplyShape::ReplyShape(const std::vector<loadgen::Fetched>& first, const ExpectSpec& expect, Redact redact)
+    : with_body_{!expect.body_varies},
+      redact_{std::move(redact)},
+      features_{features_of(first.at(0).reply, with_body_, redact_)} {
+    for (const loadgen::Fetched& fetched : first) {
+        const std::set<std::string> own = features_of(fetched.reply, with_body_, redact_);
+        std::erase_if(features_, [&](const std::string& feature) { return !own.contains(feature); });
+    }
+}
+
+std::optional<std::string> ReplyShape::lacking_in(const loadgen::Reply& reply) const {
+    const std::set<std::string> own = features_of(reply, with_body_, redact_);
+    for (const std::string& feature : features_) {
+        if (!own.contains(feature)) return feature;
     }
     return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,31 @@
 
 namespace layerbench {
 
+/// Takes secrets out of a text.
+using Redact = std::function<std::string(std::string_view)>;
+
 /// What later replies must look like, given the first few: the same status, and the same body,
 /// with room for ids and times wherever the body has digits or was seen to vary.
 loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& replies, const ExpectSpec& expect);
 
-/// How head's reply differs from base's, beyond what varies among one side's own replies. Values
-/// pass through `redact` before they are cut short or quoted.
+/// How head's reply differs from base's, beyond what varies among one side's own replies. JSON is compared
+/// by structure.
 std::optional<std::string> reply_difference(const std::vector<loadgen::Fetched>& base,
-                                            const std::vector<loadgen::Fetched>& head,
-                                            const std::function<std::string(std::string_view)>& redact);
+                                            const std::vector<loadgen::Fetched>& head, const Redact& redact);
+
+/// What all of a server's first replies have: headers, JSON members, and words without digits. Ids and times
+/// may change as they will.
+class ReplyShape {
+public:
+    ReplyShape(const std::vector<loadgen::Fetched>& first, const ExpectSpec& expect, Redact redact);
+
+    /// Something of the shape that a later reply lacks, such as "the header etag".
+    [[nodiscard]] std::optional<std::string> lacking_in(const loadgen::Reply& reply) const;
+
+private:
+    bool with_body_;
+    Redact redact_;
+    std::set<std::string> features_;
+};
 
 }  // namespace layerbench

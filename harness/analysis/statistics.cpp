@@ -7,6 +7,28 @@
 #include <numeric>
 
 namespace layerbench {
+namespace {
+
+Estimate mean_without_ends(std::vector<double> values, std::size_t cut) {
+    std::ranges::sort(values);
+    const auto kept = static_cast<double>(values.size() - 2 * cut);
+    const auto skip = static_cast<std::ptrdiff_t>(cut);
+    Estimate estimate{.centre = std::accumulate(values.begin() + skip, values.end() - skip, 0.0) / kept,
+                      .degrees_of_freedom = values.size() - 2 * cut - 1};
+    if (estimate.degrees_of_freedom == 0) return estimate;
+
+    const double low = values[cut];
+    const double high = values[values.size() - 1 - cut];
+    for (double& value : values) value = std::clamp(value, low, high);
+    const double mean =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    double squares = 0;
+    for (const double value : values) squares += (value - mean) * (value - mean);
+    estimate.standard_error = std::sqrt(squares / (kept * (kept - 1)));
+    return estimate;
+}
+
+}  // namespace
 
 double median(std::vector<double> values) {
     std::ranges::sort(values);
@@ -23,23 +45,12 @@ std::optional<double> Estimate::half_width(double z) const {
 }
 
 Estimate trimmed_mean(std::vector<double> values) {
-    std::ranges::sort(values);
     const std::size_t cut = values.size() < 10 ? 0 : values.size() / 5;
-    const auto kept = static_cast<double>(values.size() - 2 * cut);
-    const auto skip = static_cast<std::ptrdiff_t>(cut);
-    Estimate estimate{.centre = std::accumulate(values.begin() + skip, values.end() - skip, 0.0) / kept,
-                      .degrees_of_freedom = values.size() - 2 * cut - 1};
-    if (estimate.degrees_of_freedom == 0) return estimate;
+    return mean_without_ends(std::move(values), cut);
+}
 
-    const double low = values[cut];
-    const double high = values[values.size() - 1 - cut];
-    for (double& value : values) value = std::clamp(value, low, high);
-    const double mean =
-        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    double squares = 0;
-    for (const double value : values) squares += (value - mean) * (value - mean);
-    estimate.standard_error = std::sqrt(squares / (kept * (kept - 1)));
-    return estimate;
+Estimate plain_mean(std::vector<double> values) {
+    return mean_without_ends(std::move(values), 0);
 }
 
 double two_sided_z(double alpha) {

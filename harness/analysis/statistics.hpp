@@ -23,6 +23,9 @@ struct Estimate {
 /// values are not trimmed, for that would leave too few. `values` must not be empty.
 Estimate trimmed_mean(std::vector<double> values);
 
+/// The ordinary mean. `values` must not be empty.
+Estimate plain_mean(std::vector<double> values);
+
 /// The `z` that leaves `alpha` in a normal distribution's two tails together.
 double two_sided_z(double alpha);
 

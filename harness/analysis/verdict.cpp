@@ -46,6 +46,16 @@ bool totals_allow(Verdict verdict, Metric metric, const Contrast& contrast) {
     return (verdict == Verdict::worse ? b->estimate : -b->estimate) > b->margin / 2;
 }
 
+/// A cost that falls in few pairs is trimmed away with the host's noise. So the untrimmed totals must lean
+/// the way of `better`. For `same` they must lie within the margin, and rule out twice that.
+bool untrimmed_allow(Verdict verdict, Metric metric, const Contrast& contrast) {
+    if (!contrast.paired->untrimmed || (verdict != Verdict::same && verdict != Verdict::better)) return true;
+    const auto b = badness_of(metric, *contrast.paired->untrimmed, contrast.margin);
+    if (!b) return false;
+    if (verdict == Verdict::better) return b->estimate < -b->margin / 2;
+    return std::abs(b->estimate) <= b->margin && b->low >= -2 * b->margin && b->high <= 2 * b->margin;
+}
+
 /// A side that the generator held back is at least as fast as it looks. So the other side's being
 /// slower still stands, and nothing else can be concluded.
 bool survives_client_bound(Verdict verdict, const std::vector<PairRatios>& pairs) {
@@ -55,13 +65,21 @@ bool survives_client_bound(Verdict verdict, const std::vector<PairRatios>& pairs
     return std::ranges::count(pairs, true, slower) * 2 < std::ssize(pairs);
 }
 
+bool untrimmed_is_worse(Metric metric, const Contrast& contrast) {
+    const auto b = contrast.paired->untrimmed
+                       ? badness_of(metric, *contrast.paired->untrimmed, contrast.margin)
+                       : std::nullopt;
+    return b && b->estimate > b->margin;
+}
+
 /// A change that waits can save CPU, so `better` holds off until no voter could yet be worse.
 /// `worse` holds off only for a voter that already looks better.
 bool could_be_contradicted(const Judgement& judgement) {
     return std::ranges::any_of(judgement.metrics, [&](const auto& entry) {
         const auto b = badness_of(entry.first, entry.second);
-        if (entry.second.verdict != Verdict::inconclusive || !b) return false;
-        return judgement.verdict == Verdict::better ? b->high > b->margin : b->estimate < -b->margin;
+        if (entry.second.verdict != Verdict::inconclusive) return false;
+        if (judgement.verdict != Verdict::better) return b && b->estimate < -b->margin;
+        return !b || b->high > b->margin || untrimmed_is_worse(entry.first, entry.second);
     });
 }
 
@@ -105,6 +123,8 @@ std::optional<Voting> voting_for(const Rule& rule, const ServerSamples& base, co
 
 Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z) {
     Judgement judgement{{}, estimate(pairs, z), pairs.size()};
+    if (auto& cpu = judgement.metrics[Metric::cpu_ns_per_request].paired)
+        cpu->untrimmed = untrimmed_cpu(pairs, voting.more_totals, z);
     if (!voting.limits.empty()) return judge_against_limits(std::move(judgement), voting.limits);
     std::vector<Verdict> votes;
     for (const auto& [metric, margin] : voting.margins()) {
@@ -112,7 +132,8 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
         if (!contrast.paired) continue;
         contrast.margin = margin;
         Verdict vote = verdict_on(badness_of(metric, contrast));
-        if (!totals_allow(vote, metric, contrast)) vote = Verdict::inconclusive;
+        if (!totals_allow(vote, metric, contrast) || !untrimmed_allow(vote, metric, contrast))
+            vote = Verdict::inconclusive;
         if (contrast.client_bound && !survives_client_bound(vote, pairs)) continue;
         contrast.verdict = vote;
         votes.push_back(vote);
@@ -129,6 +150,10 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
     if (judgement.verdict == Verdict::mixed && (casting == Verdict::better || casting == Verdict::worse)) {
         judgement.verdict = casting;
     }
+    // A user who says which metric decides has accepted that another may be worse.
+    if (judgement.verdict == Verdict::better && casting != Verdict::better &&
+        could_be_contradicted(judgement))
+        judgement.verdict = Verdict::inconclusive;
     for (const auto& [metric, contrast] : judgement.metrics) {
         if (contrast.verdict == judgement.verdict && (!judgement.decided_by || metric == voting.decide_by)) {
             judgement.decided_by = metric;
@@ -176,7 +201,17 @@ Decision decide_with_counts(Decision by_timings, const Contrasts& contrasts,
 Verdict verdict_against_limit(const Contrast& contrast, double limit) {
     const auto interval = contrast.interval();
     if (interval && interval->low > limit) return Verdict::worse;
-    return interval && interval->high <= limit ? Verdict::same : Verdict::inconclusive;
+    if (!interval || interval->high > limit) return Verdict::inconclusive;
+    const auto& untrimmed = contrast.paired->untrimmed;
+    const bool agree = !untrimmed || (untrimmed->value <= limit && untrimmed->interval &&
+                                      untrimmed->interval->high <= limit * (1 + default_margin));
+    return agree ? Verdict::same : Verdict::inconclusive;
+}
+
+bool hides_rare_cost(const Contrast& contrast, double margin) {
+    return contrast.paired && contrast.paired->untrimmed &&
+           std::abs(std::log(contrast.paired->untrimmed->value / contrast.paired->value)) >
+               std::log1p(margin);
 }
 
 std::optional<double> more_pairs_needed(const Judgement& judgement) {
@@ -188,6 +223,12 @@ std::optional<double> more_pairs_needed(const Judgement& judgement) {
         const double size = std::abs(b->estimate);
         const double room = size > b->margin ? size - proven_share_of_margin * b->margin : b->margin - size;
         factor = std::max(factor, std::pow((b->high - b->low) / 2 / std::max(room, 1e-5), 2));
+        for (const auto& check : {contrast.paired->totals, contrast.paired->untrimmed}) {
+            const auto c = check ? badness_of(metric, *check, contrast.margin) : std::nullopt;
+            if (!c || size > b->margin) continue;
+            const double left = std::max(2 * c->margin - std::abs(c->estimate), c->margin);
+            factor = std::max(factor, std::pow((c->high - c->low) / 2 / left, 2));
+        }
     }
     return (factor - 1) * static_cast<double>(judgement.pairs);
 }

@@ -22,6 +22,9 @@ struct Voting {
     /// Where given, these timings alone vote, and only on whether their ratios are above these limits.
     std::map<Metric, double> limits;
 
+    /// Further samples for the check of the untrimmed totals: the long pairs, cut up.
+    std::vector<PairRatios> more_totals;
+
     /// The timings that vote, and the change in each that matters.
     [[nodiscard]] std::map<Metric, double> margins() const;
 
@@ -54,8 +57,12 @@ Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints
 /// names one of them.
 Decision decide_with_counts(Decision by_timings, const Contrasts& contrasts, std::optional<Metric> decide_by);
 
-/// `worse` when the whole interval is above the limit, and `same` when none of it is.
+/// `worse` when the whole interval is above the limit, and `same` when none of it is and the untrimmed
+/// totals agree.
 Verdict verdict_against_limit(const Contrast& contrast, double limit);
+
+/// Whether the untrimmed totals of a contrast stand further from its ratio than `margin`.
+bool hides_rare_cost(const Contrast& contrast, double margin);
 
 /// A rough guess at how many more pairs would settle an inconclusive judgement.
 std::optional<double> more_pairs_needed(const Judgement& judgement);

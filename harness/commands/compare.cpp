@@ -82,7 +82,7 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
     const Pairing pairing{max_time, usual_long_pairs, voting_for(rule, before, after)};
     samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
     job.progress.expect(0s);
-    require_same_failures(samples.comparisons[0], options.allow_different_reply, launcher.problems());
+    require_same_work_in_pairs(samples.comparisons[0], options.allow_different_reply, launcher.problems());
 
     take_counts(launcher, base, usual_counters(options.instructions), before, job.progress);
     take_counts(launcher, head, usual_counters(options.instructions), after, job.progress);

@@ -83,13 +83,16 @@ void set_header(const Entry& entry, std::vector<loadgen::Header>& headers) {
 void read_request(const TomlTable& table, RequestSpec& request) {
     bool has_body = false;
     const auto set_body = [&](std::string body) {
-        if (std::exchange(has_body, true)) throw BadValue{"is a second body. Keep either body or body_file."};
+        if (std::exchange(has_body, true))
+            throw BadValue{"is a second body. Keep one of body, body_file and body_bytes."};
         request.body = std::move(body);
     };
     table.read({
         {"method", [&](const Entry& e) { request.method = parse_method(e.text()); }},
         {"path", [&](const Entry& e) { request.path = parse_path(e.text()); }},
         {"body", [&](const Entry& e) { set_body(e.text()); }},
+        {"body_bytes",
+         [&](const Entry& e) { set_body(std::string(parse_count(e.text(), 0, max_body_mib << 20), 'x')); }},
         {"body_file",
          [&](const Entry& e) {
              set_body(read_input(existing(e), max_body_mib));

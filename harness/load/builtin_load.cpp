@@ -13,6 +13,20 @@ loadgen::Workload workload_for(const Server& server, Connections connections) {
     return workload;
 }
 
+/// A close can cross a request on the wire by no fault of the server's. That is worth a word only where
+/// repeating the request may do its work twice.
+void note_resent(const loadgen::Tally& tally, Server& server) {
+    const std::string& method = server.setup().profile.request.method;
+    const bool is_idempotent = method != "POST" && method != "PATCH";
+    if (is_idempotent ? tally.dropped == 0 : tally.resent == 0) return;
+    server.note(
+        ProblemCode::resent,
+        fmt::format(
+            "It closed connections without warning, with requests unanswered. Those were sent again{}. "
+            "If it means to close, have it send Connection: close with its last reply.",
+            is_idempotent ? "" : ", so a " + method + " may have been carried out twice"));
+}
+
 }  // namespace
 
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
@@ -28,7 +42,10 @@ LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
 loadgen::Tally BuiltinLoad::tally(const loadgen::Burst& burst) {
     loadgen::Tally tally = generator_.run(burst);
     throw_if_interrupted();
-    if (!tally.fault) return tally;
+    if (!tally.fault) {
+        note_resent(tally, server_);
+        return tally;
+    }
     const unsigned connections = generator_.workload().connections;
     std::string advice;
     if (tally.fault->kind == loadgen::Fault::Kind::stalled && tally.served_connections > 0 &&

@@ -11,6 +11,8 @@ LoadReport report_of(loadgen::Tally tally) {
             .cpu = tally.cpu,
             .latency = std::move(tally.success_latency()),
             .latency_unavailable = tally.failures == tally.requests ? "no request succeeded" : "",
+            .dropped = tally.dropped,
+            .samples = std::move(tally.samples),
             .fell_behind = tally.fell_behind()};
 }
 

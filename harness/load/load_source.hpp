@@ -25,6 +25,8 @@ struct LoadReport {
     std::optional<Duration> p99;
     std::string latency_unavailable;
 
+    std::uint64_t dropped = 0;  ///< Read and never answered, and so sent again.
+    std::vector<loadgen::Reply> samples;
     TurnErrors errors;
     bool client_bound = false;  ///< The generator was the limit.
     bool fell_behind = false;   ///< It missed a fixed rate.

@@ -26,6 +26,15 @@ bool too_slow_for_wrk(const Traits& traits, Duration turn) {
     return traits.loaded_latency > turn / 100 || traits.slowest_reply > turn / 2;
 }
 
+/// A 304 may give the length of a body that it does not have.
+bool announces_absent_body(const loadgen::Reply& reply) {
+    return reply.framing == loadgen::Framing::no_body &&
+           std::ranges::any_of(reply.headers, [](const loadgen::Header& header) {
+               return loadgen::equal_ignoring_case(header.name, "transfer-encoding") ||
+                      (loadgen::equal_ignoring_case(header.name, "content-length") && header.value != "0");
+           });
+}
+
 void plan_for_wrk(const Setup& setup, const Subject& subject, Conditions& conditions, ProblemLog& problems) {
     conditions.generator = GeneratorKind::wrk;
     if (too_slow_for_wrk(subject.traits, setup.profile.load.duration)) {
@@ -68,8 +77,10 @@ void check_generator(const Profile& profile) {
 }
 
 std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
-    if (subject.traits.replies.back().reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
+    const loadgen::Reply& reply = subject.traits.replies.back().reply;
+    if (reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
     if (std::string obstacle = beyond_wrk(profile); !obstacle.empty()) return obstacle;
+    if (announces_absent_body(reply)) return fmt::format("wrk waits for a body after this {}", reply.status);
     // A user who asks for wrk gets it for a slow server too, with a warning.
     if (!profile.load.generator && too_slow_for_wrk(subject.traits, profile.load.duration))
         return "wrk drops replies that outlast a turn, and this server's are slow";

@@ -105,8 +105,13 @@ void try_full_load(Server& server, Traits& traits) {
 bool busy_polls(const ProcessTree& tree) {
     const TreeUsage before = tree.settle(400ms);  // Long enough to outlast a periodic job.
     if (before.idle) return false;
-    pause_for(100ms);
-    return tree.usage().cpu - before.cpu > 20ms;
+    // On a crowded host, a server that only waits for its turn comes to rest before it has spent this much.
+    for (int look = 0; look < 10; ++look) {
+        const TreeUsage now = tree.settle(100ms);
+        if (now.idle) return false;
+        if (now.cpu - before.cpu > 20ms) return true;
+    }
+    return false;
 }
 
 void look_at_processes(Server& server, Traits& traits) {

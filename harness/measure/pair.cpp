@@ -24,20 +24,24 @@ public:
     Slice slice(double lead_in_ms, double ms, const SideRunner* other) {
         const auto other_cpu = [&] { return other == nullptr ? 0s : other->server_.cpu(); };
         const Duration other_before = other_cpu();
-        if (lead_in_ms > 0) run({.time = from_ms(lead_in_ms)});
+        const Duration lead_in = lead_in_ms > 0 ? run({.time = from_ms(lead_in_ms)}).elapsed : 0s;
         const auto before = server_.settled_cpu();
         const auto dependencies = server_.dependency_cpu_ns({});
-        const LoadReport report = run({.time = from_ms(ms)});
+        const LoadReport report = run({.time = from_ms(ms), .samples_replies = true});
         const auto after = server_.settled_cpu();
+        const Duration other_used = other_cpu() - other_before;
         loaded_.merge(report.latency);
+        server_.check_replies(report.samples, seen_);
         return {.side = side_,
                 .requests = report.requests,
                 .wall_ns = in_ns(report.elapsed),
                 .cpu_ns = before && after > before ? std::optional{in_ns(*after - *before)} : std::nullopt,
-                .other_side_cpu_ns = in_ns(other_cpu() - other_before),
+                .other_side_cpu_ns = in_ns(other_used),
                 .client_bound = report.client_bound,
                 .dependency_cpu_ns = server_.dependency_cpu_ns(dependencies),
-                .failures = server_.expects_failures() ? std::optional{report.failures} : std::nullopt};
+                .failures = server_.expects_failures() ? std::optional{report.failures} : std::nullopt,
+                .other_side_wall_ns = in_ns(lead_in + report.elapsed),
+                .dropped = report.dropped};
     }
 
     void change_to_one_connection() {
@@ -54,11 +58,12 @@ public:
     void finish(Pair& pair) {
         wake();
         server_.check_alive();
-        // GCC 12 miscompiles an assignment straight to the conditional.
+        seen_.p50_us = in_us(loaded_.quantile(0.5));
+        seen_.p99_us = in_us(loaded_.quantile(0.99));
+        seen_.unloaded_p50_us = in_us(unloaded_.quantile(0.5));
+        // Named, since GCC 12 can miscompile an assignment straight to the conditional.
         PairSide& own = side_ == Side::base ? pair.base : pair.head;
-        own = {.p50_us = in_us(loaded_.quantile(0.5)),
-               .p99_us = in_us(loaded_.quantile(0.99)),
-               .unloaded_p50_us = in_us(unloaded_.quantile(0.5))};
+        own = seen_;
     }
 
 private:
@@ -81,6 +86,7 @@ private:
     PairedServer& server_;
     const PairPlan& plan_;
     LoadSource* load_ = nullptr;
+    PairSide seen_;
     loadgen::Histogram loaded_;
     loadgen::Histogram unloaded_;
 };
@@ -89,6 +95,7 @@ private:
 
 void load_in_alternation(const std::vector<std::pair<Side, PairedServer*>>& servers, const PairPlan& plan,
                          Pair& pair) {
+    pair.warmup_ms = plan.warmup_ms;
     std::list<SideRunner> order;
     for (const auto& [side, server] : servers) order.emplace_back(side, *server, plan);
     const auto in_alternation = [&](unsigned rounds, auto step) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
 
 namespace layerbench {
@@ -28,6 +29,9 @@ public:
     /// Whether the generator has a CPU of its own, on which it can poll.
     [[nodiscard]] virtual bool allows_polling() const = 0;
 
+    /// Holds replies that were sampled under load against its first ones, and counts them in `side`.
+    virtual void check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const = 0;
+
     virtual void set_paused(bool paused) = 0;
 
     /// Remembers its processes, for `check_processes` to note any that has ended since.
@@ -40,7 +44,7 @@ public:
 /// A running server, under the built-in generator.
 class RealPairedServer final : public PairedServer {
 public:
-    explicit RealPairedServer(Server& server) : server_{server} {}
+    explicit RealPairedServer(Server& server);
 
     LoadSource& connect(Connections connections) override { return load_.emplace(server_, connections); }
 
@@ -59,6 +63,8 @@ public:
     }
     [[nodiscard]] bool allows_polling() const override { return !server_.setup().cpus.overlaps(); }
 
+    void check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const override;
+
     void set_paused(bool paused) override { paused ? server_.tree().pause() : server_.tree().resume(); }
 
     void list_processes() override { processes_ = server_.tree().processes(); }
@@ -67,6 +73,7 @@ public:
 
 private:
     Server& server_;
+    ReplyShape shape_;
     std::optional<BuiltinLoad> load_;
     std::vector<pid_t> processes_;
 };

@@ -105,8 +105,8 @@ private:
             const double share = background_share(comparison_.long_pairs, side);
             if (share <= std::max(margin(), 0.01)) continue;
             const std::string& name = (side == Side::base ? base_ : head_).name;
-            return by_turns(
-                plan, fmt::format("{} uses {:.0f}% of a CPU while it has no requests", name, share * 100));
+            return by_turns(plan, fmt::format("{} uses {:.0f}% as much CPU without requests as with them",
+                                              name, share * 100));
         }
         return plan;
     }
@@ -134,7 +134,9 @@ private:
         comparison_.planned_pairs = std::max<Duration>(left(), 0s) / per_pair;
         const Checkpoints checkpoints =
             plan_checkpoints(*comparison_.planned_pairs, pairing_.voting->alpha());
-        return judge_in_sequence(*pairing_.voting, checkpoints, next).metrics;
+        Voting voting = *pairing_.voting;
+        voting.more_totals = cut_like(comparison_.long_pairs, plan);
+        return judge_in_sequence(voting, checkpoints, next).metrics;
     }
 
     const PairSource& source_;

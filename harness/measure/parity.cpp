@@ -16,6 +16,42 @@ namespace {
         message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
 }
 
+void refuse_or_note(const std::string& message, bool allowed_to_differ, ProblemLog& problems) {
+    if (!allowed_to_differ) refuse_lesser_work(message, problems);
+    problems.note(ProblemCode::reply_changed, "head", message);
+}
+
+/// The ways in which one side did less than the whole work.
+struct Shortfalls {
+    FailureCount failed;
+    FailureCount dropped;
+    FailureCount changed;
+    std::string change;
+};
+
+Shortfalls shortfalls_in(const std::vector<Pair>& pairs, Side side) {
+    Shortfalls sum;
+    for (const Pair& pair : pairs) {
+        for (const auto* slices : {&pair.slices, &pair.long_slices}) {
+            for (const Slice& slice : *slices) {
+                if (slice.side != side) continue;
+                sum.failed += {slice.requests, slice.failures.value_or(0)};
+                sum.dropped += {slice.requests + slice.dropped, slice.dropped};
+            }
+        }
+        const PairSide& own = side == Side::base ? pair.base : pair.head;
+        sum.changed += {own.sampled_replies, own.changed_replies};
+        if (sum.change.empty()) sum.change = own.change;
+    }
+    return sum;
+}
+
+/// For what a healthy server may do too, such as to answer from a cache at times. Its share then follows the
+/// server's speed, so head's must be twice base's.
+bool is_far_more(const FailureCount& was, const FailureCount& is) {
+    return fails_more_often(was, is) && is.share() > 2 * was.share();
+}
+
 void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
     ProblemLog& problems = launcher.problems();
     const auto difference = [&] {
@@ -26,11 +62,8 @@ void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool a
     // A port, a process id or the time of day only shows itself to vary in a second process.
     record_replies(launcher, base);
     record_replies(launcher, head);
-    const auto found = difference();
-    if (!found) return;
-    const std::string message = "head's reply differs from base's: " + *found + ".";
-    if (!allowed_to_differ) refuse_lesser_work(message, problems);
-    problems.note(ProblemCode::reply_changed, "head", message);
+    if (const auto found = difference())
+        refuse_or_note("head's reply differs from base's: " + *found + ".", allowed_to_differ, problems);
 }
 
 /// Failing is often cheaper than working, and a fallback looks like a success from outside.
@@ -51,18 +84,27 @@ void require_same_work(Launcher& launcher, Subject& base, Subject& head, bool al
     require_same_service(base.traits.failures, head.traits.failures, allowed_to_differ, launcher.problems());
 }
 
-void require_same_failures(const ComparisonSamples& comparison, bool allowed_to_differ,
-                           ProblemLog& problems) {
+void require_same_work_in_pairs(const ComparisonSamples& comparison, bool allowed_to_differ,
+                                ProblemLog& problems) {
     // Apart, since only the long pairs see a process that starts to fail as it ages.
     for (const auto* pairs : {&comparison.long_pairs, &comparison.pairs}) {
-        std::map<Side, FailureCount> sums;
-        for (const Pair& pair : *pairs) {
-            for (const auto* slices : {&pair.slices, &pair.long_slices}) {
-                for (const Slice& slice : *slices)
-                    sums[slice.side] += {slice.requests, slice.failures.value_or(0)};
-            }
+        const Shortfalls was = shortfalls_in(*pairs, Side::base);
+        const Shortfalls is = shortfalls_in(*pairs, Side::head);
+        require_same_service(was.failed, is.failed, allowed_to_differ, problems);
+        if (is_far_more(was.changed, is.changed)) {
+            refuse_or_note(
+                fmt::format("Under load, {} of head's sampled replies lacked something that its first "
+                            "ones had, such as {}. Of base's, {} did.",
+                            format_share(is.changed.share()), is.change, format_share(was.changed.share())),
+                allowed_to_differ, problems);
         }
-        require_same_service(sums[Side::base], sums[Side::head], allowed_to_differ, problems);
+        if (is_far_more(was.dropped, is.dropped)) {
+            refuse_or_note(
+                fmt::format("head read {} of its requests and closed the connection without a reply, "
+                            "and base {}.",
+                            format_share(is.dropped.share()), format_share(was.dropped.share())),
+                allowed_to_differ, problems);
+        }
     }
 }
 

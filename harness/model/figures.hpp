@@ -38,7 +38,8 @@ struct Ratio {
 
 /// A timing's ratio, from pairs.
 struct PairedRatio : Ratio {
-    std::optional<Ratio> totals;  ///< From each pair's totals, as a check, unless the ratio itself is.
+    std::optional<Ratio> totals;     ///< From each pair's totals, as a check, unless the ratio itself is.
+    std::optional<Ratio> untrimmed;  ///< Of CPU: from all the totals, with no pair left out as wild.
 };
 
 /// A timing's ratios within rounds of turns.

@@ -76,6 +76,8 @@ struct Slice {
     bool client_bound = false;
     std::map<std::string, double> dependency_cpu_ns;
     std::optional<std::uint64_t> failures;  ///< Among the requests, when the profile expects some.
+    double other_side_wall_ns = 0;          ///< Over which `other_side_cpu_ns` was used: the lead-in too.
+    std::uint64_t dropped = 0;              ///< Requests that the server read, and closed the connection on.
 };
 
 /// One side of a pair as a whole. Latencies are from the merged histograms of its slices.
@@ -84,6 +86,9 @@ struct PairSide {
     std::optional<double> p99_us;
     std::optional<double> unloaded_p50_us;
     Readings readings;
+    std::uint64_t sampled_replies = 0;  ///< Under load, to hold against its first replies.
+    std::uint64_t changed_replies = 0;
+    std::string change;  ///< What the first of those lacked.
 };
 
 /// Two fresh processes, loaded in alternation. A pair is one sample.
@@ -92,6 +97,7 @@ struct Pair {
     std::vector<Slice> long_slices;
     PairSide base;
     PairSide head;
+    double warmup_ms = 0;
 };
 
 /// How a pair is measured. Times are per side.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/verdict.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
 #include "harness/output/text.hpp"
@@ -81,17 +82,48 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
         title_of(sides.base), title_of(sides.head));
 }
 
+std::string advice_when_same(const Contrast& cpu) {
+    const auto interval = cpu.interval();
+    if (!interval || !cpu.margin || (interval->low <= 1 && interval->high >= 1))
+        return "same. It did not help: revert, unless it has other merits.";
+    const bool cheaper = interval->high < 1;
+    return fmt::format(
+        "same. It is certainly {}, by about {:.2g}%, but within the margin of {:g}%. {}",
+        cheaper ? "cheaper" : "dearer", std::abs(*cpu.ratio() - 1) * 100, *cpu.margin * 100,
+        cheaper ? "Keep it if so little is worth having." : "Revert, unless it has other merits.");
+}
+
+/// The profiles that reached no verdict, where there are several.
+std::string unsettled_profiles(const Result& result) {
+    std::vector<std::string> names;
+    for (const Run& run : result.runs) {
+        if (sides_of(run) && run.comparisons.front().verdict == Verdict::inconclusive)
+            names.push_back(run.profile);
+    }
+    if (names.empty() || result.runs.size() == 1) return {};
+    return fmt::format(" Not settled, and so possibly worse: profile{} {}.", names.size() == 1 ? "" : "s",
+                       fmt::join(names, ", "));
+}
+
 std::string advice_for(Verdict verdict, const Comparison& comparison, bool by_count) {
+    const auto found = comparison.metrics.find(Metric::cpu_ns_per_request);
+    const Contrast cpu = found == comparison.metrics.end() ? Contrast{} : found->second;
     switch (verdict) {
         case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
         case Verdict::worse: return by_count ? "worse as a count, not as speed. Revert." : "worse. Revert.";
-        case Verdict::same: return "same. It did not help: revert, unless it has other merits.";
+        case Verdict::same: return advice_when_same(cpu);
         case Verdict::mixed: return "mixed. Revert, or say what matters most with --decide-by.";
         case Verdict::inconclusive: break;
     }
-    const auto cpu = comparison.metrics.find(Metric::cpu_ns_per_request);
-    if (cpu != comparison.metrics.end() && !cpu->second.paired)
-        return "inconclusive, because " + cpu->second.unavailable + ".";
+    if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
+    if (cpu.verdict == Verdict::inconclusive && cpu.interval() &&
+        hides_rare_cost(cpu, cpu.margin.value_or(0))) {
+        return fmt::format(
+            "inconclusive. With no pair left out as wild, CPU/request is {}: one side has a rare, large "
+            "cost, or "
+            "the host is very noisy. Neither keep nor revert yet.",
+            format_change(cpu.paired->untrimmed->value));
+    }
     const auto more = comparison.more_seconds_needed;
     if (!more) return "inconclusive, from too few pairs. Neither keep nor revert yet: raise --max-time.";
     return fmt::format("inconclusive. Neither keep nor revert yet: {}.",
@@ -163,7 +195,8 @@ Summary summarize_comparison(const Result& result) {
         summary.metric = fmt::format("{}{}: {}.", label_of(metric), where, why_it_suits(metric, verdict));
     }
     summary.decision =
-        fmt::format("{}: {}", fmt::join(changes, ", "), advice_for(verdict, comparison, metric.is_count()));
+        fmt::format("{}: {}{}", fmt::join(changes, ", "), advice_for(verdict, comparison, metric.is_count()),
+                    unsettled_profiles(result));
     return summary;
 }
 

@@ -29,6 +29,7 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
     if (contrast.paired) {
         flatten(*contrast.paired, saved.ratio, saved.low, saved.high);
         flatten(contrast.paired->totals, saved.totals_ratio, saved.totals_low, saved.totals_high);
+        flatten(contrast.paired->untrimmed, saved.untrimmed_ratio, saved.untrimmed_low, saved.untrimmed_high);
     }
     if (contrast.rounds) {
         saved.median = contrast.rounds->median;
@@ -46,7 +47,8 @@ Contrast SavedContrast::restored() const {
                       .client_bound = client_bound,
                       .unavailable = unavailable};
     if (const auto paired = ratio_from(ratio, low, high))
-        contrast.paired = PairedRatio{*paired, ratio_from(totals_ratio, totals_low, totals_high)};
+        contrast.paired = PairedRatio{*paired, ratio_from(totals_ratio, totals_low, totals_high),
+                                      ratio_from(untrimmed_ratio, untrimmed_low, untrimmed_high)};
     if (median) contrast.rounds = RoundRatios{*median, min.value_or(*median), max.value_or(*median)};
     return contrast;
 }

@@ -11,6 +11,7 @@ namespace layerbench {
 struct SavedContrast {
     std::optional<double> ratio, low, high;
     std::optional<double> totals_ratio, totals_low, totals_high;
+    std::optional<double> untrimmed_ratio, untrimmed_low, untrimmed_high;
     std::optional<double> median, min, max;
     std::optional<double> difference;
     std::optional<double> margin;
@@ -54,17 +55,19 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                        inside, readings))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
-                       dependency_cpu_ns))
-BOOST_DESCRIBE_STRUCT(PairSide, (), (p50_us, p99_us, unloaded_p50_us, readings))
-BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head))
+                       dependency_cpu_ns, other_side_wall_ns, dropped))
+BOOST_DESCRIBE_STRUCT(PairSide, (),
+                      (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change))
+BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms))
 BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
                        unloaded_slices, paused, alone))
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
 BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
 BOOST_DESCRIBE_STRUCT(SavedContrast, (),
-                      (ratio, low, high, totals_ratio, totals_low, totals_high, median, min, max, difference,
-                       margin, verdict, method, client_bound, unavailable))
+                      (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
+                       untrimmed_low, untrimmed_high, median, min, max, difference, margin, verdict, method,
+                       client_bound, unavailable))
 BOOST_DESCRIBE_STRUCT(ServerResult, (),
                       (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,

@@ -33,6 +33,7 @@ public:
                     [this](Exchange& exchange, Responder&) { return create_order(orders_, exchange); });
         router_.add(http::verb::get, "/orders/{id}",
                     [this](Exchange& exchange, Responder&) { return fetch_order(orders_, exchange); });
+        router_.add(http::verb::post, "/upload", upload);
         router_.add(http::verb::get, "/metrics", [this](Exchange& exchange, Responder&) {
             return reply_text(exchange, observer_.prometheus_text(), probe::prometheus_content_type);
         });

@@ -40,6 +40,10 @@ Reply bytes(Exchange& exchange, Responder& /*responder*/) {
     return reply_text(exchange, std::string(*count, 'x'));
 }
 
+Reply upload(Exchange& exchange, Responder& /*responder*/) {
+    return reply_text(exchange, std::to_string(exchange.request.body().size()) + " bytes");
+}
+
 Reply delay(Exchange& exchange, Responder& responder) {
     const auto time = asked_delay(exchange);
     if (!time) return refuse_delay(exchange);

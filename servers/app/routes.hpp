@@ -12,6 +12,8 @@ Reply plaintext(Exchange& exchange, Responder& responder);
 Reply json_greeting(Exchange& exchange, Responder& responder);
 /// GET /bytes/{count}
 Reply bytes(Exchange& exchange, Responder& responder);
+/// POST /upload
+Reply upload(Exchange& exchange, Responder& responder);
 /// GET /delay/{ms}: waits, and leaves the reactor free.
 Reply delay(Exchange& exchange, Responder& responder);
 /// GET /stall/{ms}: blocks the reactor.

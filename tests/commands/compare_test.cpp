@@ -56,7 +56,29 @@ TEST(Compare, EqualServersAreTheSameEvenUnderStrict) {
                                     "--margin 100% --max-time 60s --strict");
     EXPECT_EQ(outcome.exit, 0) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::same);
-    EXPECT_THAT(outcome.out, HasSubstr("same. It did not help"));
+    EXPECT_THAT(outcome.out, HasSubstr("): same. It "));
+}
+
+TEST(Compare, AHeadWhoseRepliesChangeUnderLoadIsNoSpeedUp) {
+    const Workspace workspace;
+    for (const auto& [head, lack] :
+         {std::pair{"etag-until=30", "the header etag"},
+          {"etag-until=9999999 change-after=30 changed=error", "the word \"hello\""}}) {
+        const Outcome outcome = compare(workspace, "faulty ids etag-until=9999999",
+                                        std::string{"faulty ids "} + head, "--max-time 1s");
+        EXPECT_EQ(outcome.exit, 3) << outcome;
+        EXPECT_THAT(problem(outcome.result, ProblemCode::replies_differ), HasSubstr(lack));
+    }
+}
+
+TEST(Compare, AHeadThatReadsRequestsAndNeverAnswersThemIsNoSpeedUp) {
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "request = { method = 'POST', body = 'x' }");
+    const Outcome outcome = compare(workspace, "faulty", "faulty swallow-every=3", "--max-time 1s");
+    EXPECT_EQ(outcome.exit, 3) << outcome;
+    EXPECT_THAT(problem(outcome.result, ProblemCode::replies_differ), HasSubstr("without a reply"));
+    EXPECT_THAT(problem(outcome.result, ProblemCode::resent),
+                HasSubstr("POST may have been carried out twice"));
 }
 
 TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {

@@ -6,6 +6,7 @@
 
 #include "harness/model/rungs.hpp"
 #include "harness/output/json.hpp"
+#include "harness/output/text.hpp"
 #include "tests/support/saved_results.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -53,6 +54,26 @@ TEST(Analyse, TheSameSamplesGiveAnotherVerdictUnderAnotherRule) {
     EXPECT_EQ(analyse(samples, {.question = Question::verdict}).verdict, Verdict::worse);
     EXPECT_EQ(analyse(samples, {.question = Question::verdict, .cpu_margin = 0.1}).verdict, Verdict::same);
     EXPECT_FALSE(analyse(samples, {}).verdict);
+}
+
+TEST(Analyse, TheDecisionGivesTheSizeOfASmallChangeAndNamesEachUnsettledProfile) {
+    const auto decision = [](const std::map<std::string, double>& ratios) {
+        Result result{.command = "compare"};
+        for (const auto& [profile, ratio] : ratios) {
+            add_analysis(result, analyse({.profile = profile,
+                                          .servers = {{"base"}, {"head"}},
+                                          .comparisons = {pairs_of("base", "head", ratio)}},
+                                         {.question = Question::verdict, .cpu_margin = 0.05}));
+        }
+        return summarize_comparison(result).decision;
+    };
+    EXPECT_THAT(decision({{"a", 1}}), HasSubstr("same. It did not help"));
+    EXPECT_THAT(
+        decision({{"a", 0.97}}),
+        ::testing::ContainsRegex("certainly cheaper, by about [23][.0-9]*%, but within the margin of 5%"));
+    EXPECT_THAT(decision({{"a", 1.03}}), HasSubstr("certainly dearer"));
+    EXPECT_THAT(decision({{"a", 1.045}, {"b", 0.8}, {"c", 1.045}, {"d", 1}}),
+                ::testing::EndsWith("better. Keep. Not settled, and so possibly worse: profiles a, c."));
 }
 
 TEST(Analyse, ACalibrationFindsThePlantedCostOnlyIfThePairsShowIt) {

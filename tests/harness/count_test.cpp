@@ -39,6 +39,20 @@ TEST(Counts, PlantedCostsReadExactly) {
     EXPECT_EQ(planted.syscalls.at("getppid"), 1);
 }
 
+TEST(Counts, TheCeilingReadsAnUploadInLargePieces) {
+    if (sanitized) GTEST_SKIP() << "LeakSanitizer cannot run under strace";
+    for (const std::string name : {"preformatted", "beast", "app"}) {
+        Trial trial{bundled(name), [](Profile& p) {
+                        p.request = {"POST", "/upload", {}, std::string(1 << 19, 'x')};
+                    }};
+        ServerSamples server;
+        take_counts(trial.launcher, trial.examine().subject, {Counter::syscalls}, server, trial.progress);
+        const double reads = analyse({.servers = {server}}, {}).run.servers.at(0).syscalls.at("recvfrom");
+        EXPECT_GE(reads, 8) << name;
+        EXPECT_LT(reads, 40) << name;
+    }
+}
+
 TEST(Counts, OneAllocationInTenIsATenthAndALeakIsSeen) {
     EXPECT_EQ(allocations_of(specimen("costly allocate-every=10")).value, 0.1);
     EXPECT_EQ(value_of(count(specimen("costly leak-bytes=104"), {Counter::allocations}).metrics,

@@ -29,6 +29,10 @@ TEST(SameReply, WhatVariesWithinOneServerMayVaryBetweenTwo) {
         "");
 }
 
+TEST(SameReply, AListWhoseLengthVariesMayEndAsItWill) {
+    EXPECT_EQ(difference(replies({"[1]", "[1,2]"}), replies({"[1,3,4]", "[1]"})), "");
+}
+
 TEST(SameReply, AnythingElseIsNamed) {
     EXPECT_THAT(difference(replies({"{id:1,n:5}", "{id:2,n:5}"}), replies({"{id:1,n:6}", "{id:2,n:6}"})),
                 HasSubstr(R"("6}" where base has "5}")"));
@@ -38,6 +42,40 @@ TEST(SameReply, AnythingElseIsNamed) {
     EXPECT_EQ(difference(replies({"a"}, {{"ETag", "1"}}), replies({"a"})), "it lacks the header etag");
     EXPECT_THAT(difference(replies({"a"}, {{"Content-Type", "x"}}), replies({"a"}, {{"Content-Type", "y"}})),
                 HasSubstr("content-type"));
+}
+
+TEST(SameReply, WhatFollowsATokenIsComparedToo) {
+    const auto after_tokens = [](const std::string& before, const std::string& after) {
+        return replies({before + "ab+c/de" + after, before + "f/gh+ij" + after, before + "+klmno/" + after});
+    };
+    EXPECT_EQ(difference(after_tokens("t=", " price 100"), after_tokens("t=", " price 100")), "");
+    EXPECT_THAT(difference(after_tokens("t=", " price 100"), after_tokens("t=", " error 503")),
+                HasSubstr("lacks \"100\""));
+    const auto json = [&](const std::string& rest) {
+        return after_tokens(R"({"token":")", "\"," + rest + "}");
+    };
+    EXPECT_EQ(difference(json(R"("price":100)"), json(R"("error":"x")")), "it lacks the body's /price");
+    EXPECT_THAT(difference(json(R"("a":1,"b":2)"), json(R"("a":2,"b":1)")), HasSubstr("body's /a has \"2\""));
+    EXPECT_THAT(difference(json(R"("a":[1,2])"), json(R"("a":[1  ])")), HasSubstr("/a/1"));
+    EXPECT_THAT(difference(json(R"("a":1)"), json(R"("a":"1")")), HasSubstr("/a"));
+    EXPECT_EQ(difference(json(R"("a":1,"b":2)"), json(R"( "b": 2, "a": 1 )")), "");
+}
+
+TEST(ReplyShape, AllowsNewIdsAndNamesWhatIsGone) {
+    const auto first = replies({R"({"id":1,"state":"ok","t":"abc"})", R"({"id":2,"state":"ok","t":"def"})"},
+                               {{"ETag", "1"}});
+    const auto lacking = [&](const std::string& body, const std::vector<loadgen::Header>& headers,
+                             bool varies = false) {
+        const ReplyShape shape{
+            first, {.body_varies = varies}, [](std::string_view text) { return std::string{text}; }};
+        return shape.lacking_in(replies({body}, headers)[0].reply).value_or("");
+    };
+    EXPECT_EQ(lacking(R"({"id":77,"state":"ok","t":"x","more":1})", {{"etag", "2"}}), "");
+    EXPECT_EQ(lacking(R"({"id":77,"state":"ok","t":"x"})", {}), "the header etag");
+    EXPECT_EQ(lacking(R"({"error":"overloaded"})", {{"etag", "2"}}), "the body's /id");
+    EXPECT_EQ(lacking(R"({"id":7,"state":"no","t":"x"})", {{"etag", "2"}}),
+              "the word \"ok\" in the body's /state");
+    EXPECT_EQ(lacking("anything", {{"etag", "2"}}, true), "");
 }
 
 TEST(Expectation, LeavesRoomForGrowingIdsButNotForAnEmptyBody) {

@@ -45,6 +45,7 @@ public:
     }
     [[nodiscard]] bool expects_failures() const override { return false; }
     [[nodiscard]] bool allows_polling() const override { return true; }
+    void check_replies(const std::vector<loadgen::Reply>& /*samples*/, PairSide& /*side*/) const override {}
     void set_paused(bool is_paused) override { paused = is_paused; }
     void list_processes() override {}
     void check_processes() override {}
@@ -166,7 +167,10 @@ TEST_F(Scheduling, APairAlternatesItsSidesAndMeasuresNoLeadIn) {
                             {.slices = 2, .unloaded_slice_ms = 3, .unloaded_slices = 2, .paused = paused},
                             pair);
         EXPECT_EQ(order, "a40 b40 a5 a20 b5 b20 b5 b20 a5 a20 a0 b0 a3 b3 b3 a3 ");
-        for (const Slice& slice : pair.slices) EXPECT_EQ(slice.cpu_ns, 20e6);
+        for (const Slice& slice : pair.slices) {
+            EXPECT_EQ(slice.cpu_ns, 20e6);
+            EXPECT_EQ(slice.other_side_wall_ns, 25e6);
+        }
         EXPECT_EQ(pair.base.unloaded_p50_us, 1);
         EXPECT_EQ(pair.head.unloaded_p50_us, 0.5);
         EXPECT_FALSE(a.paused || b.paused);

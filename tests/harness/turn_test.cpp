@@ -120,6 +120,9 @@ TEST(Turn, WhatWrkCannotDoGoesToTheBuiltInGeneratorOrIsRefused) {
     Trial head{specimen("faulty"), [](Profile& p) { p.request.method = "HEAD"; }};
     EXPECT_GT(head.examine().turn().requests, 0);
     EXPECT_THAT(head.noted(ProblemCode::adjusted), HasSubstr("HEAD"));
+    Trial unchanged{specimen("faulty status=304"), [](Profile& p) { p.expect.status = 304; }};
+    EXPECT_GT(unchanged.examine().turn().requests, 0);
+    EXPECT_THAT(unchanged.noted(ProblemCode::adjusted), HasSubstr("after this 304"));
     EXPECT_EQ(Trial{specimen("faulty interim")}.examine().conditions.generator, GeneratorKind::builtin);
     EXPECT_THAT(
         refusal_of([] {

@@ -74,6 +74,13 @@ TEST(Validity, ASmallPoolIsToldHowManyItServed) {
                 ::testing::AllOf(HasSubstr("served 4 of 16 connections"), HasSubstr("--connections 4")));
 }
 
+TEST(Validity, APoolThatTakesWaitingConnectionsOnlyAsIdleOnesTimeOutIsNamedToo) {
+    const Problem problem = first_failure(specimen("faulty pool=5 close-every=20 idle-s=8"),
+                                          [](Profile& p) { p.load.connections = 8; });
+    EXPECT_THAT(problem.message,
+                ::testing::AllOf(HasSubstr("while it held idle ones"), HasSubstr("--connections 5")));
+}
+
 TEST(Validity, RunningOutOfDescriptorsIsNamed) {
     EXPECT_THAT(first_failure(specimen("faulty descriptors=12"), impatient).message,
                 HasSubstr("out of descriptors"));

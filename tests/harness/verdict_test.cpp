@@ -62,10 +62,15 @@ TEST(Verdict, WaitingIsWorseThoughItCostsNoCpu) {
     EXPECT_EQ(judge_truth(timer, {.decide_by = Metric::requests_per_second}).verdict, Verdict::worse);
 }
 
-TEST(Verdict, BetterIsNotFinalWhileAnotherTimingCouldBeWorse) {
+TEST(Verdict, NothingIsBetterWhileAnotherTimingCouldBeWorse) {
     const Judgement judgement = judge_truth({.cpu = 0.5, .latency = 1.1, .noise = 0.1});
-    EXPECT_EQ(judgement.verdict, Verdict::better);
+    EXPECT_EQ(judgement.metrics.at(Metric::cpu_ns_per_request).verdict, Verdict::better);
+    EXPECT_EQ(judgement.verdict, Verdict::inconclusive);
     EXPECT_FALSE(judgement.final);
+    EXPECT_EQ(
+        judge_truth({.cpu = 0.5, .latency = 1.1, .noise = 0.1}, {.decide_by = Metric::cpu_ns_per_request})
+            .verdict,
+        Verdict::better);
 }
 
 TEST(Verdict, WhatBusyPollingWinsIsATrade) {
@@ -143,6 +148,46 @@ TEST(Verdict, ACostThatFallsInFewSlicesStillCounts) {
     }));
     EXPECT_EQ(batched.verdict, Verdict::worse);
     EXPECT_NEAR(*batched.metrics.at(Metric::cpu_ns_per_request).ratio(), 1.05, 0.01);
+}
+
+/// In one slice of thirty, head pays so much more that it is 7% dearer in all.
+Cost with_rare_cost(double usual) {
+    return [usual, slices = 0U](Side side, unsigned) mutable {
+        return side == Side::base ? 1 : usual + (++slices % 30 == 0 ? 2.1 : 0);
+    };
+}
+
+TEST(Verdict, ARareLargeCostIsNeitherSameNorBetterNorWithinABudget) {
+    const auto rare = ratios_of(made_up(20, 6, with_rare_cost(1)));
+    const Judgement judgement = judge({}, rare, 3.5);
+    EXPECT_EQ(judgement.verdict, Verdict::inconclusive);
+    EXPECT_TRUE(hides_rare_cost(judgement.metrics.at(Metric::cpu_ns_per_request), 0.02));
+    EXPECT_EQ(judge_pairs(made_up(20, 6, with_rare_cost(0.96))).verdict, Verdict::inconclusive);
+
+    const Voting budget{.limits = {{Metric::cpu_ns_per_request, 1.03}}};
+    const auto lucky = ratios_of(made_up(20, 6, [](Side, unsigned) { return 1; }));
+    EXPECT_EQ(judge(budget, rare, 3.5).verdict, Verdict::inconclusive);
+    EXPECT_EQ(judge(budget, lucky, 3.5).verdict, Verdict::same);
+
+    // The short pairs happened to miss it, and the long ones did not.
+    const Voting after_long_pairs{.more_totals =
+                                      cut_like(made_up(4, 28, with_rare_cost(1)), {.warmup_ms = 0})};
+    EXPECT_EQ(judge({}, lucky, 3.5).verdict, Verdict::same);
+    EXPECT_EQ(judge(after_long_pairs, lucky, 3.5).verdict, Verdict::inconclusive);
+    EXPECT_TRUE(cut_like(made_up(4, 28, with_rare_cost(1)), {.warmup_ms = 300}).empty());
+}
+
+TEST(Planning, WorkWithoutLoadIsHeldAgainstTheServersOwnCpuOverTheTimeThatItTook) {
+    // Head is busy for a tenth of its slices, and for a hundredth of base's slices and their lead-ins.
+    const Pair pair{
+        .slices = {{.side = Side::base,
+                    .wall_ns = 20e6,
+                    .cpu_ns = 20e6,
+                    .other_side_cpu_ns = 0.25e6,
+                    .other_side_wall_ns = 25e6},
+                   {.side = Side::head, .wall_ns = 20e6, .cpu_ns = 2e6, .other_side_wall_ns = 25e6}}};
+    EXPECT_DOUBLE_EQ(background_share({pair}, Side::head), 0.1);
+    EXPECT_EQ(background_share({pair}, Side::base), 0);
 }
 
 TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {

@@ -49,6 +49,22 @@ TEST(Generator, TakesEveryKindOfHealthyReply) {
     }
 }
 
+TEST(Generator, CountsWhatWasReadAndNeverAnswered) {
+    const Tally swallowed = load("swallow-every=4", {}, {.requests = 30});
+    EXPECT_EQ(swallowed.dropped, 9);
+    EXPECT_EQ(swallowed.resent, 9);
+    EXPECT_EQ(load("close-every=4", {}, {.requests = 30}).resent, 0);
+}
+
+TEST(Generator, SamplesRepliesThroughoutABurstOnlyWhenAsked) {
+    const Tally tally = load("change-after=50", {}, {.requests = 100, .samples_replies = true});
+    std::vector<std::string> bodies;
+    for (const loadgen::Reply& reply : tally.samples)
+        bodies.push_back(reply.body + header_of(reply, "Content-Length"));
+    EXPECT_THAT(bodies, ::testing::ElementsAre("hello5", "hello5", "hello5", "HELLO5"));
+    EXPECT_TRUE(load("", {}, {.requests = 100}).samples.empty());
+}
+
 TEST(Generator, HandlesHeadAndBodiesLargerThanASocketBuffer) {
     EXPECT_EQ(load("", {.scenario = {{"HEAD / HTTP/1.1\r\n\r\n"}}}, {.requests = 5}).requests, 5);
     const std::string request = post("/", std::string(5 << 20, 'x'));

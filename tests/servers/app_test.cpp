@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "base/text.hpp"
 #include "harness/system/listeners.hpp"
 #include "loadgen/fetch.hpp"
 #include "tests/support/running_server.hpp"
@@ -24,6 +25,23 @@ TEST(App, ServesItsRoutes) {
     EXPECT_EQ(json.body, R"({"message":"Hello, World!"})");
     EXPECT_EQ(header_of(json, "Content-Type"), "application/json");
     EXPECT_EQ(header_of(json, "X-Request-Id"), "abc");
+}
+
+TEST(App, TellsAClientThatWaitsToSendItsBodyAndNoOther) {
+    const RunningServer app{bundled("app")};
+    const std::string head =
+        "POST /upload HTTP/1.1\r\nHost: t\r\nContent-Length: 5\r\nExpect: 100-Continue\r\n\r\n";
+    RawClient client{app.endpoint};
+    for (int i = 0; i < 2; ++i) {
+        client.send(head);
+        ASSERT_TRUE(client.receive());
+        client.send("hello");
+        const loadgen::Reply reply = client.reply().value();
+        EXPECT_EQ(reply.body, "5 bytes");
+        EXPECT_EQ(reply.interim_bytes, std::string_view{"HTTP/1.1 100 Continue\r\n\r\n"}.size());
+    }
+    EXPECT_EQ(ask(app.endpoint, head + "hello").interim_bytes, 0U);
+    EXPECT_EQ(ask(app.endpoint, replace_all(head, ": 5", ": 5000000")).status, 413);
 }
 
 TEST(App, SendsEachHeaderOnceAndFindsItsOwnInAnyCase) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -42,7 +43,9 @@ public:
           leak_bytes_{arguments["leak-bytes"]},
           syscalls_{arguments["syscalls"]},
           copied_(arguments["copy-kb"] * 2048, 1),
-          steps_{arguments["steps"]} {}
+          steps_{arguments["steps"]},
+          rare_one_in_{arguments["rare-one-in"]},
+          rare_steps_{arguments["rare-steps"]} {}
 
     void pay() {
         ++requests_;
@@ -64,6 +67,9 @@ public:
         if (!copied_.empty())
             keep(std::memmove(copied_.data(), copied_.data() + copied_.size() / 2, copied_.size() / 2));
         for (long i = 0; i < steps_; ++i) keep(position_ = position_ * position_ + 1);
+        if (rare_one_in_ > 0 && random_() % rare_one_in_ == 0) {
+            for (long i = 0; i < rare_steps_; ++i) keep(position_ = position_ * position_ + 1);
+        }
     }
 
 private:
@@ -79,6 +85,9 @@ private:
     long syscalls_;
     std::vector<char> copied_;
     long steps_;
+    long rare_one_in_;
+    long rare_steps_;
+    std::mt19937_64 random_{static_cast<std::uint64_t>(::getpid())};
     long requests_ = 0;
     std::uint64_t position_ = 1;
 };

@@ -71,6 +71,8 @@ private:
             pool.acquire();
             const int socket = ::accept(listener, nullptr, nullptr);
             while (socket < 0 && errno == EMFILE) ::pause();
+            const timeval idle_limit{arguments_["idle-s"], 0};
+            ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &idle_limit, sizeof idle_limit);
             if (arguments_["two-writes"] == 0) set_option(socket, IPPROTO_TCP, TCP_NODELAY);
             if (arguments_["fork-each"] != 0) {
                 if (::fork() == 0) {
@@ -133,6 +135,7 @@ private:
         if (after("crash-after")) crash();
         if (after("hang-after")) return true;
         if (after("garbage-after")) return send_all(socket, "SSH-2.0-specimen\r\n"), false;
+        if (every("swallow-every", on_connection)) return false;
         if (every("slow-every", number)) std::this_thread::sleep_for(milliseconds{arguments_["slow-ms"]});
         spin_for(std::chrono::microseconds{arguments_["work-us"]});
 
@@ -152,6 +155,7 @@ private:
         head += "HTTP/1.1 " + std::to_string(status) + " Whatever\r\n";
         if (status / 100 == 3) head += "Location: /elsewhere\r\n";
         if (arguments_["ids"] != 0) head += "Date: " + std::to_string(std::time(nullptr)) + "\r\n";
+        if (arguments_["etag-until"] > number) head += "ETag: 1\r\n";
         if (announces_close) head += "Connection: close\r\n";
         if (arguments_["chunked"] != 0) {
             head += "Transfer-Encoding: chunked\r\n";
@@ -162,7 +166,7 @@ private:
             head += "Content-Length: " + std::to_string(body.size()) + "\r\n";
         }
         head += "\r\n";
-        if (request.starts_with("HEAD ")) body.clear();
+        if (request.starts_with("HEAD ") || status == 304) body.clear();
         if (after("cut-after")) return send_all(socket, head), false;
         if (after("double-after")) body += head + body;
         if (arguments_["two-writes"] != 0) send_all(socket, std::exchange(head, ""));

@@ -42,9 +42,10 @@ public:
     /// Whether the server closes the connection without sending another byte.
     bool ends();
 
-private:
+    /// Waits for more bytes, and keeps them for `reply`. Returns false if the connection ends instead.
     bool receive();
 
+private:
     Descriptor socket_;
     std::string input_;
 };
