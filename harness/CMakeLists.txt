@@ -14,7 +14,7 @@ target_compile_options(layerbench_analysis PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(layerbench_system PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(layerbench_model PUBLIC Boost::headers)
 target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
-target_link_libraries(layerbench_output PUBLIC Boost::json)
+target_link_libraries(layerbench_analysis PUBLIC Boost::json)
 
 # On its own, so that a test can link another table in its place.
 set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
@@ -31,10 +31,15 @@ target_compile_definitions(layerbench_system PRIVATE
   LAYERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LAYERBENCH_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
 
+# The linker keeps the first copy of a template that several units have. So programs take the optimized
+# layers first, or the generator would run the harness's unoptimized copies.
+foreach(layer loadgen analysis system)
+  target_link_options(layerbench_commands INTERFACE $<TARGET_OBJECTS:layerbench_${layer}>)
+endforeach()
+
 add_executable(layerbench commands/program/main.cpp commands/program/cli.cpp)
 layerbench_batch(layerbench program commands/program/main.cpp commands/program/cli.cpp)
 target_link_libraries(layerbench PRIVATE layerbench_commands CLI11::CLI11)
-layerbench_link_generator_first(layerbench)
 
 file(GLOB_RECURSE profiles RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml)
 foreach(profile IN LISTS profiles)
