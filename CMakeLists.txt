@@ -57,6 +57,8 @@ if(LAYERBENCH_SANITIZE)
     -fsanitize=${LAYERBENCH_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
   # A null pointer that is used faults by itself, and checking each one is a fifth of the build.
   target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=null)
+  # This check opens a pipe, and so reports falsely in a process that has run out of descriptors.
+  target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=vptr)
   target_link_options(layerbench_sanitizers INTERFACE -fsanitize=${LAYERBENCH_SANITIZE})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=function) # Clang 14 fails on coroutines.

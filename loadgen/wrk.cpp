@@ -58,13 +58,13 @@ end
 function done(summary, latency)
   local cpu_us = os.clock() * 1e6
   local errors = summary.errors
-  local p50, p99 = 0, 0
+  local p50, p99, mean = 0, 0, 0
   if summary.requests > errors.timeout then
-    p50, p99 = latency:percentile(50), latency:percentile(99)
+    p50, p99, mean = latency:percentile(50), latency:percentile(99), latency.mean
   end
-  io.write(string.format("\nlayerbench-report" .. (" %.0f"):rep(11) .. "\n",
+  io.write(string.format("\nlayerbench-report" .. (" %.0f"):rep(12) .. "\n",
     summary.duration, cpu_us, summary.requests, summary.bytes,
-    errors.connect, errors.read, errors.write, errors.status, errors.timeout, p50, p99))
+    errors.connect, errors.read, errors.write, errors.status, errors.timeout, p50, p99, mean))
 end
 )lua";
 }
@@ -93,6 +93,12 @@ std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload&
     return arguments;
 }
 
+bool leaves_out_most_waiting(const WrkReport& report, unsigned connections) {
+    // Even a saturated wrk spends about half of each connection's time waiting for a reply that it times.
+    const Duration timed = report.mean_latency * static_cast<std::int64_t>(report.requests);
+    return timed * 5 < report.elapsed * connections;
+}
+
 std::optional<WrkReport> parse_wrk_report(std::string_view output) {
     const std::size_t start = output.rfind(marker);
     if (start == std::string_view::npos) return std::nullopt;
@@ -102,14 +108,16 @@ std::optional<WrkReport> parse_wrk_report(std::string_view output) {
     std::int64_t cpu_us = 0;
     std::int64_t p50_us = 0;
     std::int64_t p99_us = 0;
+    std::int64_t mean_us = 0;
     if (!(record >> elapsed_us >> cpu_us >> report.requests >> report.bytes >> report.connect_errors >>
           report.read_errors >> report.write_errors >> report.status_errors >> report.timeouts >> p50_us >>
-          p99_us)) {
+          p99_us >> mean_us)) {
         return std::nullopt;
     }
     using std::chrono::microseconds;
     report.elapsed = microseconds{elapsed_us};
     report.cpu = microseconds{cpu_us};
+    report.mean_latency = microseconds{mean_us};
     if (p50_us > 0 && p99_us >= p50_us) {
         report.p50 = microseconds{p50_us};
         report.p99 = microseconds{p99_us};

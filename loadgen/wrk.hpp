@@ -37,7 +37,11 @@ struct WrkReport {
     std::uint64_t timeouts = 0;
     std::optional<Duration> p50;  ///< Absent when wrk has no samples, or has miscounted them.
     std::optional<Duration> p99;
+    Duration mean_latency{0};
 };
+
+/// Whether kept-alive connections spent most of the run on requests that were still unanswered at its end.
+bool leaves_out_most_waiting(const WrkReport& report, unsigned connections);
 
 /// Finds the record that the script's `done()` hook prints. wrk exits with 0 even when the script
 /// did not load, so a missing record is the only sign of that.

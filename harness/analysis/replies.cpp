@@ -60,11 +60,9 @@ std::pair<std::size_t, std::size_t> length_range(const Texts& texts) {
 }
 
 std::map<std::string_view, std::size_t> word_counts(std::string_view text) {
-    constexpr std::size_t shortest = 3;  // Shorter ones recur by chance, as pieces of a token.
     std::map<std::string_view, std::size_t> counts;
     while (!text.empty()) {
-        const std::string_view word = next_word(text);
-        if (word.size() >= shortest && is_alphanumeric(word)) ++counts[word];
+        if (const std::string_view word = next_word(text); is_alphanumeric(word)) ++counts[word];
     }
     return counts;
 }
@@ -72,6 +70,8 @@ std::map<std::string_view, std::size_t> word_counts(std::string_view text) {
 /// A word that each of `others` has more often than any of `texts`. It needs the texts to be in no step.
 std::optional<std::string_view> word_missing_from(const Texts& texts, const Texts& others) {
     auto needed = word_counts(others.front());
+    // Short ones recur by chance, as pieces of a token.
+    std::erase_if(needed, [](const auto& entry) { return entry.first.size() < 3; });
     for (const std::string& other : others) {
         auto counts = word_counts(other);
         for (auto& [word, count] : needed) count = std::min(count, counts[word]);

@@ -62,6 +62,13 @@ void check_totals(Server& server, const loadgen::WrkReport& report) {
     }
 }
 
+bool cuts_off_tail(Server& server, const loadgen::WrkReport& report) {
+    const Traits& traits = server.subject().traits;
+    return report.timeouts > 0 || traits.slowest_reply > report.elapsed / 2 ||
+           (!traits.requests_per_connection &&
+            loadgen::leaves_out_most_waiting(report, server.workload().connections));
+}
+
 }  // namespace
 
 void WrkLoad::warm_up(Duration time) {
@@ -82,12 +89,12 @@ LoadReport WrkLoad::run(const loadgen::Burst& burst) {
         .client_bound = is_saturated(wrk.cpu, wrk.elapsed, threads_, server_.setup().cpus.load.size())};
     if (server_.setup().profile.load.pipeline > 1) {
         report.latency_unavailable = "wrk times whole batches of pipelined requests: use --generator builtin";
-    } else if (wrk.timeouts > 0 || server_.subject().traits.slowest_reply > wrk.elapsed / 2) {
+    } else if (cuts_off_tail(server_, wrk)) {
         report.latency_unavailable =
             "wrk leaves the slowest replies out of its percentiles: use --generator builtin";
-        server_.note(
-            ProblemCode::tail_censored,
-            "Some replies outlasted wrk's timeout, and it leaves those out. Use --generator builtin.");
+        server_.note(ProblemCode::tail_censored,
+                     "Some replies outlasted wrk's timeout or the turn, and it leaves those out. Use "
+                     "--generator builtin.");
     } else if (!wrk.p50) {
         report.latency_unavailable = "wrk's percentiles were inconsistent: use --generator builtin";
     } else {

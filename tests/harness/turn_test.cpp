@@ -10,6 +10,7 @@
 #include "harness/config/selection.hpp"
 #include "harness/measure/ceiling_history.hpp"
 #include "harness/system/host_load.hpp"
+#include "loadgen/wrk.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -106,6 +107,13 @@ TEST(Turn, ATailThatWrkCutsOffIsNeverReported) {
     EXPECT_FALSE(under_wrk.examine().turn().latency_p99_us);
     EXPECT_NE(under_wrk.noted(ProblemCode::tail_censored), "");
     EXPECT_GT(Trial{command}.examine().turn().latency_p99_us, 1e6);
+}
+
+TEST(Turn, RequestsThatWrkAbandonsShowAsTimeThatItsLatenciesDoNotExplain) {
+    const loadgen::WrkReport stuck{.elapsed = 1s, .requests = 196, .mean_latency = 200us};
+    const loadgen::WrkReport saturated{.elapsed = 1s, .requests = 75'000, .mean_latency = 400us};
+    EXPECT_TRUE(loadgen::leaves_out_most_waiting(stuck, 4));
+    EXPECT_FALSE(loadgen::leaves_out_most_waiting(saturated, 64));
 }
 
 TEST(Turn, PipelinedLatencyIsUnavailableUnderWrk) {
