@@ -66,10 +66,7 @@ if(LAYERBENCH_SANITIZE)
   if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
   elseif(LAYERBENCH_SANITIZE STREQUAL "thread")
-    # Only the shared runtime lets operator new be replaced, as the tests that count allocations do.
-    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir
-                    OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
-    target_link_options(layerbench_sanitizers INTERFACE -shared-libsan LINKER:-rpath,${runtime_dir})
+    target_compile_definitions(layerbench_sanitizers INTERFACE LAYERBENCH_CLANG_TSAN)
   endif()
 endif()
 
