@@ -7,6 +7,15 @@ target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 add_executable(load load.cpp)
 target_link_libraries(load PRIVATE harness_support)
 
+add_executable(pairs pairs.cpp)
+target_link_libraries(pairs PRIVATE harness_support)
+
+# Beast's larger example. It takes a while to compile, so the benchmark that needs it builds it.
+get_filename_component(examples ${BEAST_EXAMPLE}/../../../.. ABSOLUTE)
+add_executable(advanced_server EXCLUDE_FROM_ALL ${examples}/advanced/server/advanced_server.cpp)
+target_compile_options(advanced_server PRIVATE -O3 -DNDEBUG -w)
+target_link_libraries(advanced_server PRIVATE Boost::headers Threads::Threads)
+
 find_package(benchmark REQUIRED)
 add_library(context_compiled_out OBJECT context.cpp)
 target_compile_definitions(context_compiled_out PRIVATE LAYERBENCH_PROBE_DISABLED)

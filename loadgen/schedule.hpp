@@ -23,7 +23,11 @@ struct Burst {
     /// as soon as it has been answered.
     std::optional<double> rate;
 
-    /// Poll rather than sleep, which keeps the generator's own wake-up out of the latency.
+    /// Where above zero, the load is this many volleys: every connection sends, and none sends again until
+    /// all have been answered.
+    unsigned volleys = 0;
+
+    /// Poll rather than sleep. On loopback the server pays for waking the generator, and so does the latency.
     bool spin = false;
     bool samples_replies = false;  ///< Keeps a few whole, spread over the burst.
     double phase = 0;  ///< At a fixed rate: when the first request is due, as a share of the interval.

@@ -20,7 +20,7 @@ struct Tally {
     std::vector<Reply> samples;
     unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
     Duration elapsed{0};
-    Duration cpu{0};  ///< The generator's own, over all its threads.
+    Duration cpu{0};  ///< The generator's own, over all its threads, less any polling in vain.
     Histogram latency;
     Histogram good_latency;      ///< Of all but the failures. Kept only when failures are expected.
     std::uint64_t late = 0;      ///< At a fixed rate: sent more than 1 ms after their moment.

@@ -27,7 +27,9 @@ Worker::Worker(const Endpoint& endpoint, const Workload& workload, unsigned conn
     for (Connection& connection : connections_) connection.protocol = std::make_unique<Http1>(workload);
 }
 
-Tally Worker::run(const Burst& burst) {
+Tally Worker::run(Burst burst) {
+    in_volleys_ = burst.volleys > 0;
+    if (in_volleys_) burst.requests = burst.volleys * connections_.size() * workload_.pipeline;
     schedule_ = {};
     tally_ = {};
     wait(0s);  // Whatever arrived between bursts is a close, or a reply that nobody asked for.
@@ -43,9 +45,12 @@ Tally Worker::run(const Burst& burst) {
     next_sample_ = burst.samples_replies ? 1 : 0;
 
     auto next_check = started_at + stall_check_period;
+    Duration polled_in_vain{0};
+    std::optional<Clock::time_point> polling_since;
     while (!tally_.fault && !workload_.cancelled()) {
         send_due();
         const auto now = Clock::now();
+        if (polling_since) polled_in_vain += now - *polling_since;
         const auto next = schedule_.next(now);
         if (idle_.size() == connections_.size() && !next) break;
         if (now >= next_check) {
@@ -55,10 +60,10 @@ Tally Worker::run(const Burst& burst) {
         }
         Duration patience = burst.spin ? 0s : stall_check_period;
         if (!idle_.empty() && next) patience = std::min(patience, *next - now - wake_up_allowance);
-        wait(patience);
+        polling_since = !wait(patience) && burst.spin ? std::optional{now} : std::nullopt;
     }
     tally_.elapsed = Clock::now() - started_at;
-    tally_.cpu = *read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+    tally_.cpu = std::max<Duration>(*read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before - polled_in_vain, 0s);
     tally_.served_connections =
         static_cast<unsigned>(std::ranges::count(connections_, true, &Connection::served));
     if (burst.rate) tally_.unsent = schedule_.unsent();
@@ -67,6 +72,7 @@ Tally Worker::run(const Burst& burst) {
 
 /// Gives each idle connection the requests that are due, up to a pipeline's worth.
 void Worker::send_due() {
+    if (in_volleys_ && idle_.size() < connections_.size()) return;
     while (!idle_.empty()) {
         Connection& connection = *idle_.back();
         const auto now = Clock::now();
@@ -97,7 +103,8 @@ void Worker::flush(Connection& connection) {
     connection.protocol->mark_sent(connection.transport.send(output));
 }
 
-void Worker::wait(Duration patience) {
+/// Returns whether anything happened.
+bool Worker::wait(Duration patience) {
     if (patience > 0s && patience < stall_check_period) {  // epoll_wait counts in whole milliseconds.
         pollfd wanted{epoll_.get(), POLLIN, 0};
         const timespec time = to_timespec(patience);
@@ -113,6 +120,7 @@ void Worker::wait(Duration patience) {
         if ((events[i].events & EPOLLIN) != 0 || peer_closed) receive(connection, peer_closed);
         send_due();
     }
+    return count > 0;
 }
 
 void Worker::receive(Connection& connection, bool peer_closed) {

@@ -18,7 +18,7 @@ class Worker {
 public:
     Worker(const Endpoint& endpoint, const Workload& workload, unsigned connections);
 
-    Tally run(const Burst& burst);
+    Tally run(Burst burst);
 
 private:
     struct Connection {
@@ -31,7 +31,7 @@ private:
 
     void send_due();
     void flush(Connection& connection);
-    void wait(Duration patience);
+    bool wait(Duration patience);
     void receive(Connection& connection, bool peer_closed);
     bool consume(Connection& connection, std::string_view input);
     void account_for(Received& received, Connection& connection);
@@ -49,6 +49,7 @@ private:
 
     // The burst in progress.
     Schedule schedule_;
+    bool in_volleys_ = false;
     Tally tally_;
     std::vector<Connection*> idle_;
     Clock::time_point last_reply_at_;

@@ -43,13 +43,17 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
             summarize_pairs(each, *run.server(each.base), *run.server(each.head), rule));
     if (rule.question == Question::layers || rule.question == Question::verdict) add_figures_from_pairs(run);
     for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
-    for (Comparison& comparison : run.comparisons) compare_servers(run, comparison);
+    for (Comparison& comparison : run.comparisons) {
+        compare_servers(run, comparison);
+        note_overruled_volleys(comparison, problems);
+    }
 
     switch (rule.question) {
         case Question::figures: break;
         case Question::layers:
             run.layers = layers_of(run);
             note_what_cpu_misses(run, problems);
+            note_limited_rungs(run, problems);
             break;
         case Question::verdict:
             analysis.verdict = run.comparisons.at(0).verdict;

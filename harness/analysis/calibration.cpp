@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/time.hpp"
+#include "harness/analysis/planning.hpp"
 #include "harness/analysis/simulation.hpp"
 #include "harness/analysis/statistics.hpp"
 
@@ -10,13 +11,16 @@ namespace layerbench {
 namespace {
 
 constexpr unsigned simulated = 1000;
-constexpr Duration long_pairs_take = 9s;  ///< Of a real comparison's time.
+constexpr Duration long_pairs_take = 3s;  ///< Of a real comparison's time.
 
 /// From the median distance to the median, which a few wild pairs do not inflate.
 double cpu_deviation(const std::vector<PairRatios>& pairs) {
     std::vector<double> logs;
     logs.reserve(pairs.size());
-    for (const PairRatios& pair : pairs) logs.push_back(pair[Metric::cpu_ns_per_request].value().typical);
+    const PairedRatio cpu = estimate(pairs).at(Metric::cpu_ns_per_request).paired.value();
+    for (const PairRatios& pair : pairs) {
+        if (const auto log = pair.behind(cpu, Metric::cpu_ns_per_request)) logs.push_back(log->typical);
+    }
     const double middle = median(logs);
     for (double& log : logs) log = std::abs(log - middle);
     return 1.4826 * median(logs);
@@ -41,7 +45,10 @@ Calibration calibrate(const RunSamples& samples, std::uint64_t seed) {
     const auto pairs_in = [&](Duration time) {
         return static_cast<std::size_t>((time - long_pairs_take) / per_pair) + 1;
     };
-    const Simulation by_default{.most_pairs = pairs_in(60s), .comparisons = simulated};
+    const Simulation by_default{
+        .voting = {.pairs_for_rare_costs = pairs_for_rare_costs(samples.comparisons[0].plan.value(), {})},
+        .most_pairs = pairs_in(60s),
+        .comparisons = simulated};
     const Outcomes outcomes = resample(equal, by_default, random);
     return {
         .simulated_comparisons = simulated,

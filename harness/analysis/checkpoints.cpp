@@ -61,12 +61,13 @@ double pocock_boundary(const std::vector<std::size_t>& at, double alpha) {
     return high;
 }
 
-Checkpoints plan_checkpoints(std::size_t expected_pairs, double alpha) {
+Checkpoints plan_checkpoints(std::size_t expected_pairs, double alpha, std::size_t wanted) {
     // Where pairs are cheap, a checkpoint at fewer than ten would widen the rest for next to no chance.
     Checkpoints checkpoints{.at = {expected_pairs < 30 ? std::size_t{5} : std::size_t{10}}};
     while (checkpoints.at.back() < expected_pairs + expected_pairs / 2) {
-        checkpoints.at.push_back(static_cast<std::size_t>(
-            std::ceil(static_cast<double>(checkpoints.at.back()) * checkpoint_growth)));
+        const std::size_t last = checkpoints.at.back();
+        const auto next = static_cast<std::size_t>(std::ceil(static_cast<double>(last) * checkpoint_growth));
+        checkpoints.at.push_back(last < wanted && wanted <= next + next / 8 ? wanted : next);
     }
     checkpoints.z = pocock_boundary(checkpoints.at, alpha);
     return checkpoints;

@@ -17,6 +17,7 @@ struct Checkpoints {
 double pocock_boundary(const std::vector<std::size_t>& at, double alpha);
 
 /// Checkpoints for a comparison that has time for about `expected_pairs`, with room for half as many again.
-Checkpoints plan_checkpoints(std::size_t expected_pairs, double alpha);
+/// One falls at `wanted`, unless that is before the first.
+Checkpoints plan_checkpoints(std::size_t expected_pairs, double alpha, std::size_t wanted = 0);
 
 }  // namespace layerbench

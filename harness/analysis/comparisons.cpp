@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/counts.hpp"
-#include "harness/analysis/planning.hpp"
+#include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/sites.hpp"
 
 namespace layerbench {
@@ -17,7 +17,9 @@ Method method_of(const ComparisonSamples& samples) {
 Judgement judge_timings(const ComparisonSamples& samples, const std::optional<Voting>& voting) {
     const std::vector<PairRatios> ratios = ratios_of(samples.pairs);
     if (!voting) return {{}, estimate(ratios)};
-    return judge(*voting, ratios, plan_checkpoints(samples.planned_pairs.value_or(0), voting->alpha()).z);
+    return judge(
+        *voting, ratios,
+        plan_checkpoints(samples.planned_pairs.value_or(0), voting->alpha(), samples.pairs_for_rare_costs).z);
 }
 
 }  // namespace
@@ -60,8 +62,11 @@ void add_figures_from_pairs(Run& run) {
         all.insert(all.end(), comparison.pairs.begin(), comparison.pairs.end());
 
     for (const Metric metric : paired_metrics()) {
-        const Figure base = spread_figure(values_of(all, Side::base, metric), method_of(first),
-                                          first.metrics.at(metric).unavailable);
+        const Contrast& contrast = first.metrics.at(metric);
+        const bool by_volleys = contrast.paired && contrast.paired->is_from_volleys();
+        const Figure base =
+            spread_figure(by_volleys ? cpu_in_volleys(all, Side::base) : values_of(all, Side::base, metric),
+                          method_of(first), contrast.unavailable);
         for (ServerResult& server : run.servers) {
             const Comparison* own = run.comparison(server.name);
             server.metrics[metric] =
@@ -73,6 +78,30 @@ void add_figures_from_pairs(Run& run) {
         server.dependency_cpu_ns_per_request = own == nullptr
                                                    ? dependency_cpu_per_request(all, Side::base)
                                                    : dependency_cpu_per_request(own->pairs, Side::head);
+    }
+}
+
+void note_overruled_volleys(const Comparison& comparison, std::vector<Problem>& problems) {
+    const auto cpu = comparison.metrics.find(Metric::cpu_ns_per_request);
+    if (cpu == comparison.metrics.end() || !cpu->second.paired || !cpu->second.paired->overrules_volleys())
+        return;
+    problems.push_back({.code = ProblemCode::overruled,
+                        .server = comparison.head,
+                        .message = why_volleys_were_overruled(*cpu->second.paired->readings)});
+}
+
+void note_limited_rungs(const Run& run, std::vector<Problem>& problems) {
+    for (const ServerResult& server : run.servers) {
+        if (!server.turns.empty()) continue;
+        const Comparison* own = run.comparison(server.name);
+        const std::vector<PairRatios> pairs =
+            ratios_of((own != nullptr ? *own : run.comparisons.at(0)).pairs);
+        const auto limited = own != nullptr ? &PairRatios::head_client_bound : &PairRatios::base_client_bound;
+        if (std::ranges::count(pairs, true, limited) * 2 <= std::ssize(pairs)) continue;
+        problems.push_back(
+            {.code = ProblemCode::client_bound,
+             .server = server.name,
+             .message = "The generator was the limit here, not the server. Compare CPU/request."});
     }
 }
 

@@ -15,6 +15,11 @@ Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult&
 /// Gives each server of the run's comparisons its own timings. All the comparisons share one base.
 void add_figures_from_pairs(Run& run);
 
+void note_overruled_volleys(const Comparison& comparison, std::vector<Problem>& problems);
+
+/// For the rungs whose req/s comes from pairs, since they took no turns.
+void note_limited_rungs(const Run& run, std::vector<Problem>& problems);
+
 void note_limited_generator(const Comparison& comparison, std::vector<Problem>& problems);
 
 }  // namespace layerbench

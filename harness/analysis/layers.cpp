@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/ratios.hpp"
+#include "harness/analysis/statistics.hpp"
 #include "harness/model/rungs.hpp"
 
 namespace layerbench {
@@ -22,13 +24,35 @@ double uncertainty_of(const Run& run, const std::string& name) {
     return interval ? (interval->high - interval->low) / 2 : INFINITY;
 }
 
+/// Half the width of a step's interval, as a share of the ceiling. Where both its rungs were measured in the
+/// same rotations, the step is a difference within each, and the ceiling's own noise cancels.
+double uncertainty_of(const Run& run, const Rung& rung) {
+    const Comparison* upper = run.comparison(rung.name);
+    const Comparison* lower = run.comparison(rung.below);
+    const auto high = run.contrast(rung.name, Metric::cpu_ns_per_request).paired;
+    const auto low = run.contrast(rung.below, Metric::cpu_ns_per_request).paired;
+    std::vector<double> steps;
+    if (high && low && upper->rotated && lower->rotated) {
+        const auto share_of_ceiling = [](const Pair& pair, const PairedRatio& ratio) {
+            const auto log = ratios_of(pair).behind(ratio, Metric::cpu_ns_per_request);
+            return log ? std::exp(ratio.totals ? log->typical : log->total) : NAN;
+        };
+        for (std::size_t i = 0; i < std::min(upper->pairs.size(), lower->pairs.size()); ++i) {
+            const double step =
+                share_of_ceiling(upper->pairs[i], *high) - share_of_ceiling(lower->pairs[i], *low);
+            if (!std::isnan(step)) steps.push_back(step);
+        }
+    }
+    if (steps.empty()) return std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below));
+    return trimmed_mean(steps).half_width(two_sided_z(0.01)).value_or(INFINITY);
+}
+
 std::optional<Layer> step_of(const Run& run, const Rung& rung) {
     const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
     const auto below = rung.below.empty() ? 0.0 : cpu(rung.below);
     if (!cpu(rung.name) || !below || !cpu(ceiling_name())) return std::nullopt;
     const double step = *cpu(rung.name) - *below;
-    const double uncertainty =
-        std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below)) * *cpu(ceiling_name());
+    const double uncertainty = uncertainty_of(run, rung) * *cpu(ceiling_name());
     // A bundled rung does all that the one below it does, so a negative step is noise.
     Layer layer{rung.step, rung.role == RungRole::subject ? step : std::max(0.0, step)};
     layer.resolved = rung.below.empty() || std::abs(layer.cpu_ns) > uncertainty;

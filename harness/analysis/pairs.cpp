@@ -1,5 +1,7 @@
 #include "harness/analysis/pairs.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -7,49 +9,6 @@
 
 namespace layerbench {
 namespace {
-
-struct SideTotals {
-    double requests = 0;
-    double wall_ns = 0;
-    double client_bound_ns = 0;
-    std::optional<double> cpu_ns = 0;
-
-    [[nodiscard]] std::optional<double> value(Metric metric) const {
-        if (requests == 0) return std::nullopt;
-        if (metric == Metric::requests_per_second) return requests / wall_ns * 1e9;
-        return cpu_ns ? std::optional{*cpu_ns / requests} : std::nullopt;
-    }
-};
-
-SideTotals totals_of(std::span<const Slice> slices, Side side) {
-    SideTotals totals;
-    for (const Slice& slice : slices) {
-        if (slice.side != side) continue;
-        totals.requests += static_cast<double>(slice.requests);
-        totals.wall_ns += slice.wall_ns;
-        if (slice.client_bound) totals.client_bound_ns += slice.wall_ns;
-        totals.cpu_ns =
-            totals.cpu_ns && slice.cpu_ns ? std::optional{*totals.cpu_ns + *slice.cpu_ns} : std::nullopt;
-    }
-    return totals;
-}
-
-bool is_from_slices(Metric metric) {
-    return metric == Metric::cpu_ns_per_request || metric == Metric::requests_per_second;
-}
-
-std::optional<double> value_in(const Pair& pair, Side side, Metric metric) {
-    if (is_from_slices(metric)) return totals_of(pair.slices, side).value(metric);
-    const PairSide& own = side == Side::base ? pair.base : pair.head;
-    if (metric == Metric::unloaded_latency_p50_us) return own.unloaded_p50_us;
-    if (metric == Metric::latency_p50_us) return own.p50_us;
-    if (metric == Metric::latency_p99_us) return own.p99_us;
-    return reading_of(own.readings, metric);
-}
-
-std::optional<double> log_ratio(std::optional<double> head, std::optional<double> base) {
-    return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
-}
 
 Ratio ratio_from_logs(const Estimate& mean, double z) {
     Ratio ratio{std::exp(mean.centre)};
@@ -63,92 +22,88 @@ Ratio ratio_with_interval(std::vector<double> logs, double z) {
     return ratio_from_logs(trimmed_mean(std::move(logs)), z);
 }
 
-Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
+bool excludes_one(const Ratio& ratio) {
+    return ratio.interval && (ratio.interval->low > 1 || ratio.interval->high < 1);
+}
+
+PairedRatio ratio_of(const std::vector<LogRatio>& logs, double z) {
     std::vector<double> typical;
     std::vector<double> totals;
     std::vector<double> gaps;
-    for (const PairRatios& pair : pairs) {
-        if (const auto& log = pair[metric]) {
-            typical.push_back(log->typical);
-            totals.push_back(log->total);
-            gaps.push_back(log->total - log->typical);
-        }
+    for (const LogRatio& log : logs) {
+        typical.push_back(log.typical);
+        totals.push_back(log.total);
+        gaps.push_back(log.total - log.typical);
     }
-    if (typical.empty()) return {.unavailable = "no pair measured it"};
     const Ratio by_totals = ratio_with_interval(totals, z);
-    if (typical == totals) return {PairedRatio{by_totals}};
-    const auto gap = ratio_with_interval(gaps, z).interval;
-    if (gap && (gap->low > 1 || gap->high < 1)) return {PairedRatio{by_totals}};
-    return {PairedRatio{ratio_with_interval(typical, z), by_totals}};
+    if (typical == totals || excludes_one(ratio_with_interval(gaps, z))) return {by_totals};
+    return {ratio_with_interval(typical, z), by_totals};
+}
+
+Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
+    std::vector<LogRatio> logs;
+    for (const PairRatios& pair : pairs) {
+        if (const auto& log = pair[metric]) logs.push_back(*log);
+    }
+    return logs.empty() ? Contrast{.unavailable = "no pair measured it"} : Contrast{ratio_of(logs, z)};
+}
+
+/// Whether gaps between two readings of a ratio are, on the whole, wider than is tolerated.
+VolleyCheck check_gaps(std::vector<double> gaps, double tolerance) {
+    const Ratio gap = ratio_with_interval(std::move(gaps), two_sided_z(0.01));
+    if (std::abs(std::log(gap.value)) <= tolerance) return VolleyCheck::agrees;
+    return excludes_one(gap) ? VolleyCheck::overruled : VolleyCheck::unsure;
+}
+
+/// Volleys are steadier than slices, but misjudge the cache, and may hide contention. Either shows as a gap:
+/// between volleys and slices, or between a run's first volley and its last.
+PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z,
+                          double margin) {
+    const PairedRatio& sustained = by_slices.at(Metric::cpu_ns_per_request).paired.value();
+    std::vector<LogRatio> logs;
+    std::vector<double> load_gaps;
+    std::vector<double> cache_gaps;
+    for (const PairRatios& pair : pairs) {
+        const auto& slices = pair[Metric::cpu_ns_per_request];
+        if (!pair.volleys || !slices) continue;
+        logs.push_back(*pair.volleys);
+        load_gaps.push_back(slices->total - pair.volleys->total);
+        cache_gaps.push_back(pair.volleys->cold_less_warm);
+    }
+    if (logs.empty()) return sustained;
+    const PairedRatio volleys = ratio_of(logs, z);
+    const double size = std::abs(std::log(volleys.value));
+    const double least = std::clamp(margin, 0.01, 0.02);
+    // A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small.
+    const double share = by_slices.at(Metric::requests_per_second).client_bound ? 0.2 : 0.05;
+    VolleyCheck check = check_gaps(load_gaps, least + share * size);
+    if (check_gaps(cache_gaps, 2 * least + 0.2 * size) == VolleyCheck::overruled)
+        check = VolleyCheck::overruled;
+    PairedRatio chosen = check == VolleyCheck::overruled ? sustained : volleys;
+    chosen.readings = {volleys, sustained, check};
+    return chosen;
 }
 
 }  // namespace
 
-PairRatios ratios_of(std::span<const Slice> slices) {
-    const SideTotals base = totals_of(slices, Side::base);
-    const SideTotals head = totals_of(slices, Side::head);
-    PairRatios ratios{.base_client_bound = base.client_bound_ns > base.wall_ns / 2,
-                      .head_client_bound = head.client_bound_ns > head.wall_ns / 2};
-    for (const Metric metric : {Metric::cpu_ns_per_request, Metric::requests_per_second}) {
-        const auto total = log_ratio(head.value(metric), base.value(metric));
-        std::vector<double> steps;
-        for (std::size_t i = 0; i + 1 < slices.size(); i += 2) {
-            const auto value = [&](Side side) { return totals_of(slices.subspan(i, 2), side).value(metric); };
-            if (const auto step = log_ratio(value(Side::head), value(Side::base))) steps.push_back(*step);
-        }
-        if (total && !steps.empty()) ratios[metric] = LogRatio{median(steps), *total};
-    }
-    return ratios;
-}
-
-PairRatios ratios_of(const Pair& pair) {
-    PairRatios ratios = ratios_of(pair.slices);
-    for (const Metric metric : paired_metrics()) {
-        if (is_from_slices(metric)) continue;
-        const auto log = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
-        if (log) ratios[metric] = LogRatio{*log, *log};
-    }
-    return ratios;
-}
-
-std::vector<PairRatios> ratios_of(const std::vector<Pair>& pairs) {
-    std::vector<PairRatios> ratios;
-    ratios.reserve(pairs.size());
-    for (const Pair& pair : pairs) ratios.push_back(ratios_of(pair));
-    return ratios;
-}
-
-std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric metric) {
-    std::vector<double> values;
-    for (const Pair& pair : pairs) {
-        if (const auto value = value_in(pair, side, metric)) values.push_back(*value);
-    }
-    return values;
-}
-
-std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>& pairs, Side side) {
-    std::map<std::string, double> cpu;
-    double requests = 0;
-    for (const Pair& pair : pairs) {
-        for (const Slice& slice : pair.slices) {
-            if (slice.side != side) continue;
-            requests += static_cast<double>(slice.requests);
-            for (const auto& [name, ns] : slice.dependency_cpu_ns) cpu[name] += ns;
-        }
-    }
-    for (auto& [name, ns] : cpu) ns /= requests;
-    return cpu;
-}
-
-Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z) {
+Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin) {
+    if (!z) z = two_sided_z(0.01);
     Contrasts contrasts;
-    for (const Metric metric : paired_metrics()) {
-        contrasts[metric] = estimate_one(pairs, metric, z ? *z : two_sided_z(0.01));
-    }
+    for (const Metric metric : paired_metrics()) contrasts[metric] = estimate_one(pairs, metric, *z);
     const auto limited = std::ranges::count_if(
         pairs, [](const PairRatios& pair) { return pair.base_client_bound || pair.head_client_bound; });
     contrasts[Metric::requests_per_second].client_bound = limited * 2 > std::ssize(pairs);
+    if (auto& cpu = contrasts[Metric::cpu_ns_per_request].paired)
+        cpu = weigh_volleys(pairs, contrasts, *z, margin);
     return contrasts;
+}
+
+std::string why_volleys_were_overruled(const TwoReadings& readings) {
+    return fmt::format(
+        "The difference in CPU depends on the cache, or on contention between threads: volleys read "
+        "{:+.1f}%, "
+        "and sustained load {:+.1f}%. The sustained load decides. Expect another size on another CPU.",
+        (readings.volleys.value - 1) * 100, (readings.sustained.value - 1) * 100);
 }
 
 std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const std::vector<PairRatios>& more,
@@ -156,7 +111,7 @@ std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const s
     std::vector<double> totals;
     for (const auto* samples : {&pairs, &more}) {
         for (const PairRatios& pair : *samples) {
-            if (const auto& log = pair[Metric::cpu_ns_per_request]) totals.push_back(log->total);
+            if (pair.all_cpu) totals.push_back(*pair.all_cpu);
         }
     }
     return totals.empty() ? std::nullopt : std::optional{ratio_from_logs(plain_mean(std::move(totals)), z)};
@@ -166,7 +121,7 @@ Figure scaled_figure(const Comparison& comparison, Metric metric, double base_va
     const Contrast& contrast = comparison.metrics.at(metric);
     std::vector<double> values;
     for (const Pair& pair : comparison.pairs) {
-        const auto log = ratios_of(pair)[metric];
+        const auto log = contrast.paired ? ratios_of(pair).behind(*contrast.paired, metric) : std::nullopt;
         if (log) values.push_back(base_value * std::exp(contrast.paired->totals ? log->typical : log->total));
     }
     Figure figure = spread_figure(values, *contrast.method, contrast.unavailable);

@@ -2,121 +2,75 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
-
-#include "harness/analysis/pairs.hpp"
-#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {
 
-constexpr double scouting_ms = 700;
-constexpr std::size_t drift_blocks = 7;
-constexpr std::size_t settled_blocks = 3;  ///< The last ones, which the others are held against.
-constexpr std::size_t early_blocks = drift_blocks - settled_blocks;
+/// A cost that comes at random twice in a second of load is missed in this much once in 600 times.
+constexpr double load_for_rare_costs_ms = 3200;
+
+/// With slower replies a volley is as long as a slice, and waking the generator is no part of the cost.
+constexpr double slowest_volley_ms = 25;
+
+constexpr unsigned requests_per_volley = 64;
 
 unsigned even_at_least(double count, unsigned least) {
     return std::max(least, 2 * static_cast<unsigned>(count / 2));
 }
 
-/// Two slices, one of each side, make a step. These are steps `first` up to `last`.
-std::span<const Slice> steps(const Pair& pair, std::size_t first, std::size_t last) {
-    return std::span{pair.slices}.subspan(2 * first, 2 * (last - first));
+/// A slice ends by draining, which is no steady load: most of it should come before that.
+void fit_slices(PairPlan& plan, double reply_ms) {
+    plan.slice_ms = std::max(plan.slice_ms, std::min(4 * reply_ms, std::max(100.0, 1.5 * reply_ms)));
+    if (reply_ms > 10) plan.lead_in_ms = 0;
 }
 
-/// What a request costs: CPU time, or else wall time.
-double log_cost(const Slice& slice) {
-    return std::log(slice.cpu_ns.value_or(slice.wall_ns) /
-                    static_cast<double>(std::max<std::uint64_t>(slice.requests, 1)));
+/// For how long to load each side. That is as long as starting takes, but leaves time for ten pairs.
+double measuring_ms(const PairPlan& plan, const Needs& needs, double wanted_ms) {
+    const double overhead_ms = in_ms(needs.start_time) + 2 * plan.warmup_ms;
+    return std::min(std::max(overhead_ms, 2 * wanted_ms), in_ms(needs.max_time) / 10 - overhead_ms) / 2;
 }
 
-using Series = std::vector<double>;
-
-/// Per step, the sum of the two sides' log costs, weighted.
-Series series_of(const Pair& pair, double base_weight, double head_weight) {
-    Series series(pair.slices.size() / 2);
-    for (std::size_t i = 0; i < 2 * series.size(); ++i) {
-        const Slice& slice = pair.slices[i];
-        series[i / 2] += (slice.side == Side::base ? base_weight : head_weight) * log_cost(slice);
-    }
-    return series;
-}
-
-/// How far each step of each early block lies from the level of the settled ones.
-std::vector<Series> offsets_of(const Series& series) {
-    const std::size_t block = series.size() / drift_blocks;
-    const double settled =
-        median({series.end() - static_cast<std::ptrdiff_t>(settled_blocks * block), series.end()});
-    std::vector<Series> offsets(early_blocks);
-    for (std::size_t i = 0; i < early_blocks * block; ++i) offsets[i / block].push_back(series[i] - settled);
-    return offsets;
-}
-
-/// How many blocks one side takes to settle against the other. A drift starts with the process, so
-/// a lone bump later on is the host.
-std::size_t blocks_of_unequal_drift(const std::vector<Pair>& pairs, double tolerance) {
-    std::vector<Series> pooled(early_blocks);
-    Series jumps;
-    for (const Pair& pair : pairs) {
-        const Series series = series_of(pair, -1, 1);
-        const auto offsets = offsets_of(series);
-        for (std::size_t i = 0; i < early_blocks; ++i)
-            std::ranges::copy(offsets[i], std::back_inserter(pooled[i]));
-        for (std::size_t i = 1; i < series.size(); ++i) jumps.push_back(std::abs(series[i] - series[i - 1]));
-    }
-    // The median jump between neighbours is about one deviation, and a drift hardly moves it. The
-    // factor is three standard errors of a difference of two medians.
-    const double noise = 4.5 * median(jumps) / std::sqrt(static_cast<double>(pooled.front().size()));
-    const auto settled = [&](const Series& block) {
-        return std::abs(median(block)) <= std::max(noise, tolerance);
-    };
-    return std::ranges::find_if(pooled, settled) - pooled.begin();
-}
-
-/// How many blocks both sides take to get cheap, as under a JIT compiler. A shared host's speed
-/// can halve at any moment, so every pair must show it, and by more when there are few.
-std::size_t blocks_of_common_drift(const std::vector<Pair>& pairs) {
-    const double least = std::log(pairs.size() >= 4 ? 1.3 : 2.5);
-    std::size_t blocks = early_blocks;
-    for (const Pair& pair : pairs) {
-        const auto offsets = offsets_of(series_of(pair, 0.5, 0.5));
-        const auto settled =
-            std::ranges::find_if(offsets, [&](const Series& block) { return median(block) <= least; });
-        blocks = std::min<std::size_t>(blocks, settled - offsets.begin());
-    }
-    return blocks;
-}
-
-bool contradicts(const Contrast& brief, const Contrast& lasting) {
-    if (!brief.verdict || !brief.interval() || !lasting.interval()) return false;
-    const double ratio = *brief.ratio();
-    const double gap = std::abs(std::log(*lasting.ratio() / ratio));
-    const double immaterial =
-        std::log1p(std::max(*brief.margin, 0.02)) + std::log(brief.interval()->high / ratio);
-    return (ratio < lasting.interval()->low || ratio > lasting.interval()->high) && gap > immaterial;
+PairPlan volley_plan(const Needs& needs) {
+    const double reply_ms = in_ms(needs.loaded_latency);
+    PairPlan plan{.warmup_ms = 15, .lead_in_ms = 2, .slice_ms = 10, .unloaded_slice_ms = 1.5};
+    fit_slices(plan, reply_ms);
+    plan.slices = plan.slice_ms > 20 ? 2 : 4;
+    plan.volleys_ms = std::max(80.0, 4 * reply_ms);
+    plan.volleys_per_run = reply_ms > 3 ? 2 : 4;
+    const unsigned at_once = needs.connections * needs.pipeline;
+    const double that_fit = std::max(1.0, 1 / std::max(reply_ms, 0.001));
+    plan.requests_per_connection =
+        std::clamp(requests_per_volley / at_once, 1U, static_cast<unsigned>(that_fit));
+    return plan;
 }
 
 }  // namespace
 
 PairPlan short_plan(const Needs& needs) {
-    PairPlan plan;
     const double reply_ms = in_ms(needs.loaded_latency);
+    const bool polls = needs.may_poll && reply_ms <= slowest_volley_ms;
+    PairPlan plan = polls && needs.suits_volleys ? volley_plan(needs) : PairPlan{};
+    plan.polls = polls;
     plan.warmup_ms = needs.warmup ? in_ms(*needs.warmup) : std::max(plan.warmup_ms, needs.connections / 10.0);
-    // A slice ends by draining, which is no steady load: most of it should come before that.
-    plan.slice_ms = std::max(plan.slice_ms, std::min(4 * reply_ms, std::max(100.0, 1.5 * reply_ms)));
-    if (reply_ms > 2 * plan.lead_in_ms) plan.lead_in_ms = 0;
     if (needs.unloaded_latency > 5ms) plan.unloaded_slices = 2;
-    // Measure for as long as starting takes, but leave time for ten pairs.
-    const double overhead_ms = in_ms(needs.start_time) + 2 * plan.warmup_ms;
+    if (plan.volleys_ms > 0) {
+        plan.cycles = static_cast<unsigned>(std::max(1.0, measuring_ms(plan, needs, 0) / load_ms(plan)));
+        return plan;
+    }
+    fit_slices(plan, reply_ms);
     // A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.
-    const double wanted_ms = std::max(overhead_ms, needs.margin < 0.01 ? 900.0 : 0.0);
-    const double measuring_ms =
-        std::max(300.0, std::min(wanted_ms, in_ms(needs.max_time) / 10 - overhead_ms));
-    plan.slices = even_at_least(measuring_ms / 2 / (plan.lead_in_ms + plan.slice_ms), 2);
+    const double each_ms = std::max(150.0, measuring_ms(plan, needs, needs.margin < 0.01 ? 450 : 0));
+    plan.slices = even_at_least(each_ms / (plan.lead_in_ms + plan.slice_ms), 2);
     return plan;
 }
 
 PairPlan scouting_plan(PairPlan plan) {
+    plan.cycles = 1;
+    if (plan.volleys_ms > 0) {
+        // As long as one that ends in long slices, so that it meets the same timers.
+        plan.cycles = static_cast<unsigned>(std::max(2.0, std::round((scouting_ms + 200) / load_ms(plan))));
+        return plan;
+    }
     plan.slices = even_at_least(scouting_ms / (plan.lead_in_ms + plan.slice_ms), 2);
     if (plan.slice_ms < 200) plan.long_slice_ms = 200;
     return plan;
@@ -127,6 +81,8 @@ PairPlan long_slice_plan(PairPlan plan) {
     plan.lead_in_ms = 100;
     plan.slice_ms = std::max(plan.slice_ms, 200.0);
     plan.slices = 2;
+    plan.cycles = 1;
+    plan.volleys_ms = 0;
     return plan;
 }
 
@@ -137,77 +93,29 @@ PairPlan turns_plan(PairPlan plan, Duration turn) {
     plan.lead_in_ms = 0;
     plan.slice_ms = in_ms(turn);
     plan.slices = 1;
+    plan.cycles = 1;
+    plan.volleys_ms = 0;
     return plan;
+}
+
+double load_ms(const PairPlan& plan) {
+    return plan.cycles * (plan.volleys_ms + plan.slices * (plan.lead_in_ms + plan.slice_ms)) +
+           1.5 * plan.long_slice_ms;
 }
 
 Duration time_of(const PairPlan& plan, const Needs& needs) {
     const double side_ms =
-        plan.warmup_ms + plan.slices * (plan.lead_in_ms + plan.slice_ms) + 1.5 * plan.long_slice_ms +
+        plan.warmup_ms + load_ms(plan) +
         plan.unloaded_slices * std::max(plan.unloaded_slice_ms, in_ms(needs.unloaded_latency));
     return needs.start_time + from_ms(2 * side_ms);
 }
 
-std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, const PairPlan& plan,
-                                        double margin) {
-    if (plan.slices < drift_blocks) return std::nullopt;
-    const std::size_t blocks = std::max(blocks_of_unequal_drift(long_pairs, std::max(margin, 0.02)),
-                                        blocks_of_common_drift(long_pairs));
-    if (blocks == 0) return std::nullopt;
-    // Still drifting when the settled blocks began, it may have drifted through them too.
-    if (blocks == early_blocks) return 2 * scouting_ms;
-    return plan.warmup_ms + 1.5 * static_cast<double>(blocks) * scouting_ms / drift_blocks;
-}
-
-std::vector<PairRatios> cut_like(const std::vector<Pair>& long_pairs, const PairPlan& plan) {
-    std::vector<PairRatios> samples;
+std::size_t pairs_for_rare_costs(const PairPlan& plan, const std::vector<Pair>& long_pairs) {
+    double missing_ms = load_for_rare_costs_ms;
     for (const Pair& pair : long_pairs) {
-        if (plan.alone || plan.warmup_ms > pair.warmup_ms) continue;
-        const std::size_t count = pair.slices.size() / 2;
-        for (std::size_t first = 0; first < count; first += plan.slices)
-            samples.push_back(
-                ratios_of(steps(pair, first, std::min<std::size_t>(count, first + plan.slices))));
-        samples.push_back(ratios_of(pair.long_slices));
+        if (is_as_warm(pair, plan)) missing_ms -= load_ms(scouting_plan(plan));
     }
-    return samples;
-}
-
-double background_share(const std::vector<Pair>& pairs, Side side) {
-    double resting_cpu = 0;
-    double resting_wall = 0;
-    double loaded_cpu = 0;
-    double loaded_wall = 0;
-    for (const Pair& pair : pairs) {
-        for (const auto* slices : {&pair.slices, &pair.long_slices}) {
-            for (const Slice& slice : *slices) {
-                if (slice.side == side) {
-                    loaded_cpu += slice.cpu_ns.value_or(slice.wall_ns);
-                    loaded_wall += slice.wall_ns;
-                } else {
-                    resting_cpu += slice.other_side_cpu_ns;
-                    resting_wall += slice.other_side_wall_ns;
-                }
-            }
-        }
-    }
-    return resting_wall > 0 && loaded_cpu > 0 ? resting_cpu / resting_wall / (loaded_cpu / loaded_wall) : 0;
-}
-
-std::optional<Metric> overruled(const Contrasts& by_short_pairs, const std::vector<Pair>& long_pairs,
-                                const PairPlan& plan) {
-    std::vector<PairRatios> aged;
-    std::vector<PairRatios> in_long_slices;
-    for (const Pair& pair : long_pairs) {
-        const std::size_t count = pair.slices.size() / 2;
-        // A warm-up that outlasts half of a long pair leaves its short slices nothing to say.
-        if (plan.warmup_ms <= scouting_ms / 2) aged.push_back(ratios_of(steps(pair, count / 2, count)));
-        if (plan.warmup_ms <= scouting_ms) in_long_slices.push_back(ratios_of(pair.long_slices));
-    }
-    for (const Contrasts& lasting : {estimate(aged), estimate(in_long_slices)}) {
-        for (const auto& [metric, brief] : by_short_pairs) {
-            if (contradicts(brief, lasting.at(metric))) return metric;
-        }
-    }
-    return std::nullopt;
+    return static_cast<std::size_t>(std::ceil(std::max(missing_ms, 0.0) / load_ms(plan)));
 }
 
 }  // namespace layerbench

@@ -4,11 +4,13 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "harness/analysis/pairs.hpp"
 #include "harness/model/result.hpp"
 
 // Fitting pairs to the servers at hand.
 namespace layerbench {
+
+/// The least load on each side of a long pair.
+inline constexpr double scouting_ms = 700;
 
 /// What the two sides ask of a plan. Latencies are the slower side's.
 struct Needs {
@@ -17,15 +19,18 @@ struct Needs {
     Duration start_time{0};  ///< Of both together.
     std::optional<Duration> warmup;
     unsigned connections = 1;
+    unsigned pipeline = 1;
     Duration max_time{0};
     double margin = default_margin;
+    bool may_poll = false;       ///< The generator has a CPU of its own.
+    bool suits_volleys = false;  ///< As far as is known of the servers.
 };
 
-/// Slices as short as the replies allow, and more of them where processes are slow to start or the margin is
-/// fine.
+/// Volleys where they suit, slices as short as the replies allow, and more of both where processes are slow
+/// to start.
 PairPlan short_plan(const Needs& needs);
 
-/// A long pair: many short slices, to watch the processes age, and then one long slice each.
+/// A long pair, to watch the processes age. Without volleys, it ends in one long slice each.
 PairPlan scouting_plan(PairPlan plan);
 
 /// For when long pairs have shown that short slices mislead.
@@ -34,23 +39,18 @@ PairPlan long_slice_plan(PairPlan plan);
 /// One side at a time, for one slice of `turn`.
 PairPlan turns_plan(PairPlan plan, Duration turn);
 
+/// For how long each side of a pair is under full load, after its warm-up.
+double load_ms(const PairPlan& plan);
+
 /// About how long one pair takes.
 Duration time_of(const PairPlan& plan, const Needs& needs);
 
-/// The warm-up, in milliseconds, that outlasts the drift in the long pairs; nothing if they show none.
-std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, const PairPlan& plan,
-                                        double margin);
+/// Whether a long pair's servers were as warm as those of the plan, so that its load counts with theirs.
+inline bool is_as_warm(const Pair& long_pair, const PairPlan& plan) {
+    return !plan.alone && plan.warmup_ms <= long_pair.warmup_ms;
+}
 
-/// The long pairs, cut into samples as long as the plan's pairs. None if the plan warms up for longer than
-/// they did, since their servers were then not the same as its own.
-std::vector<PairRatios> cut_like(const std::vector<Pair>& long_pairs, const PairPlan& plan);
-
-/// The rate at which `side` used CPU while the other had the load, as a share of the rate under its own load.
-double background_share(const std::vector<Pair>& pairs, Side side);
-
-/// A voting timing whose short estimate lies outside the long pairs' own 99% interval, by a gap
-/// that matters.
-std::optional<Metric> overruled(const Contrasts& by_short_pairs, const std::vector<Pair>& long_pairs,
-                                const PairPlan& plan);
+/// How many pairs of this plan it takes, after these long ones, for a rare cost to have shown itself.
+std::size_t pairs_for_rare_costs(const PairPlan& plan, const std::vector<Pair>& long_pairs);
 
 }  // namespace layerbench

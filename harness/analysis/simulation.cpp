@@ -5,10 +5,27 @@
 #include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
+namespace {
+
+PairRatios made_dearer(PairRatios pair, double log_factor) {
+    const auto shift = [](auto& log, double by) {
+        if (!log) return;
+        log->typical += by;
+        log->total += by;
+    };
+    shift(pair[Metric::cpu_ns_per_request], log_factor);
+    shift(pair.volleys, log_factor);
+    shift(pair[Metric::requests_per_second], -log_factor);
+    if (pair.all_cpu) *pair.all_cpu += log_factor;
+    return pair;
+}
+
+}  // namespace
 
 Outcomes resample(const std::vector<PairRatios>& pool, const Simulation& simulation,
                   std::mt19937_64& random) {
-    const Checkpoints checkpoints = plan_checkpoints(simulation.most_pairs, simulation.voting.alpha());
+    const Checkpoints checkpoints = plan_checkpoints(simulation.most_pairs, simulation.voting.alpha(),
+                                                     simulation.voting.pairs_for_rare_costs);
     const double shift = std::log(simulation.cpu_factor);
     std::map<Verdict, std::size_t> counts;
     std::vector<double> lengths;
@@ -17,12 +34,7 @@ Outcomes resample(const std::vector<PairRatios>& pool, const Simulation& simulat
         const Judgement judgement =
             judge_in_sequence(simulation.voting, checkpoints, [&]() -> std::optional<PairRatios> {
                 if (drawn++ == simulation.most_pairs) return std::nullopt;
-                PairRatios pair = pool[random() % pool.size()];
-                if (auto& cpu = pair[Metric::cpu_ns_per_request])
-                    *cpu = {cpu->typical + shift, cpu->total + shift};
-                if (auto& rate = pair[Metric::requests_per_second])
-                    *rate = {rate->typical - shift, rate->total - shift};
-                return pair;
+                return made_dearer(pool[random() % pool.size()], shift);
             });
         ++counts[judgement.verdict];
         lengths.push_back(static_cast<double>(judgement.pairs));

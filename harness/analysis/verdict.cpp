@@ -56,6 +56,24 @@ bool untrimmed_allow(Verdict verdict, Metric metric, const Contrast& contrast) {
     return std::abs(b->estimate) <= b->margin && b->low >= -2 * b->margin && b->high <= 2 * b->margin;
 }
 
+/// Sustained load must bear out what volleys say. It is noisier, so it need only lean the verdict's way, and
+/// for `same` lie near the margin and rule out three times that.
+bool sustained_allows(Verdict verdict, Metric metric, const Contrast& contrast) {
+    if (!contrast.paired->is_from_volleys()) return true;
+    const auto b = badness_of(metric, contrast.paired->readings->sustained, contrast.margin);
+    if (!b) return false;
+    if (verdict != Verdict::same)
+        return (verdict == Verdict::worse ? b->estimate : -b->estimate) > b->margin / 2;
+    return std::abs(b->estimate) <= 1.5 * b->margin && b->low >= -3 * b->margin && b->high <= 3 * b->margin;
+}
+
+/// Whether a verdict may stand without more pairs, whatever the timings' votes say.
+bool has_seen_enough(const Judgement& judgement, const Voting& voting) {
+    if (judgement.readings_if(VolleyCheck::unsure)) return false;
+    return judgement.pairs >= voting.pairs_for_rare_costs || judgement.verdict == Verdict::worse ||
+           judgement.verdict == Verdict::mixed;
+}
+
 /// A side that the generator held back is at least as fast as it looks. So the other side's being
 /// slower still stands, and nothing else can be concluded.
 bool survives_client_bound(Verdict verdict, const std::vector<PairRatios>& pairs) {
@@ -83,15 +101,16 @@ bool could_be_contradicted(const Judgement& judgement) {
     });
 }
 
-Judgement judge_against_limits(Judgement judgement, const std::map<Metric, double>& limits) {
+Judgement judge_against_limits(Judgement judgement, const Voting& voting) {
     std::vector<Verdict> votes;
     judgement.final = true;
-    for (const auto& [metric, limit] : limits) {
+    for (const auto& [metric, limit] : voting.limits) {
         const Contrast& contrast = judgement.metrics.at(metric);
         votes.push_back(verdict_against_limit(contrast, limit));
         if (votes.back() == Verdict::inconclusive && contrast.paired) judgement.final = false;
     }
     judgement.verdict = combine(votes);
+    judgement.final = judgement.final && has_seen_enough(judgement, voting);
     return judgement;
 }
 
@@ -121,18 +140,26 @@ std::optional<Voting> voting_for(const Rule& rule, const ServerSamples& base, co
     return voting.limits.empty() ? std::nullopt : std::optional{voting};
 }
 
+std::optional<TwoReadings> Judgement::readings_if(VolleyCheck check) const {
+    const auto cpu = metrics.find(Metric::cpu_ns_per_request);
+    const auto readings =
+        cpu != metrics.end() && cpu->second.paired ? cpu->second.paired->readings : std::nullopt;
+    return readings && readings->check == check ? readings : std::nullopt;
+}
+
 Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z) {
-    Judgement judgement{{}, estimate(pairs, z), pairs.size()};
+    Judgement judgement{{}, estimate(pairs, z, voting.cpu_margin), pairs.size()};
     if (auto& cpu = judgement.metrics[Metric::cpu_ns_per_request].paired)
         cpu->untrimmed = untrimmed_cpu(pairs, voting.more_totals, z);
-    if (!voting.limits.empty()) return judge_against_limits(std::move(judgement), voting.limits);
+    if (!voting.limits.empty()) return judge_against_limits(std::move(judgement), voting);
     std::vector<Verdict> votes;
     for (const auto& [metric, margin] : voting.margins()) {
         Contrast& contrast = judgement.metrics[metric];
         if (!contrast.paired) continue;
         contrast.margin = margin;
         Verdict vote = verdict_on(badness_of(metric, contrast));
-        if (!totals_allow(vote, metric, contrast) || !untrimmed_allow(vote, metric, contrast))
+        if (!totals_allow(vote, metric, contrast) || !untrimmed_allow(vote, metric, contrast) ||
+            !sustained_allows(vote, metric, contrast))
             vote = Verdict::inconclusive;
         if (contrast.client_bound && !survives_client_bound(vote, pairs)) continue;
         contrast.verdict = vote;
@@ -160,7 +187,8 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
         }
     }
     judgement.final = judgement.verdict != Verdict::inconclusive && casting != Verdict::inconclusive &&
-                      (judgement.verdict == Verdict::mixed || !could_be_contradicted(judgement));
+                      (judgement.verdict == Verdict::mixed || !could_be_contradicted(judgement)) &&
+                      has_seen_enough(judgement, voting);
     // The other timings' margins are too wide to vouch for a change on their own.
     if (judgement.verdict == Verdict::same && !judgement.metrics[Metric::cpu_ns_per_request].paired)
         judgement.verdict = Verdict::inconclusive;
@@ -176,7 +204,7 @@ Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints
         std::optional<PairRatios> pair;
         while (pairs.size() < size && (pair = next())) pairs.push_back(*pair);
         judgement = judge(voting, pairs, checkpoints.z);
-        if (judgement.final || !pair) break;
+        if (judgement.final || !pair || judgement.readings_if(VolleyCheck::overruled)) break;
     }
     return judgement;
 }
@@ -205,7 +233,9 @@ Verdict verdict_against_limit(const Contrast& contrast, double limit) {
     const auto& untrimmed = contrast.paired->untrimmed;
     const bool agree = !untrimmed || (untrimmed->value <= limit && untrimmed->interval &&
                                       untrimmed->interval->high <= limit * (1 + default_margin));
-    return agree ? Verdict::same : Verdict::inconclusive;
+    const auto& readings = contrast.paired->readings;
+    const bool sustained_agrees = !readings || readings->sustained.value <= limit * (1 + default_margin);
+    return agree && sustained_agrees ? Verdict::same : Verdict::inconclusive;
 }
 
 bool hides_rare_cost(const Contrast& contrast, double margin) {

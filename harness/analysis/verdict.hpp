@@ -25,6 +25,9 @@ struct Voting {
     /// Further samples for the check of the untrimmed totals: the long pairs, cut up.
     std::vector<PairRatios> more_totals;
 
+    /// A rare cost shows only in enough load, so with fewer pairs only `worse` and `mixed` are final.
+    std::size_t pairs_for_rare_costs = 0;
+
     /// The timings that vote, and the change in each that matters.
     [[nodiscard]] std::map<Metric, double> margins() const;
 
@@ -45,11 +48,15 @@ struct Judgement : Decision {
     Contrasts metrics;
     std::size_t pairs = 0;
     bool final = false;  ///< More pairs are not expected to change the verdict.
+
+    /// Both readings of CPU per request, if the volleys' check came out so.
+    [[nodiscard]] std::optional<TwoReadings> readings_if(VolleyCheck check) const;
 };
 
 Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z);
 
-/// Draws pairs until a checkpoint gives a final verdict, or `next` has no time for another.
+/// Draws pairs until a checkpoint gives a final verdict or overrules the volleys, or `next` has no time for
+/// another.
 Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints,
                             const std::function<std::optional<PairRatios>()>& next);
 

@@ -1,3 +1,5 @@
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "harness/analysis/analyse.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/commands/sides.hpp"
@@ -8,6 +10,7 @@
 #include "harness/measure/pairing.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/output/journal.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace layerbench {
 namespace {
@@ -17,6 +20,7 @@ struct CompareOptions {
     JobOptions job;
     std::string margin = "2%";
     MaxTimeFlag max_time;
+    std::string checks = "timing,counts";
     std::optional<std::string> decide_by;
     bool allow_different_reply = false;
     std::optional<std::string> note;
@@ -29,6 +33,7 @@ struct CompareOptions {
         job.declare_workload(flags);
         flags.text("--margin", "PERCENT", margin, "The least change in CPU that matters (2%)");
         max_time.declare(flags, "Longest time to measure each profile");
+        flags.text("--checks", "LIST", checks, "What to measure: timing, or timing,counts (both)");
         flags.text("--decide-by", "METRIC", decide_by,
                    "Settles a mixed verdict: cpu, throughput, latency, p99, ...");
         declare_allow_different_reply(flags, allow_different_reply);
@@ -47,9 +52,29 @@ Rule rule_from(const CompareOptions& options, std::size_t profiles) {
     return rule;
 }
 
-Subject examined_side(Launcher& launcher, const Sides& sides, Side side) {
+/// Timing is always measured, since no verdict can do without it.
+CounterSet counters_from(const CompareOptions& options) {
+    std::set<std::string> checks;
+    for (const std::string_view check : split(options.checks, ",")) checks.emplace(trimmed(check));
+    const bool with_counts = checks.erase("counts") > 0;
+    if (checks != std::set<std::string>{"timing"})
+        throw UsageError{"--checks must be timing, or timing,counts. It was: " + options.checks};
+    if (options.instructions && !with_counts)
+        throw UsageError{"--instructions is a count. Add counts to --checks, or leave it out."};
+    return with_counts ? usual_counters(options.instructions) : CounterSet{};
+}
+
+[[noreturn]] void refuse_as_too_slow(const std::string& name, const ProblemLog& problems) {
+    problems.fail(ProblemCode::not_measured, name,
+                  "--max-time ran out while " + name +
+                      " was starting or giving its first replies. Raise --max-time. If it "
+                      "should be quick, check that it listens on {port}, and try fewer --connections.");
+}
+
+Subject examined_side(Launcher& launcher, const Sides& sides, Side side, Clock::time_point cut_off) {
     Subject subject = sides.subject(side, launcher.setup().profile);
-    examine(launcher, subject);
+    if (!run_until(cut_off, [&] { examine(launcher, subject); }))
+        refuse_as_too_slow(subject.name, launcher.problems());
     sides.check_program(subject, launcher.problems());
     if (subject.traits.working_threads > launcher.setup().cpus.server.size()) {
         launcher.problems().note(ProblemCode::oversubscribed, subject.name,
@@ -66,30 +91,53 @@ bool allocations_differ(const Run& run) {
     return was.value && is.value && (is.min > was.max || was.min > is.max);
 }
 
+/// What is not counted by `cut_off` is unavailable.
+void count_sides(Job& job, Launcher& launcher, const Subject& base, const Subject& head,
+                 const CounterSet& counters, Clock::time_point cut_off, RunSamples& samples) {
+    const bool in_time = run_until(cut_off, [&] {
+        take_counts(launcher, base, counters, samples.servers[0], job.progress);
+        take_counts(launcher, head, counters, samples.servers[1], job.progress);
+        if (!allocations_differ(analyse(samples, {}).run)) return;
+        find_sites(launcher, base, samples.servers[0], job.progress);
+        find_sites(launcher, head, samples.servers[1], job.progress);
+    });
+    if (in_time) return;
+    for (ServerSamples& server : samples.servers) {
+        server.sites.clear();  // One side's alone would read as a change.
+        for (const Counter counter : counters)
+            server.counts.try_emplace(counter, CountSamples{.unavailable = "--max-time ran out"});
+    }
+    launcher.problems().note(
+        ProblemCode::out_of_time, {},
+        "--max-time ran out before the counts and their call sites were all taken. Raise it.");
+}
+
 void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule& rule, Duration max_time,
-                   const CompareOptions& options) {
+                   const CounterSet& counters, bool replies_may_differ) {
+    const auto started = Clock::now();
+    const auto cut_off = started + longest_overrun(max_time);
     job.progress.stage("checking the servers");
-    Subject base = examined_side(launcher, sides, Side::base);
-    Subject head = examined_side(launcher, sides, Side::head);
-    require_same_work(launcher, base, head, options.allow_different_reply);
+    Subject base = examined_side(launcher, sides, Side::base, cut_off);
+    Subject head = examined_side(launcher, sides, Side::head, cut_off);
+    if (!run_until(cut_off, [&] { require_same_work(launcher, base, head, replies_may_differ); }))
+        refuse_as_too_slow(head.name, launcher.problems());
     RunSamples samples = empty_samples(launcher.setup(), {&base, &head});
     ServerSamples& before = samples.servers[0];
     ServerSamples& after = samples.servers[1];
     before.revision = sides.revision(Side::base);
     after.revision = sides.revision(Side::head);
 
-    job.progress.expect(max_time);
-    const Pairing pairing{max_time, usual_long_pairs, voting_for(rule, before, after)};
+    // Each counter starts both sides again.
+    const Duration for_counts =
+        (1s + 2 * (base.traits.start_time + head.traits.start_time)) * static_cast<int>(counters.size());
+    const Duration for_pairs = started + max_time - std::min(for_counts, max_time / 4) - Clock::now();
+    job.progress.expect(for_pairs);
+    const Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off};
     samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
     job.progress.expect(0s);
-    require_same_work_in_pairs(samples.comparisons[0], options.allow_different_reply, launcher.problems());
+    require_same_work_in_pairs(samples.comparisons[0], replies_may_differ, launcher.problems());
 
-    take_counts(launcher, base, usual_counters(options.instructions), before, job.progress);
-    take_counts(launcher, head, usual_counters(options.instructions), after, job.progress);
-    if (allocations_differ(analyse(samples, {}).run)) {
-        find_sites(launcher, base, before, job.progress);
-        find_sites(launcher, head, after, job.progress);
-    }
+    if (!counters.empty()) count_sides(job, launcher, base, head, counters, cut_off, samples);
     job.add(samples, rule);
 }
 
@@ -97,6 +145,7 @@ ExitCode run_compare(const CompareOptions& options) {
     const auto profiles = options.job.checked_profiles();
     const Rule rule = rule_from(options, profiles.size());
     const Duration max_time = options.max_time.parse(1s);
+    const CounterSet counters = counters_from(options);
     Sides sides{options.sides, options.job.selection.server.has_value(), profiles};
     if (options.note) {
         require_writable(options.journal.file);
@@ -106,7 +155,7 @@ ExitCode run_compare(const CompareOptions& options) {
         sides.build(job.progress);
         for (const Profile& profile : profiles) {
             job.with_launcher(profile, [&](Launcher& launcher) {
-                compare_sides(job, launcher, sides, rule, max_time, options);
+                compare_sides(job, launcher, sides, rule, max_time, counters, options.allow_different_reply);
             });
         }
     });

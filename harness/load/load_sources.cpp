@@ -90,9 +90,8 @@ std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
 Conditions LoadSources::plan(const Setup& setup, const Subject& subject, ProblemLog& problems,
                              Progress& progress) {
     const LoadSpec& load = setup.profile.load;
-    Conditions conditions = setup.conditions();
+    Conditions conditions = conditions_for(setup, subject);
     conditions.rate_per_second = load.rate;
-    if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
     if (!load.via.empty()) {
         if (remote_.empty()) {
             progress.stage("starting the generators");

@@ -51,7 +51,7 @@ void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const 
         ComparisonSamples& comparison =
             samples.comparisons.emplace_back(ComparisonSamples{ceiling->name, server.name});
         const Pairing pairing{max_time, server.name == subject_name() ? usual_long_pairs : 0U,
-                              voting_for(rule, *ceiling, server)};
+                              voting_for(rule, *ceiling, server), Clock::now() + longest_overrun(max_time)};
         if (!pairing.voting) continue;
         progress.expect(max_time);
         comparison = take_fresh_pairs(launcher, subjects[ceiling->name], subjects[server.name], pairing,

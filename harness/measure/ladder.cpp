@@ -6,8 +6,7 @@
 
 #include "harness/analysis/turns.hpp"
 #include "harness/measure/ceiling_history.hpp"
-#include "harness/measure/ladder_subjects.hpp"
-#include "harness/measure/pairing.hpp"
+#include "harness/measure/ladder_pairs.hpp"
 #include "harness/measure/rounds.hpp"
 #include "harness/measure/turn.hpp"
 #include "harness/model/rungs.hpp"
@@ -17,14 +16,6 @@ namespace layerbench {
 namespace {
 
 constexpr Duration least_warmup = 100ms;
-
-/// Pairs get time in step with turns, so that --duration and --repeats govern the whole run. The
-/// controls are known not to drift, and need no long pair.
-Pairing pairing_for(const Subject& rung, const LoadSpec& load) {
-    const Duration turns = load.duration * load.repeats;
-    if (rung.name != subject_name()) return {.max_time = turns * 2 / 5};
-    return {.max_time = turns, .most_long_pairs = turns >= 2s ? usual_long_pairs : 0U};
-}
 
 /// As long as its pairs showed that it needs.
 Duration warmup_of(const RunSamples& samples, const std::string& name) {
@@ -61,25 +52,23 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
 
 }  // namespace
 
-RunSamples measure_ladder(Launcher& launcher, LoadSources& sources, const CounterSet& counters,
+RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
                           Progress& progress, std::mt19937_64& random) {
     const Profile& profile = launcher.setup().profile;
-    progress.expect(profile.load.duration * profile.load.repeats * 8);
+    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 13 : 2) / 2 + 5s);
     std::set<std::string> names;
     for (const Rung& rung : rungs()) names.insert(rung.name);
     const LadderSubjects subjects{launcher, names, progress};
 
+    const Subject& subject = subjects[subject_name()];
     RunSamples samples{.profile = profile.name,
-                       .conditions = sources.plan(launcher.setup(), subjects[subject_name()],
-                                                  launcher.problems(), progress)};
+                       .conditions = for_turns != nullptr ? for_turns->plan(launcher.setup(), subject,
+                                                                            launcher.problems(), progress)
+                                                          : conditions_for(launcher.setup(), subject)};
     for (const Subject& rung : subjects.all())
         take_counts(launcher, rung, counters, samples.servers.emplace_back(describe(rung)), progress);
-    for (const Subject& rung : subjects.all()) {
-        if (rung.name == ceiling_name()) continue;
-        samples.comparisons.push_back(take_fresh_pairs(launcher, subjects[ceiling_name()], rung,
-                                                       pairing_for(rung, profile.load), progress, random));
-    }
-    take_ladder_turns(launcher, sources, subjects, samples, progress, random);
+    samples.comparisons = take_ladder_pairs(launcher, subjects, progress, random);
+    if (for_turns != nullptr) take_ladder_turns(launcher, *for_turns, subjects, samples, progress, random);
     return samples;
 }
 

@@ -6,6 +6,7 @@
 
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
+#include "harness/system/cpu_meter.hpp"
 
 namespace layerbench {
 
@@ -20,6 +21,9 @@ public:
 
     /// Its CPU time so far, read once it has gone back to sleep. Nothing if that cannot be read.
     [[nodiscard]] virtual std::optional<Duration> settled_cpu() const = 0;
+    /// The same in microseconds, from the threads that it had at the last `list_threads`.
+    [[nodiscard]] virtual std::optional<Duration> metered_cpu(Duration patience) const = 0;
+    virtual void list_threads() = 0;
     /// The same at once, which lags while it runs.
     [[nodiscard]] virtual Duration cpu() const = 0;
     [[nodiscard]] virtual std::map<std::string, double> dependency_cpu_ns(
@@ -52,6 +56,10 @@ public:
         const Duration cpu = server_.tree().settle(10ms).cpu;
         return server_.subject().traits.cpu_unavailable.empty() ? std::optional{cpu} : std::nullopt;
     }
+    [[nodiscard]] std::optional<Duration> metered_cpu(Duration patience) const override {
+        return meter_.value().read_when_asleep(patience);
+    }
+    void list_threads() override { meter_.emplace(server_.tree()); }
     [[nodiscard]] Duration cpu() const override { return server_.tree().usage().cpu; }
     [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
         const std::map<std::string, double>& since) const override {
@@ -75,6 +83,7 @@ private:
     Server& server_;
     ReplyShape shape_;
     std::optional<BuiltinLoad> load_;
+    std::optional<CpuMeter> meter_;
     std::vector<pid_t> processes_;
 };
 

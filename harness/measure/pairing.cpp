@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
 #include "harness/measure/pair.hpp"
+#include "harness/system/cpu_meter.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace layerbench {
 namespace {
@@ -33,31 +36,23 @@ public:
                   .start_time = a.start_time + b.start_time,
                   .warmup = std::max(base.spec.warmup, head.spec.warmup),
                   .connections = source.connections,
+                  .pipeline = source.pipeline,
                   .max_time = pairing.max_time,
-                  .margin = margin()};
+                  .margin = margin(),
+                  .may_poll = source.may_poll,
+                  .suits_volleys =
+                      suits_volleys(base, source.server_cpus) && suits_volleys(head, source.server_cpus)};
     }
 
     ComparisonSamples run() {
-        PairPlan plan = short_plan(needs_);
-        if (is_exclusive(base_) && is_exclusive(head_)) {
-            plan = by_turns(plan, "only one copy of the server can run");
-        } else if ((base_.traits.busy_polls || head_.traits.busy_polls) && !head_.spec.running_at) {
-            plan.paused = true;
+        const auto take_all = [&] { take_all_pairs(); };
+        if (!pairing_.cut_off) {
+            take_all();
+        } else if (!run_until(*pairing_.cut_off, take_all)) {
             problems_.note(
-                ProblemCode::background_work, head_.traits.busy_polls ? head_.name : base_.name,
-                "It works without pause while it has no requests, so each side was stopped between its "
-                "slices. Its CPU per request includes the polling, and it burns a CPU when idle too.");
-        }
-        if (!plan.alone && pairing_.most_long_pairs > 0) plan = scout(plan);
-        const Contrasts timings = measure(plan);
-        if (plan.alone) return std::move(comparison_);
-        if (const auto metric = overruled(timings, comparison_.long_pairs, plan)) {
-            problems_.note(
-                ProblemCode::overruled, {},
-                fmt::format("Long pairs contradicted the short ones in {}, as a cache effect or a slow "
-                            "drift can. The verdict rests on long slices alone, which resolve less.",
-                            name_of(*metric)));
-            measure(long_slice_plan(plan));
+                ProblemCode::out_of_time, {},
+                "A pair was still going on well after --max-time, and was given up. Raise --max-time, "
+                "or use fewer --connections if replies are slow.");
         }
         return std::move(comparison_);
     }
@@ -69,50 +64,124 @@ private:
         return pairing_.voting ? pairing_.voting->cpu_margin : default_margin;
     }
 
-    [[nodiscard]] PairPlan by_turns(const PairPlan& plan, const std::string& because) {
+    /// The share of a server's CPU time that may be used outside the load.
+    [[nodiscard]] double tolerated_share() const { return std::max(margin(), 0.01); }
+
+    void take_all_pairs() {
+        PairPlan plan = choose_plan();
+        Judgement judgement = measure(plan);
+        if (const auto readings = judgement.readings_if(VolleyCheck::overruled);
+            readings && !judgement.final && has_time_to_start_again(plan)) {
+            problems_.note(ProblemCode::overruled, head_.name, why_volleys_were_overruled(*readings));
+            needs_.suits_volleys = false;
+            plan = fitted_plan();
+            judgement = measure(plan);
+        }
+        if (plan.alone || !casts_doubt(judgement.metrics, comparison_.long_pairs, plan)) return;
+        while (may_take_long_pair(plan)) take_long_pair(plan);
+        if (const auto metric = overruled(judgement.metrics, comparison_.long_pairs, plan)) {
+            problems_.note(
+                ProblemCode::overruled, {},
+                fmt::format("Long pairs contradicted the short ones in {}, as a cache effect or a slow "
+                            "drift can. The verdict rests on long slices alone, which resolve less.",
+                            name_of(*metric)));
+            measure(long_slice_plan(plan));
+        }
+    }
+
+    /// Whether what is left holds more pairs than have been taken.
+    [[nodiscard]] bool has_time_to_start_again(const PairPlan& plan) const {
+        return left() > time_of(plan, needs_) * static_cast<int>(comparison_.pairs.size());
+    }
+
+    /// The plan for what is known of the servers so far.
+    [[nodiscard]] PairPlan fitted_plan() const {
+        PairPlan plan = short_plan(needs_);
+        plan.paused = (base_.traits.busy_polls || head_.traits.busy_polls) && !head_.spec.running_at;
+        return plan;
+    }
+
+    PairPlan choose_plan() {
+        comparison_.plan = fitted_plan();
+        if (is_exclusive(base_) && is_exclusive(head_))
+            return by_turns("only one copy of the server can run");
+        if (comparison_.plan->paused) {
+            problems_.note(
+                ProblemCode::background_work, head_.traits.busy_polls ? head_.name : base_.name,
+                "It works without pause while it has no requests, so each side was stopped between its "
+                "slices. Its CPU per request includes the polling, and it burns a CPU when idle too.");
+        }
+        if (pairing_.most_long_pairs == 0) return fitted_plan();
+        scout();
+        lengthen_warmup_past_drift();
+        for (const Side side : {Side::base, Side::head}) {
+            const double share = background_share(comparison_.long_pairs, side);
+            if (share <= tolerated_share()) continue;
+            return by_turns(fmt::format("{} uses {:.0f}% as much CPU without requests as with them",
+                                        (side == Side::base ? base_ : head_).name, share * 100));
+        }
+        return fitted_plan();
+    }
+
+    [[nodiscard]] PairPlan by_turns(const std::string& because) {
         problems_.note(
             ProblemCode::by_turns, {},
             fmt::format("{} and {} ran by turns, because {}. Turns resolve far less than pairs: on a "
                         "shared host, changes from about 15%.",
                         base_.name, head_.name, because));
-        return turns_plan(plan, source_.turn);
+        return turns_plan(fitted_plan(), source_.turn);
     }
 
-    PairPlan scout(PairPlan plan) {
+    /// Under a polling generator one long pair is enough, unless it shows something.
+    void scout() {
+        const std::vector<Pair>& seen = comparison_.long_pairs;
+        const auto either = [&](double (*share_of)(const std::vector<Pair>&, Side), double limit) {
+            return std::max(share_of(seen, Side::base), share_of(seen, Side::head)) > limit;
+        };
+        take_long_pair(fitted_plan());
+        bool wants_all = !fitted_plan().polls || either(background_share, tolerated_share() / 2);
+        if (fitted_plan().volleys_ms > 0 && (either(share_outside_volleys, 2 * tolerated_share()) ||
+                                             either(background_share, tolerated_share()))) {
+            needs_.suits_volleys = false;
+            comparison_.long_pairs.clear();
+            take_long_pair(fitted_plan());
+            wants_all = true;
+        }
+        while ((wants_all || may_drift_together(seen)) && may_take_long_pair(fitted_plan()))
+            take_long_pair(fitted_plan());
+    }
+
+    [[nodiscard]] bool may_take_long_pair(const PairPlan& plan) const {
+        const std::size_t taken = comparison_.long_pairs.size();
+        const Duration each = time_of(scouting_plan(plan), needs_);
+        return taken < pairing_.most_long_pairs && each <= left() &&
+               seconds(each) * static_cast<double>(taken + 1) <=
+                   seconds(pairing_.max_time) * long_pairs_share_of_time;
+    }
+
+    void take_long_pair(const PairPlan& plan) {
         const PairPlan long_plan = scouting_plan(plan);
-        const auto affordable = static_cast<unsigned>(seconds(pairing_.max_time) * long_pairs_share_of_time /
-                                                      seconds(time_of(long_plan, needs_)));
-        const unsigned count = std::clamp(affordable, 1U, pairing_.most_long_pairs);
-        for (unsigned i = 1; i <= count; ++i) {
-            progress_.detail(fmt::format("long pair {} of {}", i, count));
-            const auto began = source_.now();
-            comparison_.long_pairs.push_back(source_.measure(long_plan));
-            // The very first start may have been the slow one, as when the command also builds.
-            const Duration spare = time_of(long_plan, needs_) - (source_.now() - began);
-            needs_.start_time -= std::clamp<Duration>(spare, 0s, needs_.start_time);
-        }
-        if (const auto warmup = warmup_from_drift(comparison_.long_pairs, long_plan, margin());
-            warmup && !needs_.warmup) {
-            plan.warmup_ms = *warmup;
-            problems_.note(
-                ProblemCode::warm_up, {},
-                fmt::format(
-                    "The cost of a request drifted after the start, so each process was warmed up "
-                    "for {:.0f} ms. The figures are those of warm servers; server.warmup sets the time.",
-                    *warmup));
-        }
-        for (const Side side : {Side::base, Side::head}) {
-            const double share = background_share(comparison_.long_pairs, side);
-            if (share <= std::max(margin(), 0.01)) continue;
-            const std::string& name = (side == Side::base ? base_ : head_).name;
-            return by_turns(plan, fmt::format("{} uses {:.0f}% as much CPU without requests as with them",
-                                              name, share * 100));
-        }
-        return plan;
+        progress_.detail(fmt::format("long pair {}", comparison_.long_pairs.size() + 1));
+        const auto began = source_.now();
+        comparison_.long_pairs.push_back(source_.measure(long_plan));
+        // The very first start may have been the slow one, as when the command also builds.
+        const Duration spare = time_of(long_plan, needs_) - (source_.now() - began);
+        needs_.start_time -= std::clamp<Duration>(spare, 0s, needs_.start_time);
     }
 
-    /// Takes pairs afresh. Returns their timings as last judged; none without a voting.
-    Contrasts measure(const PairPlan& plan) {
+    void lengthen_warmup_past_drift() {
+        const auto warmup = warmup_from_drift(comparison_.long_pairs, scouting_plan(fitted_plan()), margin());
+        if (!warmup || needs_.warmup) return;
+        needs_.warmup = from_ms(*warmup);
+        problems_.note(
+            ProblemCode::warm_up, {},
+            fmt::format("The cost of a request drifted after the start, so each process was warmed up "
+                        "for {:.0f} ms. The figures are those of warm servers; server.warmup sets the time.",
+                        *warmup));
+    }
+
+    /// Takes pairs afresh. Returns their last judgement, which is empty without a voting.
+    Judgement measure(const PairPlan& plan) {
         comparison_.plan = plan;
         comparison_.pairs.clear();
         const auto began = source_.now();
@@ -132,11 +201,13 @@ private:
             return {};
         }
         comparison_.planned_pairs = std::max<Duration>(left(), 0s) / per_pair;
-        const Checkpoints checkpoints =
-            plan_checkpoints(*comparison_.planned_pairs, pairing_.voting->alpha());
         Voting voting = *pairing_.voting;
         voting.more_totals = cut_like(comparison_.long_pairs, plan);
-        return judge_in_sequence(voting, checkpoints, next).metrics;
+        voting.pairs_for_rare_costs = comparison_.pairs_for_rare_costs =
+            pairs_for_rare_costs(plan, comparison_.long_pairs);
+        return judge_in_sequence(
+            voting, plan_checkpoints(*comparison_.planned_pairs, voting.alpha(), voting.pairs_for_rare_costs),
+            next);
     }
 
     const PairSource& source_;
@@ -152,19 +223,35 @@ private:
 
 }  // namespace
 
+// Threads that take turns on one CPU are woken in an order that differs from process to process, and in a
+// volley that order is a good part of the cost.
+bool suits_volleys(const Subject& subject, std::size_t cpus) {
+    const Traits& traits = subject.traits;
+    return !traits.busy_polls && traits.cpu_unavailable.empty() && traits.threads <= CpuMeter::most_threads &&
+           (traits.working_threads <= cpus || subject.spec.running_at);
+}
+
+PairSource PairSource::for_setup(const Setup& setup) {
+    const LoadSpec& load = setup.profile.load;
+    return {.connections = load.connections,
+            .pipeline = load.pipeline,
+            .turn = load.duration,
+            .may_poll = !setup.cpus.overlaps(),
+            .server_cpus = setup.cpus.server.size()};
+}
+
 ComparisonSamples take_pairs(const PairSource& source, const Subject& base, const Subject& head,
                              const Pairing& pairing, ProblemLog& problems, Progress& progress) {
-    progress.stage(fmt::format("pairs of {} and {}", head.name, base.name));
     return PairScheduler{source, base, head, pairing, problems, progress}.run();
 }
 
 ComparisonSamples take_fresh_pairs(Launcher& launcher, const Subject& base, const Subject& head,
                                    const Pairing& pairing, Progress& progress, std::mt19937_64& random) {
-    const PairSource source{
-        .measure =
-            [&](const PairPlan& plan) { return measure_fresh_pair(launcher, base, head, plan, random); },
-        .connections = launcher.setup().profile.load.connections,
-        .turn = launcher.setup().profile.load.duration};
+    progress.stage(fmt::format("pairs of {} and {}", head.name, base.name));
+    PairSource source = PairSource::for_setup(launcher.setup());
+    source.measure = [&](const PairPlan& plan) {
+        return measure_fresh_pairs(launcher, base, {&head}, plan, random).front();
+    };
     return take_pairs(source, base, head, pairing, launcher.problems(), progress);
 }
 

@@ -32,13 +32,16 @@ struct Shortfalls {
 Shortfalls shortfalls_in(const std::vector<Pair>& pairs, Side side) {
     Shortfalls sum;
     for (const Pair& pair : pairs) {
-        for (const auto* slices : {&pair.slices, &pair.long_slices}) {
-            for (const Slice& slice : *slices) {
-                if (slice.side != side) continue;
-                sum.failed += {slice.requests, slice.failures.value_or(0)};
-                sum.dropped += {slice.requests + slice.dropped, slice.dropped};
+        const auto add = [&](const auto& samples) {
+            for (const auto& sample : samples) {
+                if (sample.side != side) continue;
+                sum.failed += {sample.requests, sample.failures.value_or(0)};
+                sum.dropped += {sample.requests + sample.dropped, sample.dropped};
             }
-        }
+        };
+        add(pair.volleys);
+        add(pair.slices);
+        add(pair.long_slices);
         const PairSide& own = side == Side::base ? pair.base : pair.head;
         sum.changed += {own.sampled_replies, own.changed_replies};
         if (sum.change.empty()) sum.change = own.change;

@@ -36,10 +36,28 @@ struct Ratio {
     std::optional<Interval> interval;  ///< Absent when the samples are too few to give one.
 };
 
+/// How sustained load bears out what volleys read.
+BOOST_DEFINE_ENUM_CLASS(VolleyCheck, agrees,
+                        unsure,     // They are apart, but perhaps by chance.
+                        overruled)  // They differ, so the sustained load gives the ratio.
+
+/// CPU per request where it was read in both ways.
+struct TwoReadings {
+    Ratio volleys;
+    Ratio sustained;
+    VolleyCheck check = VolleyCheck::agrees;
+};
+
 /// A timing's ratio, from pairs.
 struct PairedRatio : Ratio {
     std::optional<Ratio> totals;     ///< From each pair's totals, as a check, unless the ratio itself is.
     std::optional<Ratio> untrimmed;  ///< Of CPU: from all the totals, with no pair left out as wild.
+    std::optional<TwoReadings> readings;
+
+    [[nodiscard]] bool is_from_volleys() const {
+        return readings && readings->check != VolleyCheck::overruled;
+    }
+    [[nodiscard]] bool overrules_volleys() const { return readings && !is_from_volleys(); }
 };
 
 /// A timing's ratios within rounds of turns.

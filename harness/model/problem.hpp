@@ -17,7 +17,8 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening,
                         contaminated, other_harness, closes_connections, nagle_stall, tail_censored, adjusted,
                         imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
                         warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
-                        workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent)
+                        workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
+                        out_of_time)
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {

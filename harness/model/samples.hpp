@@ -78,6 +78,22 @@ struct Slice {
     std::optional<std::uint64_t> failures;  ///< Among the requests, when the profile expects some.
     double other_side_wall_ns = 0;          ///< Over which `other_side_cpu_ns` was used: the lead-in too.
     std::uint64_t dropped = 0;              ///< Requests that the server read, and closed the connection on.
+    std::uint64_t lead_in_requests =
+        0;  ///< With their CPU time, they count only in the check for rare costs.
+    double lead_in_cpu_ns = 0;
+};
+
+/// One side's part in a spell of volleys, in which the sides take runs of a few volleys in turn.
+struct Volleys {
+    Side side = Side::base;
+    std::uint64_t requests = 0;
+    std::optional<std::uint64_t> failures;
+    std::uint64_t dropped = 0;
+    double wall_ns = 0;            ///< Of its own volleys.
+    std::optional<double> cpu_ns;  ///< Over the whole spell, so also between its volleys.
+
+    /// The CPU time of each volley of each run. Absent where the server did not go back to sleep.
+    std::vector<std::vector<std::optional<double>>> runs_cpu_ns;
 };
 
 /// One side of a pair as a whole. Latencies are from the merged histograms of its slices.
@@ -98,19 +114,26 @@ struct Pair {
     PairSide base;
     PairSide head;
     double warmup_ms = 0;
+    std::vector<Volleys> volleys;
 };
 
-/// How a pair is measured. Times are per side.
+/// How a pair is measured: a warm-up, some cycles of volleys and slices, and then load on one connection.
+/// Times and numbers are per side.
 struct PairPlan {
     double warmup_ms = 40;
     double lead_in_ms = 5;  ///< Unmeasured load before each slice, which refills the caches.
     double slice_ms = 20;
-    unsigned slices = 6;
+    unsigned slices = 6;       ///< In each cycle.
     double long_slice_ms = 0;  ///< One more slice, after half as long unmeasured. Zero for none.
     double unloaded_slice_ms = 5;
     unsigned unloaded_slices = 4;
     bool paused = false;  ///< A side is stopped while the other has the load.
     bool alone = false;   ///< A side runs to its end before the other starts.
+    bool polls = false;   ///< The generator never sleeps.
+    unsigned cycles = 1;
+    double volleys_ms = 0;  ///< In each cycle. Zero for none.
+    unsigned volleys_per_run = 4;
+    unsigned requests_per_connection = 1;  ///< In a volley. More than one only where connections are few.
 };
 
 /// Where some of a request's allocations come from.
@@ -163,6 +186,9 @@ struct ComparisonSamples {
     std::optional<double> seconds_per_pair;
     std::vector<Pair> long_pairs;
     std::vector<Pair> pairs;
+    std::size_t pairs_for_rare_costs = 0;  ///< As many as hold enough load. A checkpoint falls there.
+    bool rotated =
+        false;  ///< Each pair was measured together with the same pair of every other rotated comparison.
 };
 
 /// Everything that was measured of one profile, or of one point of a sweep.

@@ -74,12 +74,11 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
     const bool reply_changed =
         std::ranges::count(result.problems, ProblemCode::reply_changed, &Problem::code) > 0;
     return fmt::format(
-        "{} of fresh processes {} {:.0f} ms, after {:.0f} ms of warm-up; {}, server on CPU {}; {}; base "
+        "{} of fresh processes {}, after {:.0f} ms of warm-up; {}, server on CPU {}; {}; base "
         "`{}`, head `{}`.",
-        counted(sides.comparison.pairs.size(), "pair"), plan.alone ? "in turns of" : "in slices of",
-        plan.slice_ms, plan.warmup_ms, counted(run.conditions.connections, "connection"),
-        fmt::join(run.conditions.server_cpus, ","), reply_changed ? "replies differ" : "same reply",
-        title_of(sides.base), title_of(sides.head));
+        counted(sides.comparison.pairs.size(), "pair"), describe_plan(plan), plan.warmup_ms,
+        counted(run.conditions.connections, "connection"), fmt::join(run.conditions.server_cpus, ","),
+        reply_changed ? "replies differ" : "same reply", title_of(sides.base), title_of(sides.head));
 }
 
 std::string advice_when_same(const Contrast& cpu) {

@@ -123,6 +123,11 @@ std::string describe_load(const Conditions& c) {
     return text + " · " + counted(c.threads, "reactor");
 }
 
+std::string describe_plan(const PairPlan& plan) {
+    return fmt::format("{}in {} of {:.0f} ms", plan.volleys_ms > 0 ? "in volleys and " : "",
+                       plan.alone ? "turns" : "slices", plan.slice_ms);
+}
+
 std::string describe_site(const Site& site) {
     return site.location + (site.function.empty() ? "" : " in " + site.function) +
            (site.via.empty() ? "" : ", via " + site.via);

@@ -45,6 +45,9 @@ std::string counted(std::size_t count, const std::string& noun);
 /// "GET /path · 64 connections · 1 reactor"
 std::string describe_load(const Conditions& conditions);
 
+/// "in volleys and in slices of 10 ms"
+std::string describe_plan(const PairPlan& plan);
+
 /// "file:line in function, via library::function"
 std::string describe_site(const Site& site);
 

@@ -101,10 +101,9 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
     for (const Comparison& comparison : run.comparisons) {
         if (!comparison.plan) continue;
         rows.push_back(
-            {"pairs",
-             fmt::format("{} against {}: {} of fresh processes, loaded alternately for {:.0f} ms at a time.",
-                         comparison.head, comparison.base, counted(comparison.pairs.size(), "pair"),
-                         comparison.plan->slice_ms)});
+            {"pairs", fmt::format("{} against {}: {} of fresh processes, loaded alternately {}.",
+                                  comparison.head, comparison.base, counted(comparison.pairs.size(), "pair"),
+                                  describe_plan(*comparison.plan))});
     }
     if (std::ranges::any_of(run.servers, [](const ServerResult& server) {
             return server.metrics.contains(Metric::allocations_per_request);

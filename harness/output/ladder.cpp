@@ -40,6 +40,11 @@ std::vector<Metric> further_columns(const Run& run) {
     return metrics;
 }
 
+bool took_turns(const Run& run) {
+    return std::ranges::any_of(
+        run.servers, [](const ServerResult& server) { return server.attempted_rounds.has_value(); });
+}
+
 std::string rung_table(const Run& run, Footnotes& notes) {
     const std::vector<Metric> further = further_columns(run);
     Row header{"rung", "req/s", "", "p50", "p99", "busy", "CPU/request", "vs ceiling"};
@@ -58,10 +63,18 @@ std::string rung_table(const Run& run, Footnotes& notes) {
         for (const Metric metric : further) row.push_back(notes.figure(server.metrics, metric));
         rows.push_back(std::move(row));
     }
-    return format_table(rows, "lrlrrrrl" + std::string(further.size(), 'r'));
+    std::string alignment = "lrlrrrrl" + std::string(further.size(), 'r');
+    if (!took_turns(run)) {
+        const auto busy = std::ranges::find(header, "busy") - header.begin();
+        for (Row& row : rows) row.erase(row.begin() + busy);
+        alignment.erase(busy, 1);
+    }
+    return format_table(rows, alignment);
 }
 
 std::string legend(const Run& run) {
+    if (!took_turns(run))
+        return "vs ceiling: CPU, with its 99% interval · req/s and latency are from short slices of load\n";
     unsigned valid = 0;
     unsigned attempted = 0;
     std::vector<std::string> rates;
@@ -86,7 +99,7 @@ std::string layer_bar(const std::vector<Layer>& layers) {
     for (const Layer& layer : layers) {
         const std::string bar = format_bar(layer.cpu_ns / total, bar_cells);
         const double us = layer.cpu_ns / 1e3;
-        parts.push_back(layer.resolved ? fmt::format("{} {} {:.1f}", layer.name, bar, us)
+        parts.push_back(layer.resolved ? fmt::format("{} {} {:.{}f}", layer.name, bar, us, us < 1 ? 2 : 1)
                                        : fmt::format("{} ({:.1f})", layer.name, std::max(us, 0.0)));
     }
     return parts.empty() ? "" : fmt::format("{} µs\n\n", fmt::join(parts, "   "));
@@ -132,8 +145,10 @@ std::string ladder_conclusion(const Run& run) {
 std::string render_ladder(const Result& result, const Run& run) {
     Footnotes notes{result, run};
     const ServerResult* app = run.server(subject_name());
-    std::string text = fmt::format("{} · median of {} × {:g} s\n", describe_load(run.conditions),
-                                   run.conditions.repeats, run.conditions.duration_s);
+    std::string text = describe_load(run.conditions) +
+                       (took_turns(run) ? fmt::format(" · median of {} × {:g} s\n", run.conditions.repeats,
+                                                      run.conditions.duration_s)
+                                        : " · no turns\n");
     if (app != nullptr) text += app->name + ": " + app->command + "\n";
     text += "\n" + rung_table(run, notes) + "\n" + legend(run) + "\n" + layer_bar(run.layers) +
             ladder_conclusion(run) + "\n";

@@ -31,6 +31,11 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
         flatten(contrast.paired->totals, saved.totals_ratio, saved.totals_low, saved.totals_high);
         flatten(contrast.paired->untrimmed, saved.untrimmed_ratio, saved.untrimmed_low, saved.untrimmed_high);
     }
+    if (const auto readings = contrast.paired ? contrast.paired->readings : std::nullopt) {
+        flatten(readings->volleys, saved.volleys_ratio, saved.volleys_low, saved.volleys_high);
+        flatten(readings->sustained, saved.sustained_ratio, saved.sustained_low, saved.sustained_high);
+        saved.volley_check = readings->check;
+    }
     if (contrast.rounds) {
         saved.median = contrast.rounds->median;
         saved.min = contrast.rounds->min;
@@ -49,6 +54,10 @@ Contrast SavedContrast::restored() const {
     if (const auto paired = ratio_from(ratio, low, high))
         contrast.paired = PairedRatio{*paired, ratio_from(totals_ratio, totals_low, totals_high),
                                       ratio_from(untrimmed_ratio, untrimmed_low, untrimmed_high)};
+    const auto volleys = ratio_from(volleys_ratio, volleys_low, volleys_high);
+    const auto sustained = ratio_from(sustained_ratio, sustained_low, sustained_high);
+    if (contrast.paired && volleys && sustained && volley_check)
+        contrast.paired->readings = {*volleys, *sustained, *volley_check};
     if (median) contrast.rounds = RoundRatios{*median, min.value_or(*median), max.value_or(*median)};
     return contrast;
 }

@@ -12,6 +12,9 @@ struct SavedContrast {
     std::optional<double> ratio, low, high;
     std::optional<double> totals_ratio, totals_low, totals_high;
     std::optional<double> untrimmed_ratio, untrimmed_low, untrimmed_high;
+    std::optional<double> volleys_ratio, volleys_low, volleys_high;
+    std::optional<double> sustained_ratio, sustained_low, sustained_high;
+    std::optional<VolleyCheck> volley_check;
     std::optional<double> median, min, max;
     std::optional<double> difference;
     std::optional<double> margin;
@@ -55,19 +58,22 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                        inside, readings))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
-                       dependency_cpu_ns, other_side_wall_ns, dropped))
+                       dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairSide, (),
                       (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change))
-BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms))
+BOOST_DESCRIBE_STRUCT(Volleys, (), (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns))
+BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms, volleys))
 BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
-                       unloaded_slices, paused, alone))
+                       unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
+                       requests_per_connection))
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
 BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
 BOOST_DESCRIBE_STRUCT(SavedContrast, (),
                       (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
-                       untrimmed_low, untrimmed_high, median, min, max, difference, margin, verdict, method,
-                       client_bound, unavailable))
+                       untrimmed_low, untrimmed_high, volleys_ratio, volleys_low, volleys_high,
+                       sustained_ratio, sustained_low, sustained_high, volley_check, median, min, max,
+                       difference, margin, verdict, method, client_bound, unavailable))
 BOOST_DESCRIBE_STRUCT(ServerResult, (),
                       (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,
@@ -76,7 +82,8 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        counts, repeats, cpu_samples))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
-                       bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs))
+                       bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs,
+                       pairs_for_rare_costs, rotated))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,

@@ -43,7 +43,7 @@ Html interval_section(const Run& run) {
                 strips.emplace_back(Strip{of_versions ? label_of(metric) : comparison.head, found->second});
             if (found->second.verdict) strip.label += fmt::format(": {}", name_of(*found->second.verdict));
             for (const Pair& pair : comparison.pairs) {
-                if (const auto ratio = ratios_of(pair)[metric])
+                if (const auto ratio = ratios_of(pair).behind(*found->second.paired, metric))
                     strip.samples.push_back(std::exp(ratio->typical));
             }
         }

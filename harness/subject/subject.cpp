@@ -32,6 +32,12 @@ ServerSamples describe(const Subject& subject) {
             .cpu_unavailable = subject.traits.cpu_unavailable};
 }
 
+Conditions conditions_for(const Setup& setup, const Subject& subject) {
+    Conditions conditions = setup.conditions();
+    if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
+    return conditions;
+}
+
 RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined) {
     RunSamples samples{setup.profile.name, setup.profile.point, setup.conditions()};
     for (const Subject* subject : examined) samples.servers.push_back(describe(*subject));

@@ -52,6 +52,9 @@ Subject bundled_subject(const std::string& name, const std::string& arguments);
 /// The start of an examined subject's samples.
 ServerSamples describe(const Subject& subject);
 
+/// The set-up's conditions, as they hold for this subject.
+Conditions conditions_for(const Setup& setup, const Subject& subject);
+
 /// The start of a run's samples, with nothing measured yet.
 RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined);
 

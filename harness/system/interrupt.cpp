@@ -1,5 +1,8 @@
 #include "harness/system/interrupt.hpp"
 
+#include <sys/time.h>
+
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -13,6 +16,32 @@ void on_signal(int signal) {
     received = signal;
     interrupted = true;
 }
+
+struct OutOfTime {};
+
+/// While it lives, raises the flag at a deadline.
+class Alarm {
+public:
+    explicit Alarm(Clock::time_point deadline) {
+        struct sigaction action {};
+        action.sa_handler = [](int) { interrupted = true; };
+        action.sa_flags = SA_RESTART;
+        ::sigaction(SIGALRM, &action, nullptr);
+        set(std::max<Duration>(deadline - Clock::now(), 1us));
+    }
+    Alarm(Alarm&&) = delete;
+    ~Alarm() {
+        set(0s);
+        interrupted = false;
+        if (received != 0) interrupted = true;
+    }
+
+private:
+    static void set(Duration time) {
+        const itimerval timer{.it_value = {time / 1s, time % 1s / 1us}};
+        ::setitimer(ITIMER_REAL, &timer, nullptr);
+    }
+};
 
 }  // namespace
 
@@ -35,7 +64,19 @@ const std::atomic<bool>& interrupt_flag() {
 }
 
 void throw_if_interrupted() {
-    if (interrupted) throw Interrupted{received};
+    if (received != 0) throw Interrupted{received};
+    if (interrupted) throw OutOfTime{};
+}
+
+bool run_until(Clock::time_point deadline, const std::function<void()>& work) {
+    if (Clock::now() >= deadline) return false;
+    const Alarm alarm{deadline};
+    try {
+        work();
+        return true;
+    } catch (const OutOfTime&) {
+        return false;
+    }
 }
 
 void pause_for(Duration time) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "base/time.hpp"
 
@@ -17,6 +18,10 @@ void catch_interrupts();
 const std::atomic<bool>& interrupt_flag();
 
 void throw_if_interrupted();
+
+/// Runs `work`, and returns whether it ended by itself. At `deadline` it is unwound as by an interrupt, so
+/// its servers are stopped and cleaned up after. Calls do not nest.
+bool run_until(Clock::time_point deadline, const std::function<void()>& work);
 
 /// Sleeps, unless interrupted.
 void pause_for(Duration time);

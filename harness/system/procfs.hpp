@@ -19,6 +19,11 @@ struct TaskStat {
     bool ignores_sigchld = false;
 };
 
+/// Whether a thread in this state is running, about to, or held by a tracer.
+inline bool is_working(char state) {
+    return state == 'R' || state == 'D' || state == 't';
+}
+
 std::optional<TaskStat> read_task(pid_t process, pid_t thread);
 
 std::vector<pid_t> all_processes();

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <iostream>
 
 #include "base/text.hpp"
@@ -14,24 +15,51 @@ namespace layerbench {
 Progress::Progress() : on_terminal_{::isatty(STDERR_FILENO) == 1} {}
 
 void Progress::stage(const std::string& name) {
+    const std::scoped_lock lock{mutex_};
     stage_ = scope_.empty() ? name : scope_ + ": " + name;
-    if (!on_terminal_) std::cerr << printable(stage_) << '\n';
-    detail({});
+    detail_ = "";
+    show();
+    if (!ticker_.joinable()) ticker_ = std::jthread{[this](const std::stop_token& stop) { tick(stop); }};
 }
 
 void Progress::detail(const std::string& text) const {
-    if (!on_terminal_) return;
-    std::string line = text.empty() ? stage_ : stage_ + ": " + text;
-    if (ends_at_ && *ends_at_ > Clock::now() + 1s) {
-        line += fmt::format(" ({:.0f} s left)", seconds(*ends_at_ - Clock::now()));
+    const std::scoped_lock lock{mutex_};
+    detail_ = text;
+    if (on_terminal_) show();
+}
+
+void Progress::expect(Duration left) {
+    const std::scoped_lock lock{mutex_};
+    ends_at_ = Clock::now() + left;
+}
+
+void Progress::clear() const {
+    const std::scoped_lock lock{mutex_};
+    detail_.reset();
+    if (on_terminal_) std::cerr << "\r\x1b[K";
+}
+
+void Progress::tick(const std::stop_token& stop) const {
+    const Duration period = on_terminal_ ? 1s : 5s;
+    std::condition_variable_any never;
+    for (std::unique_lock lock{mutex_}; !stop.stop_requested();) {
+        if (Clock::now() >= shown_at_ + period && detail_) show();
+        never.wait_until(lock, stop, (detail_ ? shown_at_ : Clock::now()) + period, [] { return false; });
+    }
+}
+
+void Progress::show() const {
+    shown_at_ = Clock::now();
+    std::string line = detail_.value_or("").empty() ? stage_ : stage_ + ": " + *detail_;
+    if (ends_at_ > shown_at_ + 1s && (on_terminal_ || line != stage_))
+        line += fmt::format(" ({:.0f} s left)", seconds(*ends_at_ - shown_at_));
+    if (!on_terminal_) {
+        std::cerr << printable(line) + '\n';
+        return;
     }
     winsize window{};
     ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     std::cerr << "\r\x1b[K" + printable(line.substr(0, window.ws_col > 1 ? window.ws_col - 1 : 79));
-}
-
-void Progress::clear() const {
-    if (on_terminal_) std::cerr << "\r\x1b[K";
 }
 
 }  // namespace layerbench

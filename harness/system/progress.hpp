@@ -1,14 +1,16 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "base/time.hpp"
 
 namespace layerbench {
 
-/// What is going on, on standard error: one line that rewrites itself on a terminal, and a line
-/// per stage elsewhere.
+/// What is going on, on standard error: one line that rewrites itself on a terminal, and elsewhere a line for
+/// each stage and for each five seconds. A thread keeps it going while a server keeps the caller waiting.
 class Progress {
 public:
     Progress();
@@ -22,15 +24,25 @@ public:
     void detail(const std::string& text) const;
 
     /// Sets the time left that is shown from now on.
-    void expect(Duration left) { ends_at_ = Clock::now() + left; }
+    void expect(Duration left);
 
+    /// Shows nothing until the next stage or detail.
     void clear() const;
 
 private:
+    void tick(const std::stop_token& stop) const;
+    void show() const;
+
     bool on_terminal_;
     std::string scope_;
+
+    mutable std::mutex mutex_;  ///< Guards what follows.
     std::string stage_;
+    mutable std::optional<std::string> detail_;  ///< Absent while cleared.
+    mutable Clock::time_point shown_at_;
     std::optional<Clock::time_point> ends_at_;
+
+    std::jthread ticker_;
 };
 
 }  // namespace layerbench

@@ -15,7 +15,7 @@ void add_process(pid_t process, TreeUsage& usage) {
     for (const pid_t thread : threads_of(process)) {
         const auto stat = read_task(process, thread);
         if (!stat) continue;
-        if (stat->state == 'R' || stat->state == 'D' || stat->state == 't') usage.idle = false;
+        if (is_working(stat->state)) usage.idle = false;
         usage.thread_cpu[thread] = stat->cpu;
         if (thread != process) continue;
         usage.cpu += stat->reaped_children_cpu;

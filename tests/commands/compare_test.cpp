@@ -92,6 +92,25 @@ TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {
     EXPECT_THAT(strict.out, HasSubstr("replies differ"));
 }
 
+TEST(Compare, MaxTimeHoldsForAServerThatNeverListensAndProgressGoesOn) {
+    const Outcome outcome = compare(Workspace{}, "faulty start-ms=600000", "faulty", "--max-time 1s");
+    EXPECT_EQ(outcome.exit, 3) << outcome;
+    EXPECT_THAT(problem(outcome.result, ProblemCode::not_measured),
+                HasSubstr("--max-time ran out while base"));
+    EXPECT_GE(std::ranges::count(outcome.err, '\n'), 4);
+}
+
+TEST(Compare, ChecksChoosesWhetherToCount) {
+    const Workspace workspace;
+    const Outcome timed =
+        compare(workspace, "costly", "costly allocations=1", "--max-time 1s --checks timing");
+    EXPECT_TRUE(timed.contrast(Metric::cpu_ns_per_request).paired) << timed;
+    EXPECT_TRUE(timed.server("head").counts.empty());
+    const Outcome refused = compare(workspace, "costly", "costly", "--checks counts");
+    EXPECT_EQ(refused.exit, 2);
+    EXPECT_THAT(refused.err, HasSubstr("--checks must be"));
+}
+
 TEST(Compare, ASideThatWorksWithoutLoadIsPausedOrTakesTurns) {
     const Workspace workspace;
     EXPECT_TRUE(plan_of(compare(workspace, "costly", "costly busy-poll", "--max-time 1s")).paused);

@@ -58,6 +58,21 @@ TEST(Ladder, MeasuresTheBundledServersAndItsResultRendersAgain) {
     }
 }
 
+TEST(Ladder, QuickGivesTheLayersWithoutTurns) {
+    const Workspace workspace;
+    const Outcome outcome = workspace.layerbench("ladder --quick" + briefly);
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    const layerbench::Run& run = outcome.result.runs.at(0);
+    EXPECT_EQ(run.layers.size(), 4U);
+    for (const ServerResult& server : run.servers) {
+        EXPECT_TRUE(server.turns.empty());
+        EXPECT_EQ(server.metrics.at(Metric::requests_per_second).method, Method::pairs);
+    }
+    EXPECT_TRUE(run.comparison("echo")->rotated && run.comparison("preformatted")->rotated);
+    EXPECT_THAT(outcome.out, HasSubstr("no turns"));
+    EXPECT_EQ(workspace.layerbench("ladder --quick --rate 100").exit, 2);
+}
+
 TEST(Ladder, RunsOnBeastsOwnExample) {
     const Workspace workspace;
     workspace.write("www/index.html", "Hello, World!");

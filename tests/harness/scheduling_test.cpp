@@ -2,65 +2,22 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <cmath>
 #include <set>
 
 #include "harness/analysis/analyse.hpp"
+#include "harness/analysis/planning.hpp"
 #include "harness/analysis/turns.hpp"
-#include "harness/measure/pair.hpp"
 #include "harness/measure/pairing.hpp"
+#include "harness/measure/rotation.hpp"
 #include "harness/measure/rounds.hpp"
 #include "harness/measure/turn.hpp"
+#include "tests/support/fake_server.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
 namespace {
-
-/// A server and its load. It is kept fully busy, and takes `cost` for each request, give or take `noise`.
-class FakeServer final : public LoadSource, public PairedServer {
-public:
-    FakeServer(Clock::time_point& now, Duration cost, double noise = 0.002)
-        : now_{now}, cost_{cost}, noise_{1, noise} {}
-
-    void warm_up(Duration time) override { run({.time = time}); }
-
-    LoadReport run(const loadgen::Burst& burst) override {
-        EXPECT_FALSE(paused);
-        const Duration time = burst.requests == 1 ? cost_ : burst.time;
-        if (on_load) on_load(time);
-        now_ += time;
-        cpu_ += time;
-        LoadReport report{
-            .requests = static_cast<std::uint64_t>(seconds(time) / seconds(cost_) * noise_(random_)),
-            .elapsed = time};
-        report.latency.record(cost_);
-        return report;
-    }
-
-    LoadSource& connect(Connections /*connections*/) override { return *this; }
-    [[nodiscard]] std::optional<Duration> settled_cpu() const override { return cpu_; }
-    [[nodiscard]] Duration cpu() const override { return cpu_; }
-    [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
-        const std::map<std::string, double>& /*since*/) const override {
-        return {};
-    }
-    [[nodiscard]] bool expects_failures() const override { return false; }
-    [[nodiscard]] bool allows_polling() const override { return true; }
-    void check_replies(const std::vector<loadgen::Reply>& /*samples*/, PairSide& /*side*/) const override {}
-    void set_paused(bool is_paused) override { paused = is_paused; }
-    void list_processes() override {}
-    void check_processes() override {}
-    void check_alive() override {}
-
-    bool paused = false;
-    std::function<void(Duration)> on_load;
-
-private:
-    Clock::time_point& now_;
-    Duration cost_;
-    Duration cpu_{0};
-    std::mt19937_64 random_{static_cast<std::uint64_t>(cost_.count())};
-    std::normal_distribution<double> noise_;
-};
 
 class Scheduling : public ::testing::Test {
 protected:
@@ -83,12 +40,14 @@ protected:
                        const Pairing& pairing) {
         const auto measure = [&](const PairPlan& plan) {
             Pair pair;
-            load_in_alternation({{Side::base, &base_load}, {Side::head, &head_for(plan)}}, plan, pair);
+            load_in_rotation({&base_load, &head_for(plan)}, plan).add_to(pair, both);
             return pair;
         };
-        const RunSamples samples{.servers = {describe(base), describe(head)},
-                                 .comparisons = {take_pairs({measure, [&] { return now; }}, base, head,
-                                                            pairing, problems, progress)}};
+        const RunSamples samples{
+            .servers = {describe(base), describe(head)},
+            .comparisons = {take_pairs(
+                {.measure = measure, .now = [&] { return now; }, .connections = 64, .may_poll = may_poll},
+                base, head, pairing, problems, progress)}};
         return analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures})
             .run.comparisons.at(0);
     }
@@ -96,6 +55,12 @@ protected:
     Comparison compare(Duration head_cost, double noise, const Pairing& pairing) {
         FakeServer base_load{now, 1000ns, noise};
         FakeServer head_load{now, head_cost, noise};
+        return compare(
+            base_load, [&](const PairPlan&) -> FakeServer& { return head_load; }, pairing);
+    }
+
+    Comparison compare(FakeServer& head_load, const Pairing& pairing) {
+        FakeServer base_load{now, 1000ns};
         return compare(
             base_load, [&](const PairPlan&) -> FakeServer& { return head_load; }, pairing);
     }
@@ -111,6 +76,8 @@ protected:
     std::vector<Turn> second;
     std::string order;
 
+    const std::map<std::size_t, Side> both{{0, Side::base}, {1, Side::head}};
+    bool may_poll = false;
     Subject base{.name = "base"};
     Subject head{.name = "head"};
     Result result;
@@ -155,17 +122,17 @@ TEST_F(Scheduling, APairAlternatesItsSidesAndMeasuresNoLeadIn) {
     for (const bool paused : {false, true}) {
         order.clear();
         const auto log = [&](const std::string& name, const FakeServer& other) {
-            return [&, name](Duration time) {
+            return [&, name](const loadgen::Burst& burst) {
                 EXPECT_EQ(other.paused, paused);
-                order += name + std::to_string(time / 1ms) + " ";
+                order += name + std::to_string(burst.time / 1ms) + " ";
             };
         };
         a.on_load = log("a", b);
         b.on_load = log("b", a);
         Pair pair;
-        load_in_alternation({{Side::base, &a}, {Side::head, &b}},
-                            {.slices = 2, .unloaded_slice_ms = 3, .unloaded_slices = 2, .paused = paused},
-                            pair);
+        load_in_rotation({&a, &b},
+                         {.slices = 2, .unloaded_slice_ms = 3, .unloaded_slices = 2, .paused = paused})
+            .add_to(pair, both);
         EXPECT_EQ(order, "a40 b40 a5 a20 b5 b20 b5 b20 a5 a20 a0 b0 a3 b3 b3 a3 ");
         for (const Slice& slice : pair.slices) {
             EXPECT_EQ(slice.cpu_ns, 20e6);
@@ -182,7 +149,10 @@ TEST_F(Scheduling, PairsStopAtTheFirstCheckpointThatSettlesTheVerdict) {
          {std::pair{1200ns, Verdict::worse}, {1001ns, Verdict::same}, {800ns, Verdict::better}}) {
         const Comparison comparison = compare(cost, 0.002, {60s, 0, Voting{}});
         EXPECT_EQ(comparison.verdict, verdict);
-        EXPECT_EQ(comparison.pairs.size(), 10U);
+        // Only `worse` can stand before there has been enough load to meet a rare cost.
+        EXPECT_EQ(comparison.pairs.size(), verdict == Verdict::worse ? 10U : comparison.pairs_for_rare_costs);
+        EXPECT_GE(load_ms(comparison.plan.value()) * static_cast<double>(comparison.pairs_for_rare_costs),
+                  3000);
     }
 }
 
@@ -220,6 +190,86 @@ TEST_F(Scheduling, ServersThatCannotRunTogetherTakeTurns) {
     EXPECT_TRUE(comparison.plan.value().alone);
     EXPECT_TRUE(comparison.long_pairs.empty());
     EXPECT_EQ(comparison.verdict, Verdict::worse);
+}
+
+/// With a CPU for the generator to poll on.
+class InVolleys : public Scheduling {
+protected:
+    InVolleys() { may_poll = true; }
+
+    static PairedRatio cpu_of(const Comparison& comparison) {
+        return comparison.metrics.at(Metric::cpu_ns_per_request).paired.value();
+    }
+
+    const Pairing usual{60s, usual_long_pairs, Voting{}};
+};
+
+TEST_F(InVolleys, EachRunFollowsAnotherServersAndAnyTwoServersMakeAPair) {
+    std::array servers{FakeServer{now, 1000ns, 0}, FakeServer{now, 1500ns, 0}, FakeServer{now, 2000ns, 0}};
+    std::vector<PairedServer*> all;
+    for (FakeServer& server : servers) {
+        server.on_load = [&, name = static_cast<char>('a' + all.size())](const loadgen::Burst& burst) {
+            EXPECT_TRUE(burst.spin || burst.requests == 1);
+            if (burst.volleys > 0) order += name;
+        };
+        all.push_back(&server);
+    }
+    const Rotation seen =
+        load_in_rotation(all, {.slices = 2, .polls = true, .volleys_ms = 5, .volleys_per_run = 2});
+    EXPECT_EQ(order, "aabbccaabbcc");
+    Pair pair;
+    seen.add_to(pair, {{2, Side::base}, {1, Side::head}});
+    EXPECT_NEAR(std::exp(ratios_of(pair).volleys.value().typical), 0.75, 1e-5);
+    EXPECT_NEAR(std::exp(ratios_of(pair)[Metric::cpu_ns_per_request].value().typical), 0.75, 1e-3);
+}
+
+TEST_F(InVolleys, VolleysGiveTheRatioWhereSustainedLoadBearsThemOut) {
+    for (const auto& [cost, verdict] :
+         {std::pair{1040ns, Verdict::worse}, {1001ns, Verdict::same}, {960ns, Verdict::better}}) {
+        now = {};
+        FakeServer head_load{now, cost};
+        const Comparison comparison = compare(head_load, usual);
+        EXPECT_EQ(comparison.verdict, verdict);
+        EXPECT_TRUE(cpu_of(comparison).is_from_volleys());
+        EXPECT_NEAR(cpu_of(comparison).value, in_ns(cost) / 1000, 0.001);
+        EXPECT_LT(spent(), verdict == Verdict::worse ? 5s : 8s);
+    }
+    EXPECT_TRUE(result.problems.empty());
+}
+
+TEST_F(InVolleys, SustainedLoadDecidesWhereItDisagreesAndTheResultSaysSo) {
+    // The first gains only in volleys. The second's volleys are right on the whole, but only by chance: the
+    // first of each run misses the cache, and the rest do not.
+    const std::vector<std::function<double(unsigned)>> factors{
+        [](unsigned) { return 0.85; }, [](unsigned nth) { return nth % 4 == 0 ? 1.15 : 0.95; }};
+    for (const auto& factor : factors) {
+        result.problems.clear();
+        FakeServer head_load{now, 1100ns};
+        head_load.volley_factor = factor;
+        const Comparison comparison = compare(head_load, usual);
+        EXPECT_EQ(comparison.verdict, Verdict::worse);
+        EXPECT_FALSE(cpu_of(comparison).is_from_volleys());
+        EXPECT_NEAR(cpu_of(comparison).value, 1.1, 0.005);
+        const bool marked =
+            cpu_of(comparison).overrules_volleys() || !problem(result, ProblemCode::overruled).empty();
+        EXPECT_TRUE(marked);
+    }
+}
+
+TEST_F(InVolleys, AServerThatDoesNotGoBackToSleepIsMeasuredInSlices) {
+    FakeServer head_load{now, 1100ns};
+    head_load.stays_awake = true;
+    const Comparison comparison = compare(head_load, usual);
+    EXPECT_EQ(comparison.plan.value().volleys_ms, 0);
+    EXPECT_EQ(comparison.verdict, Verdict::worse);
+}
+
+TEST_F(InVolleys, SoIsOneThatPollsOrIsSlowOrHasMoreWorkingThreadsThanCpus) {
+    for (const Traits& traits :
+         {Traits{.busy_polls = true}, Traits{.loaded_latency = 50ms}, Traits{.working_threads = 2}}) {
+        head.traits = traits;
+        EXPECT_EQ(compare(1200ns, 0.002, usual).plan.value().volleys_ms, 0);
+    }
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "harness/analysis/counts.hpp"
+#include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
 #include "harness/analysis/simulation.hpp"
 #include "tests/support/paths.hpp"

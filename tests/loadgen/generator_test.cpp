@@ -35,6 +35,18 @@ TEST(Generator, SendsAnExactNumberOfRequestsEachWithItsOwnNumber) {
     EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), 101 + 1);  // And the Host line.
 }
 
+TEST(Generator, AVolleyFillsEachConnectionOnceEvenIfItMustBeOpenedAgain) {
+    const Tally tally = load("", {.connections = 5, .pipeline = 2}, {.volleys = 3, .spin = true});
+    EXPECT_EQ(tally.requests, 30);
+    EXPECT_EQ(tally.served_connections, 5);
+    EXPECT_EQ(load("close-every=1", {.connections = 4}, {.volleys = 2, .spin = true}).requests, 8);
+}
+
+TEST(Generator, PollingForASlowReplyDoesNotCountAsWork) {
+    const Tally tally = load("slow-every=1 slow-ms=300", {}, {.volleys = 1, .spin = true});
+    EXPECT_LT(tally.cpu, tally.elapsed / 4);
+}
+
 TEST(Generator, TakesEveryKindOfHealthyReply) {
     for (const std::string kind : {"chunked", "until-close", "interim", "close-every=3", "drop-every=3"}) {
         for (const unsigned pipeline : {1U, 2U}) {

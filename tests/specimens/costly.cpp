@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 #include "tests/specimens/specimen.hpp"
@@ -132,6 +133,19 @@ void run_periodic_job(const Arguments& arguments) {
     }
 }
 
+/// With `alone=N`, serves nothing, and prints the nanoseconds that the costs take: the median of N thousands.
+void time_alone(const Arguments& arguments) {
+    Costs costs{arguments};
+    std::vector<std::chrono::nanoseconds> times(arguments["alone"]);
+    for (auto& time : times) {
+        const auto start = std::chrono::steady_clock::now();
+        for (int i = 0; i < 1000; ++i) costs.pay();
+        time = std::chrono::steady_clock::now() - start;
+    }
+    std::sort(times.begin(), times.end());
+    std::printf("%ld\n", times[times.size() / 2].count() / 1000);
+}
+
 void serve(const Arguments& arguments, int listener) {
     Costs costs{arguments};
     Stopwatch stopwatch{arguments.text("timed")};
@@ -184,6 +198,10 @@ void serve(const Arguments& arguments, int listener) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     const specimen::Arguments arguments{argc, argv};
+    if (arguments["alone"] > 0) {
+        specimen::time_alone(arguments);
+        return 0;
+    }
     if (arguments["job-period-ms"] > 0) std::thread{specimen::run_periodic_job, arguments}.detach();
     specimen::serve(arguments, specimen::listen_on_loopback(arguments));
 }

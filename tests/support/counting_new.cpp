@@ -17,7 +17,9 @@ layerbench::testing::Allocated layerbench::testing::allocated() {
 #include <sanitizer/allocator_interface.h>
 
 const int hooked = __sanitizer_install_malloc_and_free_hooks(
-    [](const volatile void*, std::size_t bytes) { so_far = {so_far.blocks + 1, so_far.bytes + bytes}; },
+    [](const volatile void*, std::size_t bytes) {
+        so_far = {so_far.blocks + 1, so_far.bytes + bytes};
+    },
     [](const volatile void*) {});
 
 #else

@@ -1,0 +1,172 @@
+#include "harness/analysis/ratios.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/statistics.hpp"
+
+namespace layerbench {
+namespace {
+
+struct SideTotals {
+    double requests = 0;
+    double wall_ns = 0;
+    double client_bound_ns = 0;
+    std::optional<double> cpu_ns = 0;
+
+    void add(std::uint64_t more_requests, std::optional<double> more_cpu_ns) {
+        requests += static_cast<double>(more_requests);
+        cpu_ns = cpu_ns && more_cpu_ns ? std::optional{*cpu_ns + *more_cpu_ns} : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<double> value(Metric metric) const {
+        if (requests == 0) return std::nullopt;
+        if (metric == Metric::requests_per_second) return requests / wall_ns * 1e9;
+        return cpu_ns ? std::optional{*cpu_ns / requests} : std::nullopt;
+    }
+};
+
+SideTotals totals_of(std::span<const Slice> slices, Side side) {
+    SideTotals totals;
+    for (const Slice& slice : slices) {
+        if (slice.side != side) continue;
+        totals.add(slice.requests, slice.cpu_ns);
+        totals.wall_ns += slice.wall_ns;
+        if (slice.client_bound) totals.client_bound_ns += slice.wall_ns;
+    }
+    return totals;
+}
+
+bool is_from_slices(Metric metric) {
+    return metric == Metric::cpu_ns_per_request || metric == Metric::requests_per_second;
+}
+
+std::optional<double> value_in(const Pair& pair, Side side, Metric metric) {
+    if (is_from_slices(metric)) return totals_of(pair.slices, side).value(metric);
+    const PairSide& own = side == Side::base ? pair.base : pair.head;
+    if (metric == Metric::unloaded_latency_p50_us) return own.unloaded_p50_us;
+    if (metric == Metric::latency_p50_us) return own.p50_us;
+    if (metric == Metric::latency_p99_us) return own.p99_us;
+    return reading_of(own.readings, metric);
+}
+
+std::optional<double> log_ratio(std::optional<double> head, std::optional<double> base) {
+    return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
+}
+
+std::optional<double> cpu_per_request_in(std::span<const Volleys> spells, Side side) {
+    SideTotals totals;
+    for (const Volleys& spell : spells) {
+        if (spell.side == side) totals.add(spell.requests, spell.cpu_ns);
+    }
+    return totals.value(Metric::cpu_ns_per_request);
+}
+
+std::optional<double> cpu_over_all_load(std::span<const Slice> slices, std::span<const Volleys> spells,
+                                        Side side) {
+    SideTotals totals = totals_of(slices, side);
+    for (const Slice& slice : slices) {
+        if (slice.side == side) totals.add(slice.lead_in_requests, slice.lead_in_cpu_ns);
+    }
+    for (const Volleys& spell : spells) {
+        if (spell.side == side) totals.add(spell.requests, spell.cpu_ns);
+    }
+    return totals.value(Metric::cpu_ns_per_request);
+}
+
+/// Each of head's volleys is held against the one at the same place in base's neighbouring run.
+std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
+    std::vector<double> all;
+    std::vector<double> first;
+    std::vector<double> last;
+    for (std::size_t i = 0; i + 1 < spells.size(); i += 2) {
+        const bool base_leads = spells[i].side == Side::base;
+        const auto& base = spells[base_leads ? i : i + 1].runs_cpu_ns;
+        const auto& head = spells[base_leads ? i + 1 : i].runs_cpu_ns;
+        for (std::size_t run = 0; run < std::min(base.size(), head.size()); ++run) {
+            const std::size_t length = std::min(base[run].size(), head[run].size());
+            for (std::size_t place = 0; place < length; ++place) {
+                const auto log = log_ratio(head[run][place], base[run][place]);
+                if (!log) continue;
+                all.push_back(*log);
+                if (place == 0) first.push_back(*log);
+                if (place + 1 == length) last.push_back(*log);
+            }
+        }
+    }
+    const auto total =
+        log_ratio(cpu_per_request_in(spells, Side::head), cpu_per_request_in(spells, Side::base));
+    if (!total || first.empty() || last.empty()) return std::nullopt;
+    return VolleyRatio{{median(all), *total}, median(first) - median(last)};
+}
+
+}  // namespace
+
+PairRatios ratios_of(std::span<const Slice> slices, std::span<const Volleys> volleys) {
+    const SideTotals base = totals_of(slices, Side::base);
+    const SideTotals head = totals_of(slices, Side::head);
+    PairRatios ratios{.base_client_bound = base.client_bound_ns > base.wall_ns / 2,
+                      .head_client_bound = head.client_bound_ns > head.wall_ns / 2,
+                      .volleys = volley_ratio(volleys),
+                      .all_cpu = log_ratio(cpu_over_all_load(slices, volleys, Side::head),
+                                           cpu_over_all_load(slices, volleys, Side::base))};
+    for (const Metric metric : {Metric::cpu_ns_per_request, Metric::requests_per_second}) {
+        const auto total = log_ratio(head.value(metric), base.value(metric));
+        std::vector<double> steps;
+        for (std::size_t i = 0; i + 1 < slices.size(); i += 2) {
+            const auto value = [&](Side side) { return totals_of(slices.subspan(i, 2), side).value(metric); };
+            if (const auto step = log_ratio(value(Side::head), value(Side::base))) steps.push_back(*step);
+        }
+        if (total && !steps.empty()) ratios[metric] = LogRatio{median(steps), *total};
+    }
+    return ratios;
+}
+
+PairRatios ratios_of(const Pair& pair) {
+    PairRatios ratios = ratios_of(pair.slices, pair.volleys);
+    for (const Metric metric : paired_metrics()) {
+        if (is_from_slices(metric)) continue;
+        const auto log = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
+        if (log) ratios[metric] = LogRatio{*log, *log};
+    }
+    return ratios;
+}
+
+std::vector<PairRatios> ratios_of(const std::vector<Pair>& pairs) {
+    std::vector<PairRatios> ratios;
+    ratios.reserve(pairs.size());
+    for (const Pair& pair : pairs) ratios.push_back(ratios_of(pair));
+    return ratios;
+}
+
+std::vector<double> values_of(const std::vector<Pair>& pairs, Side side, Metric metric) {
+    std::vector<double> values;
+    for (const Pair& pair : pairs) {
+        if (const auto value = value_in(pair, side, metric)) values.push_back(*value);
+    }
+    return values;
+}
+
+std::vector<double> cpu_in_volleys(const std::vector<Pair>& pairs, Side side) {
+    std::vector<double> values;
+    for (const Pair& pair : pairs) {
+        if (const auto value = cpu_per_request_in(pair.volleys, side)) values.push_back(*value);
+    }
+    return values;
+}
+
+std::map<std::string, double> dependency_cpu_per_request(const std::vector<Pair>& pairs, Side side) {
+    std::map<std::string, double> cpu;
+    double requests = 0;
+    for (const Pair& pair : pairs) {
+        for (const Slice& slice : pair.slices) {
+            if (slice.side != side) continue;
+            requests += static_cast<double>(slice.requests);
+            for (const auto& [name, ns] : slice.dependency_cpu_ns) cpu[name] += ns;
+        }
+    }
+    for (auto& [name, ns] : cpu) ns /= requests;
+    return cpu;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,46 @@
+// Reading a server's CPU clock, and keeping to a deadline.
+
+#include <gmock/gmock.h>
+
+#include "harness/system/cpu_meter.hpp"
+#include "harness/system/interrupt.hpp"
+#include "tests/support/running_server.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+TEST(CpuMeter, CoversEveryProcessOfATreeOnceAllSleep) {
+    const RunningServer server{specimen("faulty workers=2")};
+    ask(server.endpoint, get("/"));
+    const ProcessTree tree = ProcessTree::below(server.process.supervisor());
+    ASSERT_TRUE(eventually([&] { return tree.processes().size() >= 3; }));
+    const CpuMeter meter{tree};
+    const Duration settled = tree.settle(30s).cpu;
+    const Duration metered = meter.read_when_asleep(30s).value();
+    for (int i = 0; i < 20; ++i) ask(server.endpoint, get("/"));
+    const Duration used = meter.read_when_asleep(30s).value() - metered;
+    EXPECT_GT(used, 0s);
+    EXPECT_NEAR(in_ms(used), in_ms(tree.settle(30s).cpu - settled), in_ms(used) / 4);
+}
+
+TEST(CpuMeter, GivesNothingWhileAThreadRunsOrOnceAProcessHasEnded) {
+    const RunningServer polling{specimen("costly busy-poll")};
+    ask(polling.endpoint, get("/"));
+    EXPECT_FALSE(CpuMeter{ProcessTree::below(polling.process.supervisor())}.read_when_asleep(20ms));
+
+    RunningServer server{specimen("costly")};
+    const CpuMeter meter{ProcessTree::below(server.process.supervisor())};
+    EXPECT_TRUE(meter.read_when_asleep(30s));
+    server.process.stop();
+    EXPECT_FALSE(meter.read_when_asleep(20ms));
+}
+
+TEST(Deadline, UnwindsWorkThatOverrunsAndLeavesLaterWorkAlone) {
+    EXPECT_FALSE(run_until(Clock::now() + 20ms, [] { pause_for(100s); }));
+    EXPECT_TRUE(run_until(Clock::now() + 100s, [] { pause_for(1ms); }));
+    EXPECT_FALSE(run_until(Clock::now(), [] { ADD_FAILURE() << "began after its deadline"; }));
+    EXPECT_NO_THROW(pause_for(1ms));
+}
+
+}  // namespace
+}  // namespace layerbench::testing
