@@ -16,7 +16,7 @@ measure() {
 # show NAME FILTER: one line from a result, by a jq filter that gives an array.
 show() {
     printf '%-22s %s\n' "$1" "$(jq -r '
-        def change: if . == null then "?" else ((. - 1) * 1000 | round) / 10 | "\(if . > 0 then "+" else "" end)\(.)%" end;
+        def change: if . == null then "?" else ((. - 1) * 10000 | round) / 100 + 0 | "\(if . > 0 then "+" else "" end)\(.)%" end;
         '"$2"' | map(tostring) | join("  ")' "$results/$1.json")"
 }
 

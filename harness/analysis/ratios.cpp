@@ -97,7 +97,7 @@ std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
     const auto total =
         log_ratio(cpu_per_request_in(spells, Side::head), cpu_per_request_in(spells, Side::base));
     if (!total || first.empty() || last.empty()) return std::nullopt;
-    return VolleyRatio{{median(all), *total}, median(first) - median(last)};
+    return VolleyRatio{{mean_of_middle(all), *total}, mean_of_middle(first) - mean_of_middle(last)};
 }
 
 }  // namespace

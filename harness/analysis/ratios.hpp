@@ -13,8 +13,8 @@ namespace layerbench {
 
 /// The logarithm of head ÷ base in one timing of one pair, read in two ways.
 struct LogRatio {
-    /// The median over neighbouring slices or volleys. A shared host changes speed abruptly, and that spoils
-    /// only the two that it falls between.
+    /// Over neighbouring slices, their median, and over neighbouring volleys, their mean without the
+    /// extremes. A shared host changes speed abruptly, and that spoils only the two that it falls between.
     double typical = 0;
 
     /// Of the pair's totals. Noisier, but it sees a cost that falls in few slices or volleys.

@@ -49,6 +49,11 @@ Estimate trimmed_mean(std::vector<double> values) {
     return mean_without_ends(std::move(values), cut);
 }
 
+double mean_of_middle(std::vector<double> values) {
+    const std::size_t cut = (values.size() + 5) / 10;
+    return mean_without_ends(std::move(values), cut).centre;
+}
+
 Estimate plain_mean(std::vector<double> values) {
     return mean_without_ends(std::move(values), 0);
 }

@@ -23,6 +23,9 @@ struct Estimate {
 /// values are not trimmed, for that would leave too few. `values` must not be empty.
 Estimate trimmed_mean(std::vector<double> values);
 
+/// The mean without the highest and the lowest tenth. `values` must not be empty.
+double mean_of_middle(std::vector<double> values);
+
 /// The ordinary mean. `values` must not be empty.
 Estimate plain_mean(std::vector<double> values);
 

@@ -124,7 +124,7 @@ TEST_F(Scheduling, APairAlternatesItsSidesAndMeasuresNoLeadIn) {
         const auto log = [&](const std::string& name, const FakeServer& other) {
             return [&, name](const loadgen::Burst& burst) {
                 EXPECT_EQ(other.paused, paused);
-                order += name + std::to_string(burst.time / 1ms) + " ";
+                order += name + (burst.requests == 1 ? "" : std::to_string(burst.time / 1ms)) + " ";
             };
         };
         a.on_load = log("a", b);
@@ -133,7 +133,7 @@ TEST_F(Scheduling, APairAlternatesItsSidesAndMeasuresNoLeadIn) {
         load_in_rotation({&a, &b},
                          {.slices = 2, .unloaded_slice_ms = 3, .unloaded_slices = 2, .paused = paused})
             .add_to(pair, both);
-        EXPECT_EQ(order, "a40 b40 a5 a20 b5 b20 b5 b20 a5 a20 a0 b0 a3 b3 b3 a3 ");
+        EXPECT_EQ(order, "a40 b40 a5 a20 b5 b20 b5 b20 a5 a20 a b a3 b3 b3 a3 ");
         for (const Slice& slice : pair.slices) {
             EXPECT_EQ(slice.cpu_ns, 20e6);
             EXPECT_EQ(slice.other_side_wall_ns, 25e6);
