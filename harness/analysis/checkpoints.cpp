@@ -62,8 +62,8 @@ double pocock_boundary(const std::vector<std::size_t>& at, double alpha) {
 }
 
 Checkpoints plan_checkpoints(std::size_t expected_pairs, double alpha, std::size_t wanted) {
-    // Where pairs are cheap, a checkpoint at fewer than ten would widen the rest for next to no chance.
-    Checkpoints checkpoints{.at = {expected_pairs < 30 ? std::size_t{5} : std::size_t{10}}};
+    // Where pairs are cheap, a checkpoint at fewer than eight would widen the rest for next to no chance.
+    Checkpoints checkpoints{.at = {expected_pairs < 30 ? std::size_t{5} : std::size_t{8}}};
     while (checkpoints.at.back() < expected_pairs + expected_pairs / 2) {
         const std::size_t last = checkpoints.at.back();
         const auto next = static_cast<std::size_t>(std::ceil(static_cast<double>(last) * checkpoint_growth));

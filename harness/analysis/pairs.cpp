@@ -18,15 +18,15 @@ Ratio ratio_from_logs(const Estimate& mean, double z) {
     return ratio;
 }
 
-Ratio ratio_with_interval(std::vector<double> logs, double z) {
-    return ratio_from_logs(trimmed_mean(std::move(logs)), z);
+Ratio ratio_with_interval(std::vector<double> logs, double z, Trim trim = Trim::fifth) {
+    return ratio_from_logs(trimmed_mean(std::move(logs), trim), z);
 }
 
 bool excludes_one(const Ratio& ratio) {
     return ratio.interval && (ratio.interval->low > 1 || ratio.interval->high < 1);
 }
 
-PairedRatio ratio_of(const std::vector<LogRatio>& logs, double z) {
+PairedRatio ratio_of(const std::vector<LogRatio>& logs, double z, Trim trim = Trim::fifth) {
     std::vector<double> typical;
     std::vector<double> totals;
     std::vector<double> gaps;
@@ -37,7 +37,7 @@ PairedRatio ratio_of(const std::vector<LogRatio>& logs, double z) {
     }
     const Ratio by_totals = ratio_with_interval(totals, z);
     if (typical == totals || excludes_one(ratio_with_interval(gaps, z))) return {by_totals};
-    return {ratio_with_interval(typical, z), by_totals};
+    return {ratio_with_interval(typical, z, trim), by_totals};
 }
 
 Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, double z) {
@@ -71,7 +71,8 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
         cache_gaps.push_back(pair.volleys->cold_less_warm);
     }
     if (logs.empty()) return sustained;
-    const PairedRatio volleys = ratio_of(logs, z);
+    // A pair holds so many volleys that its own ratio is seldom wild.
+    const PairedRatio volleys = ratio_of(logs, z, Trim::tenth);
     const double size = std::abs(std::log(volleys.value));
     const double least = std::clamp(margin, 0.01, 0.02);
     // A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small.

@@ -97,7 +97,10 @@ std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
     const auto total =
         log_ratio(cpu_per_request_in(spells, Side::head), cpu_per_request_in(spells, Side::base));
     if (!total || first.empty() || last.empty()) return std::nullopt;
-    return VolleyRatio{{mean_of_middle(all), *total}, mean_of_middle(first) - mean_of_middle(last)};
+    const auto usual = [](const std::vector<double>& logs) {
+        return logs.size() < 10 ? median(logs) : trimmed_mean(logs, Trim::tenth).centre;
+    };
+    return VolleyRatio{{usual(all), *total}, usual(first) - usual(last)};
 }
 
 }  // namespace

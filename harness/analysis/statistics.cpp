@@ -44,14 +44,9 @@ std::optional<double> Estimate::half_width(double z) const {
     return standard_error * math::quantile(math::complement(student, tail));
 }
 
-Estimate trimmed_mean(std::vector<double> values) {
-    const std::size_t cut = values.size() < 10 ? 0 : values.size() / 5;
+Estimate trimmed_mean(std::vector<double> values, Trim trim) {
+    const std::size_t cut = values.size() < 10 ? 0 : values.size() / static_cast<std::size_t>(trim);
     return mean_without_ends(std::move(values), cut);
-}
-
-double mean_of_middle(std::vector<double> values) {
-    const std::size_t cut = (values.size() + 5) / 10;
-    return mean_without_ends(std::move(values), cut).centre;
 }
 
 Estimate plain_mean(std::vector<double> values) {

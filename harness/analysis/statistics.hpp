@@ -19,12 +19,12 @@ struct Estimate {
     [[nodiscard]] std::optional<double> half_width(double z) const;
 };
 
-/// The 20% trimmed mean, with Tukey and McLaughlin's winsorized standard error. Fewer than ten
-/// values are not trimmed, for that would leave too few. `values` must not be empty.
-Estimate trimmed_mean(std::vector<double> values);
+/// How much is left out at each end: one value in this many.
+enum class Trim : std::size_t { fifth = 5, tenth = 10 };
 
-/// The mean without the highest and the lowest tenth. `values` must not be empty.
-double mean_of_middle(std::vector<double> values);
+/// The trimmed mean, with Tukey and McLaughlin's winsorized standard error. Fewer than ten
+/// values are not trimmed, for that would leave too few. `values` must not be empty.
+Estimate trimmed_mean(std::vector<double> values, Trim trim = Trim::fifth);
 
 /// The ordinary mean. `values` must not be empty.
 Estimate plain_mean(std::vector<double> values);

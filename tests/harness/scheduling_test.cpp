@@ -150,7 +150,7 @@ TEST_F(Scheduling, PairsStopAtTheFirstCheckpointThatSettlesTheVerdict) {
         const Comparison comparison = compare(cost, 0.002, {60s, 0, Voting{}});
         EXPECT_EQ(comparison.verdict, verdict);
         // Only `worse` can stand before there has been enough load to meet a rare cost.
-        EXPECT_EQ(comparison.pairs.size(), verdict == Verdict::worse ? 10U : comparison.pairs_for_rare_costs);
+        EXPECT_EQ(comparison.pairs.size(), verdict == Verdict::worse ? 8U : comparison.pairs_for_rare_costs);
         EXPECT_GE(load_ms(comparison.plan.value()) * static_cast<double>(comparison.pairs_for_rare_costs),
                   3000);
     }
