@@ -45,7 +45,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
     for (Comparison& comparison : run.comparisons) {
         compare_servers(run, comparison);
-        note_overruled_volleys(comparison, problems);
+        note_doubts_about_cpu(comparison, problems);
     }
 
     switch (rule.question) {

@@ -49,6 +49,17 @@ void set_aside_as_not_comparable(Check& check, const std::string& change, std::v
                                 check.metric->label, change, ceiling_name())});
 }
 
+std::string why_unsettled(const PairedRatio& ratio, double limit) {
+    if (!ratio.interval || ratio.interval->high > limit)
+        return "the interval straddles the budget; a longer --max-time would narrow it";
+    if (ratio.readings && ratio.readings->sustained.value > limit * (1 + default_margin)) {
+        return fmt::format("it is within the budget in volleys, but {:+.1f}% under sustained load; a longer --max-time would tell whether that is chance",
+                           (ratio.readings->sustained.value - 1) * 100);
+    }
+    return fmt::format("its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a longer --max-time would narrow them",
+                       (ratio.untrimmed.value().value - 1) * 100);
+}
+
 }  // namespace
 
 Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, double ceiling) {
@@ -117,12 +128,7 @@ Check check_timing(const Budget& budget, Metric metric, const Contrast& against_
                    : verdict == Verdict::same ? CheckStatus::within
                                               : CheckStatus::inconclusive;
     if (check.status != CheckStatus::inconclusive) return check;
-    check.reason = check.high && *check.high <= budget.amount
-                       ? fmt::format(
-                             "its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a "
-                             "longer --max-time would narrow them",
-                             (against_ceiling.paired->untrimmed->value - 1) * 100)
-                       : "the interval straddles the budget; a longer --max-time would narrow it";
+    check.reason = why_unsettled(*against_ceiling.paired, budget.amount);
     return check;
 }
 

@@ -15,7 +15,8 @@ Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult&
 /// Gives each server of the run's comparisons its own timings. All the comparisons share one base.
 void add_figures_from_pairs(Run& run);
 
-void note_overruled_volleys(const Comparison& comparison, std::vector<Problem>& problems);
+/// Where other readings of CPU per request disagree with the one that is given, or there was little load.
+void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& problems);
 
 /// For the rungs whose req/s comes from pairs, since they took no turns.
 void note_limited_rungs(const Run& run, std::vector<Problem>& problems);

@@ -57,8 +57,7 @@ VolleyCheck check_gaps(std::vector<double> gaps, double tolerance) {
 
 /// Volleys are steadier than slices, but misjudge the cache, and may hide contention. Either shows as a gap:
 /// between volleys and slices, or between a run's first volley and its last.
-PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z,
-                          double margin) {
+PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z, double margin, Overruling overruling) {
     const PairedRatio& sustained = by_slices.at(Metric::cpu_ns_per_request).paired.value();
     std::vector<LogRatio> logs;
     std::vector<double> load_gaps;
@@ -80,6 +79,7 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
     VolleyCheck check = check_gaps(load_gaps, least + share * size);
     if (check_gaps(cache_gaps, 2 * least + 0.2 * size) == VolleyCheck::overruled)
         check = VolleyCheck::overruled;
+    if (check == VolleyCheck::overruled && overruling == Overruling::never) check = VolleyCheck::unsure;
     PairedRatio chosen = check == VolleyCheck::overruled ? sustained : volleys;
     chosen.readings = {volleys, sustained, check};
     return chosen;
@@ -87,7 +87,7 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
 
 }  // namespace
 
-Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin) {
+Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin, Overruling overruling) {
     if (!z) z = two_sided_z(0.01);
     Contrasts contrasts;
     for (const Metric metric : paired_metrics()) contrasts[metric] = estimate_one(pairs, metric, *z);
@@ -95,7 +95,7 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
         pairs, [](const PairRatios& pair) { return pair.base_client_bound || pair.head_client_bound; });
     contrasts[Metric::requests_per_second].client_bound = limited * 2 > std::ssize(pairs);
     if (auto& cpu = contrasts[Metric::cpu_ns_per_request].paired)
-        cpu = weigh_volleys(pairs, contrasts, *z, margin);
+        cpu = weigh_volleys(pairs, contrasts, *z, margin, overruling);
     return contrasts;
 }
 

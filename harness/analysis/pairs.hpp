@@ -8,11 +8,14 @@
 // What many pairs say together.
 namespace layerbench {
 
+/// Whether sustained load may replace the volleys' reading of CPU per request.
+enum class Overruling { allowed, never };
+
 /// Each timing's ratio and its interval at `z` deviations; by default a single look's, at 99%.
 /// They come from the typical ratios, unless the totals are shown to differ from those. CPU per request comes
 /// from the volleys, unless sustained load differs from them by about `margin` or more.
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z = std::nullopt,
-                   double margin = default_margin);
+                   double margin = default_margin, Overruling overruling = Overruling::allowed);
 
 /// What to say of a ratio that overrules its volleys.
 std::string why_volleys_were_overruled(const TwoReadings& readings);

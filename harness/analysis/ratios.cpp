@@ -54,12 +54,25 @@ std::optional<double> log_ratio(std::optional<double> head, std::optional<double
     return head > 0 && base > 0 ? std::optional{std::log(*head / *base)} : std::nullopt;
 }
 
+/// Within the volleys alone. A timer also runs while the other servers have theirs, and counting that would
+/// charge it several times over.
 std::optional<double> cpu_per_request_in(std::span<const Volleys> spells, Side side) {
-    SideTotals totals;
+    double requests = 0;
+    double volleys = 0;
+    double read = 0;
+    double cpu_ns = 0;
     for (const Volleys& spell : spells) {
-        if (spell.side == side) totals.add(spell.requests, spell.cpu_ns);
+        if (spell.side != side) continue;
+        requests += static_cast<double>(spell.requests);
+        for (const auto& run : spell.runs_cpu_ns) {
+            for (const std::optional<double> own : run) {
+                ++volleys;
+                read += own ? 1 : 0;
+                cpu_ns += own.value_or(0);
+            }
+        }
     }
-    return totals.value(Metric::cpu_ns_per_request);
+    return read > 0 && requests > 0 ? std::optional{cpu_ns / read * volleys / requests} : std::nullopt;
 }
 
 std::optional<double> cpu_over_all_load(std::span<const Slice> slices, std::span<const Volleys> spells,

@@ -222,6 +222,13 @@ ReplyShape::ReplyShape(const std::vector<loadgen::Fetched>& first, const ExpectS
     }
 }
 
+void ReplyShape::add_parts_of(const std::vector<loadgen::Fetched>& others) {
+    for (const auto& [name, texts] : parts_of(others, redact_)) {
+        if (texts.size() == others.size() && (with_body_ || name.starts_with(header_part)))
+            features_.insert("the " + name);
+    }
+}
+
 std::optional<std::string> ReplyShape::lacking_in(const loadgen::Reply& reply) const {
     const std::set<std::string> own = features_of(reply, with_body_, redact_);
     for (const std::string& feature : features_) {

@@ -29,6 +29,9 @@ class ReplyShape {
 public:
     ReplyShape(const std::vector<loadgen::Fetched>& first, const ExpectSpec& expect, Redact redact);
 
+    /// Adds the headers and JSON members that all of another server's first replies have.
+    void add_parts_of(const std::vector<loadgen::Fetched>& others);
+
     /// Something of the shape that a later reply lacks, such as "the header etag".
     [[nodiscard]] std::optional<std::string> lacking_in(const loadgen::Reply& reply) const;
 

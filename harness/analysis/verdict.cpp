@@ -161,7 +161,9 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
         if (!totals_allow(vote, metric, contrast) || !untrimmed_allow(vote, metric, contrast) ||
             !sustained_allows(vote, metric, contrast))
             vote = Verdict::inconclusive;
-        if (contrast.client_bound && !survives_client_bound(vote, pairs)) continue;
+        const auto b = badness_of(metric, contrast);
+        const bool looks_worse = vote == Verdict::inconclusive && b && b->estimate > b->margin;
+        if (contrast.client_bound && !survives_client_bound(looks_worse ? Verdict::worse : vote, pairs)) continue;
         contrast.verdict = vote;
         votes.push_back(vote);
     }

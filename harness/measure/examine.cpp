@@ -62,12 +62,26 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
+/// A thread's CPU time comes in ticks, and in a large pool most threads work for less than one. So where the
+/// ticks explain under half of the time, the work is taken to be spread over the whole pool.
+unsigned working_threads(TreeUsage before, const TreeUsage& after, unsigned connections) {
+    unsigned working = 0;
+    Duration explained{0};
+    for (const auto& [thread, cpu] : after.thread_cpu) {
+        working += cpu > before.thread_cpu[thread] ? 1 : 0;
+        explained += cpu - before.thread_cpu[thread];
+    }
+    const Duration used = after.cpu - before.cpu;
+    if (used < 40ms || explained > used / 2) return working;
+    return std::max(working, std::min(connections, static_cast<unsigned>(after.thread_cpu.size())));
+}
+
 void try_full_load(Server& server, Traits& traits) {
     const unsigned connections = server.setup().profile.load.connections;
     const std::size_t processes_before = server.tree().settle(settle_limit).processes;
     BuiltinLoad load{server};
     const loadgen::Tally opening = load.tally({.time = 30ms + connections * 50us});
-    auto thread_cpu = server.tree().usage().thread_cpu;
+    const TreeUsage before_load = server.tree().usage();
     const ProbeTotals before = server.read_probes();
     const loadgen::Tally tally = load.tally({.time = 100ms + connections * 20us});
     const ProbeTotals after = server.read_probes();
@@ -89,8 +103,7 @@ void try_full_load(Server& server, Traits& traits) {
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
     traits.threads = usage.thread_cpu.size();
-    for (const auto& [thread, cpu] : usage.thread_cpu)
-        traits.working_threads += cpu > thread_cpu[thread] ? 1 : 0;
+    traits.working_threads = working_threads(before_load, usage, connections);
     if (usage.processes == 0) {
         traits.cpu_unavailable =
             "the server's processes cannot be seen: run layerbench as their user, or as root";

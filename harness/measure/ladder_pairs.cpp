@@ -5,6 +5,8 @@
 #include "harness/measure/pair.hpp"
 #include "harness/measure/pairing.hpp"
 #include "harness/model/rungs.hpp"
+#include "harness/system/cpu_meter.hpp"
+#include "harness/system/host.hpp"
 
 namespace layerbench {
 namespace {
@@ -29,6 +31,8 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
     // Pairs get time in step with turns, so that --duration and --repeats govern the whole run.
     const Duration time = launcher.setup().profile.load.duration * launcher.setup().profile.load.repeats;
 
+    const bool can_rotate = raise_descriptor_limit() >= subjects.all().size() * (launcher.setup().profile.load.connections + CpuMeter::most_threads / 2);
+
     std::map<std::string, ComparisonSamples> taken;
     // Takes head's pairs, with the others in the same rotations wherever its plan suits them.
     const auto take = [&](const Subject& head, const Pairing& pairing) {
@@ -36,7 +40,7 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
         PairSource source = PairSource::for_setup(launcher.setup());
         source.measure = [&](const PairPlan& plan) {
             std::vector<const Subject*> heads{&head};
-            if (&head != &subject || suits_controls(plan, suits_volleys(ceiling, source.server_cpus)))
+            if (can_rotate && (&head != &subject || suits_controls(plan, suits_volleys(ceiling, source.server_cpus))))
                 heads.insert(heads.end(), others.begin(), others.end());
             std::vector<Pair> pairs = measure_fresh_pairs(launcher, ceiling, heads, plan, random);
             for (std::size_t i = 1; i < heads.size(); ++i)
@@ -57,11 +61,11 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
     };
     progress.stage("the rungs in rotation");
     take(subject, {.max_time = time, .most_long_pairs = time >= 2s ? usual_long_pairs : 0U});
-    if (!taken.contains(others.back()->name)) {
+    while (!others.empty() && !taken.contains(others.back()->name)) {
         // The controls are known not to drift, and need no long pair.
         const Subject& control = *others.back();
         others.pop_back();
-        take(control, {.max_time = time * 3 / 4});
+        take(control, {.max_time = can_rotate ? time * 3 / 4 : time / 3});
     }
 
     std::vector<ComparisonSamples> comparisons;

@@ -5,7 +5,9 @@ namespace layerbench {
 RealPairedServer::RealPairedServer(Server& server)
     : server_{server},
       shape_{server.subject().traits.replies, server.setup().profile.expect,
-             [&server](std::string_view text) { return server.problems().secrets().redact(text); }} {}
+             [&server](std::string_view text) { return server.problems().secrets().redact(text); }} {
+    shape_.add_parts_of(server.subject().replies_of_base);
+}
 
 void RealPairedServer::check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const {
     for (const loadgen::Reply& reply : samples) {

@@ -69,7 +69,7 @@ public:
     [[nodiscard]] bool expects_failures() const override {
         return !server_.setup().profile.expect.failures.empty();
     }
-    [[nodiscard]] bool allows_polling() const override { return !server_.setup().cpus.overlaps(); }
+    [[nodiscard]] bool allows_polling() const override { return server_.setup().allows_polling(); }
 
     void check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const override;
 

@@ -45,6 +45,7 @@ public:
     }
 
     ComparisonSamples run() {
+        comparison_.plan = fitted_plan();
         const auto take_all = [&] { take_all_pairs(); };
         if (!pairing_.cut_off) {
             take_all();
@@ -102,8 +103,7 @@ private:
     }
 
     PairPlan choose_plan() {
-        comparison_.plan = fitted_plan();
-        if (is_exclusive(base_) && is_exclusive(head_))
+if (is_exclusive(base_) && is_exclusive(head_))
             return by_turns("only one copy of the server can run");
         if (comparison_.plan->paused) {
             problems_.note(
@@ -236,7 +236,7 @@ PairSource PairSource::for_setup(const Setup& setup) {
     return {.connections = load.connections,
             .pipeline = load.pipeline,
             .turn = load.duration,
-            .may_poll = !setup.cpus.overlaps(),
+            .may_poll = setup.allows_polling(),
             .server_cpus = setup.cpus.server.size()};
 }
 

@@ -61,12 +61,17 @@ void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool a
         return reply_difference(base.traits.replies, head.traits.replies,
                                 [&](std::string_view text) { return problems.secrets().redact(text); });
     };
-    if (!difference()) return;
-    // A port, a process id or the time of day only shows itself to vary in a second process.
-    record_replies(launcher, base);
-    record_replies(launcher, head);
-    if (const auto found = difference())
+    if (difference()) {
+        // A port, a process id or the time of day only shows itself to vary in a second process.
+        record_replies(launcher, base);
+        record_replies(launcher, head);
+    }
+    if (const auto found = difference()) {
         refuse_or_note("head's reply differs from base's: " + *found + ".", allowed_to_differ, problems);
+    } else {
+        // A part that head gave only now and then may be optional in both. The load will tell.
+        head.replies_of_base = base.traits.replies;
+    }
 }
 
 /// Failing is often cheaper than working, and a fallback looks like a success from outside.
@@ -96,7 +101,7 @@ void require_same_work_in_pairs(const ComparisonSamples& comparison, bool allowe
         require_same_service(was.failed, is.failed, allowed_to_differ, problems);
         if (is_far_more(was.changed, is.changed)) {
             refuse_or_note(
-                fmt::format("Under load, {} of head's sampled replies lacked something that its first "
+                fmt::format("Under load, {} of head's sampled replies lacked something that the first "
                             "ones had, such as {}. Of base's, {} did.",
                             format_share(is.changed.share()), is.change, format_share(was.changed.share())),
                 allowed_to_differ, problems);

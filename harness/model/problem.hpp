@@ -18,7 +18,7 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening,
                         imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
                         warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
                         workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
-                        out_of_time)
+                        out_of_time, readings_differ)
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {
@@ -51,7 +51,8 @@ public:
 /// with many causes must have the same message too.
 inline void add_problem(std::vector<Problem>& problems, Problem problem) {
     const bool has_many_causes =
-        problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work;
+        problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work ||
+ problem.code == ProblemCode::readings_differ;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&

@@ -81,11 +81,20 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
         reply_changed ? "replies differ" : "same reply", title_of(sides.base), title_of(sides.head));
 }
 
+/// Whether the interval leaves out "no change", and no other reading clearly has it the other way.
+bool is_certain(const PairedRatio& cpu) {
+    const auto opposes = [&](const Ratio& other) {
+        return (other.value > 1) != (cpu.value > 1) && other.interval &&
+               (cpu.value < other.interval->low || cpu.value > other.interval->high);
+    };
+    return cpu.interval && (cpu.interval->low > 1 || cpu.interval->high < 1) &&
+           !(cpu.untrimmed && opposes(*cpu.untrimmed)) && !(cpu.readings && opposes(cpu.readings->sustained));
+}
+
 std::string advice_when_same(const Contrast& cpu) {
-    const auto interval = cpu.interval();
-    if (!interval || !cpu.margin || (interval->low <= 1 && interval->high >= 1))
+    if (!cpu.paired || !cpu.margin || !is_certain(*cpu.paired))
         return "same. It did not help: revert, unless it has other merits.";
-    const bool cheaper = interval->high < 1;
+    const bool cheaper = cpu.paired->value < 1;
     return fmt::format(
         "same. It is certainly {}, by about {:.2g}%, but within the margin of {:g}%. {}",
         cheaper ? "cheaper" : "dearer", std::abs(*cpu.ratio() - 1) * 100, *cpu.margin * 100,

@@ -10,21 +10,21 @@
 
 namespace layerbench {
 
-Dependency::Dependency(std::string name, const DependencySpec& spec, Placeholders& shared,
+Dependency::Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared,
                        const ProblemLog& problems)
     : name_{std::move(name)}, problems_{problems} {
     if (spec.port) shared[name_ + ".port"] = std::to_string(*spec.port);
-    spec.command.empty() ? find(spec) : start(spec, shared);
+    spec.command.empty() ? find(spec) : start(spec, cpus, shared);
 }
 
-void Dependency::start(const DependencySpec& spec, Placeholders& shared) {
+void Dependency::start(const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared) {
     const std::uint16_t port = spec.port ? *spec.port : free_port();
     Placeholders values = shared;
     values["port"] = shared[name_ + ".port"] = std::to_string(port);
     values["dir"] = shared[name_ + ".dir"] = folder_.emplace().path();
     process_.emplace(Launch{.arguments = in_shell(fill_command(spec.command, values)),
                             .environment = probe_reader_.environment(),
-                            .grace = 10s});
+                            .cpus = cpus, .grace = 10s});
     tree_ = ProcessTree::below(process_->supervisor());
 
     const auto is_ready = [&] {
@@ -72,13 +72,13 @@ void Dependency::find(const DependencySpec& spec) {
     tree_ = ProcessTree::around(std::move(processes));
 }
 
-Dependencies::Dependencies(const Profile& profile, const ProblemLog& problems, const Progress& progress)
+Dependencies::Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems, const Progress& progress)
     : placeholders_{variables_of(profile)} {
     placeholders_["bundled"] = bundled_server();
     placeholders_["address"] = profile.load.listen;
     for (const auto& [name, spec] : profile.dependencies) {
         if (!spec.command.empty()) progress.detail("starting " + name);
-        all_.emplace_back(name, spec, placeholders_, problems);
+        all_.emplace_back(name, spec, cpus, placeholders_, problems);
     }
 }
 

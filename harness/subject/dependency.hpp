@@ -16,7 +16,7 @@ namespace layerbench {
 class Dependency {
 public:
     /// Returns once it is ready, having added `{NAME.port}` and `{NAME.dir}` to `shared`.
-    Dependency(std::string name, const DependencySpec& spec, Placeholders& shared,
+    Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared,
                const ProblemLog& problems);
 
     [[nodiscard]] const std::string& name() const { return name_; }
@@ -27,7 +27,7 @@ public:
     void check_alive();
 
 private:
-    void start(const DependencySpec& spec, Placeholders& shared);
+    void start(const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared);
     void find(const DependencySpec& spec);
 
     std::string name_;
@@ -41,7 +41,8 @@ private:
 /// All of a profile's dependencies.
 class Dependencies {
 public:
-    Dependencies(const Profile& profile, const ProblemLog& problems, const Progress& progress);
+    /// Those that it starts run on `cpus`.
+    Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems, const Progress& progress);
 
     /// The placeholders that every command gets: the sweep's and the dependencies'.
     [[nodiscard]] const Placeholders& placeholders() const { return placeholders_; }

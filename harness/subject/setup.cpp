@@ -92,6 +92,12 @@ Conditions conditions_of(const Profile& profile) {
     return conditions;
 }
 
+std::vector<int> Setup::dependency_cpus() const {
+    std::vector<int> spare;
+    std::ranges::set_difference(allowed_cpus(), cpus.all(), std::back_inserter(spare));
+    return spare.empty() ? cpus.server : spare;
+}
+
 Conditions Setup::conditions() const {
     Conditions placed = conditions_of(profile);
     placed.load_threads = load_threads;

@@ -40,6 +40,7 @@ struct Subject {
     Placeholders placeholders;
     loadgen::Expectation expectation;
     Traits traits;
+    std::vector<loadgen::Fetched> replies_of_base;  ///< Of the version whose work it must keep doing.
     bool may_only_fail = false;  ///< Whether it is valid for every reply to be an expected failure.
 };
 

@@ -78,6 +78,14 @@ TEST(ReplyShape, AllowsNewIdsAndNamesWhatIsGone) {
     EXPECT_EQ(lacking("anything", {{"etag", "2"}}, true), "");
 }
 
+TEST(ReplyShape, HoldsHeadToAPartThatBaseAlwaysHas) {
+    ReplyShape shape{replies({R"({"a":1,"signed":1})", R"({"a":1})"}), {}, [](std::string_view text) { return std::string{text}; }};
+    const loadgen::Reply without = replies({R"({"a":1})"})[0].reply;
+    EXPECT_EQ(shape.lacking_in(without), std::nullopt);
+    shape.add_parts_of(replies({R"({"a":1,"signed":1,"odd":1})", R"({"a":1,"signed":2})"}));
+    EXPECT_EQ(shape.lacking_in(without), "the body's /signed");
+}
+
 TEST(Expectation, LeavesRoomForGrowingIdsButNotForAnEmptyBody) {
     const auto expectation = expectation_from(replies({"{id:1}", "{id:2}"}), {});
     EXPECT_FALSE(check_reply(replies({"{id:123456789}"})[0].reply, expectation));

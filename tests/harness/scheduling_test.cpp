@@ -48,8 +48,8 @@ protected:
             .comparisons = {take_pairs(
                 {.measure = measure, .now = [&] { return now; }, .connections = 64, .may_poll = may_poll},
                 base, head, pairing, problems, progress)}};
-        return analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures})
-            .run.comparisons.at(0);
+        add_analysis(result, analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures}));
+        return result.runs.back().comparisons.at(0);
     }
 
     Comparison compare(Duration head_cost, double noise, const Pairing& pairing) {
@@ -250,10 +250,22 @@ TEST_F(InVolleys, SustainedLoadDecidesWhereItDisagreesAndTheResultSaysSo) {
         EXPECT_EQ(comparison.verdict, Verdict::worse);
         EXPECT_FALSE(cpu_of(comparison).is_from_volleys());
         EXPECT_NEAR(cpu_of(comparison).value, 1.1, 0.005);
-        const bool marked =
-            cpu_of(comparison).overrules_volleys() || !problem(result, ProblemCode::overruled).empty();
-        EXPECT_TRUE(marked);
+        EXPECT_THAT(problem(result, ProblemCode::overruled), HasSubstr("depends on the cache"));
     }
+}
+
+TEST_F(InVolleys, AVerdictOnLittleLoadSaysWhatItCouldHaveMissed) {
+    FakeServer head_load{now, 900ns};
+    EXPECT_EQ(compare(head_load, {4s, usual_long_pairs, Voting{}}).verdict, Verdict::better);
+    EXPECT_THAT(problem(result, ProblemCode::out_of_time), HasSubstr("rare, large cost"));
+}
+
+TEST_F(InVolleys, ATimerIsNotChargedForTheTimeOfTheOtherSidesVolleys) {
+    // Each of head's volleys costs 1% more, and it uses as much again between them.
+    const std::vector<Volleys> spells{
+        {.side = Side::base, .requests = 2, .cpu_ns = 2000, .runs_cpu_ns = {{1000, 1000}}},
+        {.side = Side::head, .requests = 2, .cpu_ns = 2040, .runs_cpu_ns = {{1010, 1010}}}};
+    EXPECT_NEAR(std::exp(ratios_of({}, spells).volleys.value().total), 1.01, 1e-9);
 }
 
 TEST_F(InVolleys, AServerThatDoesNotGoBackToSleepIsMeasuredInSlices) {

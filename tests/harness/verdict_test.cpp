@@ -101,6 +101,17 @@ TEST(Verdict, ARateThatTheGeneratorLimitedDoesNotVote) {
     EXPECT_EQ(judge_truth({.rate = 0.5, .base_client_bound = true}).verdict, Verdict::worse);
 }
 
+TEST(Verdict, ARateThatLooksWorseHoldsItUpThoughBaseWasLimited) {
+    std::vector<PairRatios> pairs(30, {.base_client_bound = true});
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        const double noise = static_cast<double>(i % 3) - 1;
+        const auto both = [](double log) { return LogRatio{log, log}; };
+        pairs[i][Metric::cpu_ns_per_request] = both(-0.1 + 0.001 * noise);
+        pairs[i][Metric::requests_per_second] = both(-0.15 + 0.2 * noise);
+    }
+    EXPECT_EQ(judge({}, pairs, 3.5).verdict, Verdict::inconclusive);
+}
+
 Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
     const auto server = [&](double allocated, double called) {
         return Figures{{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
