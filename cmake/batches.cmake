@@ -14,6 +14,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 function(layerbench_batch target batch)
+  if(LAYERBENCH_SANITIZE) # Nothing is measured or shipped from such a build, so a target is one batch.
+    set(batch ${target})
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${LAYERBENCH_BATCHES} UNITY_BUILD_MODE GROUP)
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${batch})
 endfunction()

@@ -8,6 +8,9 @@ layerbench_folders(layerbench_servers app)
 # of a template that several units have.
 target_sources(layerbench_servers PRIVATE options.cpp)
 set_property(SOURCE options.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+if(LAYERBENCH_SANITIZE)
+  layerbench_batch(layerbench_servers shared connection.cpp echo.cpp preformatted.cpp stock.cpp)
+endif()
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)
 target_link_libraries(layerbench_servers PUBLIC

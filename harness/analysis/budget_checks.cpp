@@ -53,11 +53,15 @@ std::string why_unsettled(const PairedRatio& ratio, double limit) {
     if (!ratio.interval || ratio.interval->high > limit)
         return "the interval straddles the budget; a longer --max-time would narrow it";
     if (ratio.readings && ratio.readings->sustained.value > limit * (1 + default_margin)) {
-        return fmt::format("it is within the budget in volleys, but {:+.1f}% under sustained load; a longer --max-time would tell whether that is chance",
-                           (ratio.readings->sustained.value - 1) * 100);
+        return fmt::format(
+            "it is within the budget in volleys, but {:+.1f}% under sustained load; a longer --max-time "
+            "would tell whether that is chance",
+            (ratio.readings->sustained.value - 1) * 100);
     }
-    return fmt::format("its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a longer --max-time would narrow them",
-                       (ratio.untrimmed.value().value - 1) * 100);
+    return fmt::format(
+        "its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a longer --max-time would "
+        "narrow them",
+        (ratio.untrimmed.value().value - 1) * 100);
 }
 
 }  // namespace

@@ -22,13 +22,18 @@ Method method_of(const ComparisonSamples& samples) {
 Judgement judge_timings(const ComparisonSamples& samples, const std::optional<Voting>& voting) {
     const std::vector<PairRatios> ratios = ratios_of(samples.pairs);
     if (voting) {
-        return judge(*voting, ratios, plan_checkpoints(samples.planned_pairs.value_or(0), voting->alpha(), samples.pairs_for_rare_costs).z);
+        return judge(
+            *voting, ratios,
+            plan_checkpoints(samples.planned_pairs.value_or(0), voting->alpha(), samples.pairs_for_rare_costs)
+                .z);
     }
     // Steps between the controls are differences, so all of them must be read in the same way.
     const bool is_control = samples.rotated && samples.head != subject_name();
-    Contrasts contrasts = estimate(ratios, std::nullopt, default_margin, is_control ? Overruling::never : Overruling::allowed);
+    Contrasts contrasts =
+        estimate(ratios, std::nullopt, default_margin, is_control ? Overruling::never : Overruling::allowed);
     if (auto& cpu = contrasts[Metric::cpu_ns_per_request].paired; cpu && !is_control)
-        cpu->untrimmed = untrimmed_cpu(ratios, cut_like(samples.long_pairs, *samples.plan), two_sided_z(0.01));
+        cpu->untrimmed =
+            untrimmed_cpu(ratios, cut_like(samples.long_pairs, *samples.plan), two_sided_z(0.01));
     return {{}, std::move(contrasts)};
 }
 
@@ -104,22 +109,25 @@ void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& p
 
     if (comparison.verdict && cpu.readings && cpu.readings->check == VolleyCheck::unsure) {
         note(ProblemCode::readings_differ,
-             fmt::format("The size of the change in CPU may depend on the cache: volleys read {:+.1f}%, and sustained load {:+.1f}%. "
+             fmt::format("The size of the change in CPU may depend on the cache: volleys read {:+.1f}%, and "
+                         "sustained load {:+.1f}%. "
                          "A longer --max-time would tell whether that is chance.",
                          percent(cpu.readings->volleys), percent(cpu.readings->sustained)));
     }
-    if (hides_rare_cost(found->second, found->second.margin.value_or(default_margin) + 0.2 * std::abs(std::log(cpu.value)))) {
+    if (hides_rare_cost(found->second, found->second.margin.value_or(default_margin) +
+                                           0.2 * std::abs(std::log(cpu.value)))) {
         note(ProblemCode::readings_differ,
-             fmt::format("With nothing left out as wild, its CPU/request is {:+.1f}% against {}'s, not {:+.1f}%. One of them has a rare, "
+             fmt::format("With nothing left out as wild, its CPU/request is {:+.1f}% against {}'s, not "
+                         "{:+.1f}%. One of them has a rare, "
                          "large cost or works between requests, or the host is very noisy.",
                          percent(*cpu.untrimmed), comparison.base, percent(cpu)));
     }
     const bool approves = comparison.verdict == Verdict::same || comparison.verdict == Verdict::better;
     if (approves && comparison.pairs.size() < comparison.pairs_for_rare_costs) {
-        note(ProblemCode::out_of_time,
-             fmt::format("There was time for {} of the {} pairs that it takes to meet a rare, large cost, such as an occasional "
-                         "flush, so one could have been missed. Raise --max-time.",
-                         comparison.pairs.size(), comparison.pairs_for_rare_costs));
+        note(ProblemCode::out_of_time, fmt::format("There was time for {} of the {} pairs that it takes to "
+                                                   "meet a rare, large cost, such as an occasional "
+                                                   "flush, so one could have been missed. Raise --max-time.",
+                                                   comparison.pairs.size(), comparison.pairs_for_rare_costs));
     }
 }
 

@@ -57,7 +57,8 @@ VolleyCheck check_gaps(std::vector<double> gaps, double tolerance) {
 
 /// Volleys are steadier than slices, but misjudge the cache, and may hide contention. Either shows as a gap:
 /// between volleys and slices, or between a run's first volley and its last.
-PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z, double margin, Overruling overruling) {
+PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z,
+                          double margin, Overruling overruling) {
     const PairedRatio& sustained = by_slices.at(Metric::cpu_ns_per_request).paired.value();
     std::vector<LogRatio> logs;
     std::vector<double> load_gaps;
@@ -87,7 +88,8 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
 
 }  // namespace
 
-Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin, Overruling overruling) {
+Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin,
+                   Overruling overruling) {
     if (!z) z = two_sided_z(0.01);
     Contrasts contrasts;
     for (const Metric metric : paired_metrics()) contrasts[metric] = estimate_one(pairs, metric, *z);

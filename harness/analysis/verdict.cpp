@@ -163,7 +163,8 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
             vote = Verdict::inconclusive;
         const auto b = badness_of(metric, contrast);
         const bool looks_worse = vote == Verdict::inconclusive && b && b->estimate > b->margin;
-        if (contrast.client_bound && !survives_client_bound(looks_worse ? Verdict::worse : vote, pairs)) continue;
+        if (contrast.client_bound && !survives_client_bound(looks_worse ? Verdict::worse : vote, pairs))
+            continue;
         contrast.verdict = vote;
         votes.push_back(vote);
     }

@@ -31,7 +31,9 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
     // Pairs get time in step with turns, so that --duration and --repeats govern the whole run.
     const Duration time = launcher.setup().profile.load.duration * launcher.setup().profile.load.repeats;
 
-    const bool can_rotate = raise_descriptor_limit() >= subjects.all().size() * (launcher.setup().profile.load.connections + CpuMeter::most_threads / 2);
+    const bool can_rotate =
+        raise_descriptor_limit() >=
+        subjects.all().size() * (launcher.setup().profile.load.connections + CpuMeter::most_threads / 2);
 
     std::map<std::string, ComparisonSamples> taken;
     // Takes head's pairs, with the others in the same rotations wherever its plan suits them.
@@ -40,7 +42,8 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
         PairSource source = PairSource::for_setup(launcher.setup());
         source.measure = [&](const PairPlan& plan) {
             std::vector<const Subject*> heads{&head};
-            if (can_rotate && (&head != &subject || suits_controls(plan, suits_volleys(ceiling, source.server_cpus))))
+            if (can_rotate &&
+                (&head != &subject || suits_controls(plan, suits_volleys(ceiling, source.server_cpus))))
                 heads.insert(heads.end(), others.begin(), others.end());
             std::vector<Pair> pairs = measure_fresh_pairs(launcher, ceiling, heads, plan, random);
             for (std::size_t i = 1; i < heads.size(); ++i)

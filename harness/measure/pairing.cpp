@@ -103,7 +103,7 @@ private:
     }
 
     PairPlan choose_plan() {
-if (is_exclusive(base_) && is_exclusive(head_))
+        if (is_exclusive(base_) && is_exclusive(head_))
             return by_turns("only one copy of the server can run");
         if (comparison_.plan->paused) {
             problems_.note(

@@ -50,9 +50,9 @@ public:
 /// Adds the problem, unless one of its code is already there for that profile, server and point. A code
 /// with many causes must have the same message too.
 inline void add_problem(std::vector<Problem>& problems, Problem problem) {
-    const bool has_many_causes =
-        problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work ||
- problem.code == ProblemCode::readings_differ;
+    const bool has_many_causes = problem.code == ProblemCode::adjusted ||
+                                 problem.code == ProblemCode::background_work ||
+                                 problem.code == ProblemCode::readings_differ;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&

@@ -10,8 +10,8 @@
 
 namespace layerbench {
 
-Dependency::Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared,
-                       const ProblemLog& problems)
+Dependency::Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus,
+                       Placeholders& shared, const ProblemLog& problems)
     : name_{std::move(name)}, problems_{problems} {
     if (spec.port) shared[name_ + ".port"] = std::to_string(*spec.port);
     spec.command.empty() ? find(spec) : start(spec, cpus, shared);
@@ -24,7 +24,8 @@ void Dependency::start(const DependencySpec& spec, const std::vector<int>& cpus,
     values["dir"] = shared[name_ + ".dir"] = folder_.emplace().path();
     process_.emplace(Launch{.arguments = in_shell(fill_command(spec.command, values)),
                             .environment = probe_reader_.environment(),
-                            .cpus = cpus, .grace = 10s});
+                            .cpus = cpus,
+                            .grace = 10s});
     tree_ = ProcessTree::below(process_->supervisor());
 
     const auto is_ready = [&] {
@@ -72,7 +73,8 @@ void Dependency::find(const DependencySpec& spec) {
     tree_ = ProcessTree::around(std::move(processes));
 }
 
-Dependencies::Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems, const Progress& progress)
+Dependencies::Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems,
+                           const Progress& progress)
     : placeholders_{variables_of(profile)} {
     placeholders_["bundled"] = bundled_server();
     placeholders_["address"] = profile.load.listen;

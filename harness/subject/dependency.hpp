@@ -16,8 +16,8 @@ namespace layerbench {
 class Dependency {
 public:
     /// Returns once it is ready, having added `{NAME.port}` and `{NAME.dir}` to `shared`.
-    Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus, Placeholders& shared,
-               const ProblemLog& problems);
+    Dependency(std::string name, const DependencySpec& spec, const std::vector<int>& cpus,
+               Placeholders& shared, const ProblemLog& problems);
 
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] Duration cpu() const { return tree_->usage().cpu; }
@@ -42,7 +42,8 @@ private:
 class Dependencies {
 public:
     /// Those that it starts run on `cpus`.
-    Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems, const Progress& progress);
+    Dependencies(const Profile& profile, const std::vector<int>& cpus, const ProblemLog& problems,
+                 const Progress& progress);
 
     /// The placeholders that every command gets: the sweep's and the dependencies'.
     [[nodiscard]] const Placeholders& placeholders() const { return placeholders_; }

@@ -3,7 +3,9 @@
 namespace layerbench {
 
 Launcher::Launcher(const Setup& setup, ProblemLog& problems, const Progress& progress)
-    : setup_{setup}, problems_{problems}, dependencies_{setup.profile, setup.dependency_cpus(), problems, progress} {
+    : setup_{setup},
+      problems_{problems},
+      dependencies_{setup.profile, setup.dependency_cpus(), problems, progress} {
     if (!setup.cpus.overlaps()) return;
     problems.note(ProblemCode::shared_cpu, {},
                   "Generator and server share a CPU, so req/s and latency measure both, and CPU per request "

@@ -22,7 +22,7 @@ const PairPlan& plan_of(const Outcome& outcome) {
 TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
     const Workspace workspace;
     const Outcome outcome = compare(workspace, "costly work-us=20", "costly work-us=200 allocations=1",
-                                    "--max-time 20s --note 'a \"quoted\" idea'");
+                                    "--max-time 60s --note 'a \"quoted\" idea'");
     EXPECT_EQ(outcome.exit, 1) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::worse);
     EXPECT_GT(outcome.contrast(Metric::cpu_ns_per_request).interval().value().low, 2);

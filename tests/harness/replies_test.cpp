@@ -79,7 +79,9 @@ TEST(ReplyShape, AllowsNewIdsAndNamesWhatIsGone) {
 }
 
 TEST(ReplyShape, HoldsHeadToAPartThatBaseAlwaysHas) {
-    ReplyShape shape{replies({R"({"a":1,"signed":1})", R"({"a":1})"}), {}, [](std::string_view text) { return std::string{text}; }};
+    ReplyShape shape{replies({R"({"a":1,"signed":1})", R"({"a":1})"}), {}, [](std::string_view text) {
+                         return std::string{text};
+                     }};
     const loadgen::Reply without = replies({R"({"a":1})"})[0].reply;
     EXPECT_EQ(shape.lacking_in(without), std::nullopt);
     shape.add_parts_of(replies({R"({"a":1,"signed":1,"odd":1})", R"({"a":1,"signed":2})"}));

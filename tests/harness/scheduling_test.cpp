@@ -48,7 +48,8 @@ protected:
             .comparisons = {take_pairs(
                 {.measure = measure, .now = [&] { return now; }, .connections = 64, .may_poll = may_poll},
                 base, head, pairing, problems, progress)}};
-        add_analysis(result, analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures}));
+        add_analysis(result,
+                     analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures}));
         return result.runs.back().comparisons.at(0);
     }
 

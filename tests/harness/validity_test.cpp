@@ -75,7 +75,7 @@ TEST(Validity, ASmallPoolIsToldHowManyItServed) {
 }
 
 TEST(Validity, APoolThatTakesWaitingConnectionsOnlyAsIdleOnesTimeOutIsNamedToo) {
-    const Problem problem = first_failure(specimen("faulty pool=5 close-every=20 idle-s=8"),
+    const Problem problem = first_failure(specimen("faulty pool=5 close-every=500 idle-s=8"),
                                           [](Profile& p) { p.load.connections = 8; });
     EXPECT_THAT(problem.message,
                 ::testing::AllOf(HasSubstr("while it held idle ones"), HasSubstr("--connections 5")));

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
 #include <random>
 
@@ -14,7 +15,7 @@ namespace layerbench::testing {
 class FakeServer final : public LoadSource, public PairedServer {
 public:
     FakeServer(Clock::time_point& now, Duration cost, double noise = 0.002)
-        : now_{now}, cost_{cost}, noise_{1, noise} {}
+        : now_{now}, cost_{cost}, noise_{1, std::max(noise, 1e-12)} {}
 
     void warm_up(Duration time) override { run({.time = time}); }
 
