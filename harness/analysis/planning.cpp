@@ -34,10 +34,11 @@ PairPlan volley_plan(const Needs& needs) {
     const double reply_ms = in_ms(needs.loaded_latency);
     PairPlan plan{.warmup_ms = 15, .lead_in_ms = 2, .slice_ms = 10, .unloaded_slice_ms = 1.5};
     fit_slices(plan, reply_ms);
-    plan.slices = plan.slice_ms > 20 ? 2 : 4;
+    plan.slices = plan.slice_ms > 20 || needs.rotates ? 2 : 4;
     // A fine margin takes many pairs anyway, and longer ones spend more of the time on volleys.
-    const double wanted_ms = needs.margin < 0.01 ? std::min(in_ms(needs.max_time) / 60, 240.0) : 0;
-    plan.volleys_ms = std::max({90.0, wanted_ms, 4 * reply_ms});
+    const double wanted_ms = needs.margin < 0.01 ? std::min(in_ms(needs.max_time) / 60, 150.0) : 0;
+    // Each process has a bias of its own, so where few would fit, shorter ones are worth more.
+    plan.volleys_ms = std::max({needs.rotates ? 40.0 : 90.0, wanted_ms, 4 * reply_ms});
     plan.volleys_per_run = reply_ms > 3 ? 2 : 4;
     const unsigned at_once = needs.connections * needs.pipeline;
     const double that_fit = std::max(1.0, 1 / std::max(reply_ms, 0.001));

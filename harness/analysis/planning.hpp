@@ -24,6 +24,7 @@ struct Needs {
     double margin = default_margin;
     bool may_poll = false;       ///< The generator has a CPU of its own.
     bool suits_volleys = false;  ///< As far as is known of the servers.
+    bool rotates = false;        ///< More than two servers share each pair's time.
 };
 
 /// Volleys where they suit, slices as short as the replies allow, and more of both where processes are slow

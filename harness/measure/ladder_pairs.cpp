@@ -63,12 +63,15 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
         taken[head.name] = std::move(own);
     };
     progress.stage("the rungs in rotation");
-    take(subject, {.max_time = time, .most_long_pairs = time >= 2s ? usual_long_pairs : 0U});
+    // The bundled servers are known not to drift, and need no long pair.
+    const bool needs_long_pairs = time >= 2s && launcher.setup().profile.server;
+    take(subject, {.max_time = time,
+                   .most_long_pairs = needs_long_pairs ? usual_long_pairs : 0U,
+                   .rotates = can_rotate});
     while (!others.empty() && !taken.contains(others.back()->name)) {
-        // The controls are known not to drift, and need no long pair.
         const Subject& control = *others.back();
         others.pop_back();
-        take(control, {.max_time = can_rotate ? time * 3 / 4 : time / 3});
+        take(control, {.max_time = can_rotate ? time * 3 / 4 : time / 3, .rotates = can_rotate});
     }
 
     std::vector<ComparisonSamples> comparisons;

@@ -41,7 +41,8 @@ public:
                   .margin = margin(),
                   .may_poll = source.may_poll,
                   .suits_volleys =
-                      suits_volleys(base, source.server_cpus) && suits_volleys(head, source.server_cpus)};
+                      suits_volleys(base, source.server_cpus) && suits_volleys(head, source.server_cpus),
+                  .rotates = pairing.rotates};
     }
 
     ComparisonSamples run() {

@@ -27,6 +27,8 @@ struct Pairing {
 
     /// A pair that is still going on then is given up.
     std::optional<Clock::time_point> cut_off;
+
+    bool rotates = false;  ///< More servers than these two take part.
 };
 
 /// Where pairs come from, and the clock that their time is counted by.
