@@ -71,19 +71,24 @@ std::vector<Series> offsets_of(const Series& series) {
 }
 
 /// How many blocks one side takes to settle against the other. A drift starts with the process, so
-/// a lone bump later on is the host.
+/// a lone bump later on is the host, and so is one that some pair does not have.
 std::size_t blocks_of_unequal_drift(const std::vector<Pair>& pairs, double tolerance) {
     std::vector<Series> pooled(early_blocks);
     Series jumps;
+    Series at_start;
     for (const Pair& pair : pairs) {
         const Series series = series_of(pair, -1, 1);
         if (series.empty()) continue;
         const auto offsets = offsets_of(series);
+        at_start.push_back(median(offsets.front()));
         for (std::size_t i = 0; i < early_blocks; ++i)
             std::ranges::copy(offsets[i], std::back_inserter(pooled[i]));
         for (std::size_t i = 1; i < series.size(); ++i) jumps.push_back(std::abs(series[i] - series[i - 1]));
     }
     if (jumps.empty()) return 0;
+    if (const auto [least, most] = std::ranges::minmax(at_start);
+        least < tolerance / 2 && most > -tolerance / 2)
+        return 0;
     // The median jump between neighbours is about one deviation, and a drift hardly moves it. The
     // factor is three standard errors of a difference of two medians.
     const double noise = 4.5 * median(jumps) / std::sqrt(static_cast<double>(pooled.front().size()));

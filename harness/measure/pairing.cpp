@@ -79,8 +79,9 @@ private:
             plan = fitted_plan();
             judgement = measure(plan);
         }
-        if (plan.alone || !casts_doubt(judgement.metrics, comparison_.long_pairs, plan)) return;
-        while (may_take_long_pair(plan)) take_long_pair(plan);
+        if (plan.alone) return;
+        while (casts_doubt(judgement.metrics, comparison_.long_pairs, plan) && may_take_long_pair(plan))
+            take_long_pair(plan);
         if (const auto metric = overruled(judgement.metrics, comparison_.long_pairs, plan)) {
             problems_.note(
                 ProblemCode::overruled, {},
@@ -148,8 +149,11 @@ private:
             take_long_pair(fitted_plan());
             wants_all = true;
         }
-        while ((wants_all || may_drift_together(seen)) && may_take_long_pair(fitted_plan()))
-            take_long_pair(fitted_plan());
+        const auto may_drift = [&] {
+            return may_drift_together(seen) ||
+                   (seen.size() < 3 && warmup_from_drift(seen, scouting_plan(fitted_plan()), margin()));
+        };
+        while ((wants_all || may_drift()) && may_take_long_pair(fitted_plan())) take_long_pair(fitted_plan());
     }
 
     [[nodiscard]] bool may_take_long_pair(const PairPlan& plan) const {
