@@ -114,6 +114,16 @@ void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& p
                          "A longer --max-time would tell whether that is chance.",
                          percent(cpu.readings->volleys), percent(cpu.readings->sustained)));
     }
+    const bool has_changed =
+        found->second.verdict == Verdict::worse || found->second.verdict == Verdict::better;
+    if (const auto spread = spread_between_processes(ratios_of(comparison.pairs));
+        spread && has_changed && cpu.is_from_volleys()) {
+        note(ProblemCode::readings_differ,
+             fmt::format("The change in CPU varies by about {:.0f}% from one process to the next, as one "
+                         "does that depends on the cache. "
+                         "Expect another size on another CPU.",
+                         *spread * 100));
+    }
     if (hides_rare_cost(found->second, found->second.margin.value_or(default_margin) +
                                            0.2 * std::abs(std::log(cpu.value)))) {
         note(ProblemCode::readings_differ,

@@ -101,6 +101,20 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
     return contrasts;
 }
 
+std::optional<double> spread_between_processes(const std::vector<PairRatios>& pairs) {
+    std::vector<double> logs;
+    std::vector<double> errors;
+    for (const PairRatios& pair : pairs) {
+        if (!pair.volleys) continue;
+        logs.push_back(pair.volleys->typical);
+        errors.push_back(pair.volleys->standard_error);
+    }
+    if (logs.size() < 5) return std::nullopt;
+    const double spread =
+        trimmed_mean(logs, Trim::tenth).standard_error * std::sqrt(static_cast<double>(logs.size()));
+    return spread > std::max(0.03, 3 * median(errors)) ? std::optional{spread} : std::nullopt;
+}
+
 std::string why_volleys_were_overruled(const TwoReadings& readings) {
     return fmt::format(
         "The difference in CPU depends on the cache, or on contention between threads: volleys read "

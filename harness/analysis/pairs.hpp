@@ -17,6 +17,10 @@ enum class Overruling { allowed, never };
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z = std::nullopt,
                    double margin = default_margin, Overruling overruling = Overruling::allowed);
 
+/// By how much the volleys' log ratio deviates from one pair of processes to the next, where that is several
+/// percent and far more than the noise within a pair explains.
+std::optional<double> spread_between_processes(const std::vector<PairRatios>& pairs);
+
 /// What to say of a ratio that overrules its volleys.
 std::string why_volleys_were_overruled(const TwoReadings& readings);
 

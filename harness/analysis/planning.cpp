@@ -30,15 +30,18 @@ double measuring_ms(const PairPlan& plan, const Needs& needs, double wanted_ms) 
     return std::min(std::max(overhead_ms, 2 * wanted_ms), in_ms(needs.max_time) / 10 - overhead_ms) / 2;
 }
 
+/// A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.
+double for_fine_margin(const Needs& needs, double most_ms) {
+    return needs.margin < 0.01 ? std::min(in_ms(needs.max_time) / 60, most_ms) : 0;
+}
+
 PairPlan volley_plan(const Needs& needs) {
     const double reply_ms = in_ms(needs.loaded_latency);
     PairPlan plan{.warmup_ms = 15, .lead_in_ms = 2, .slice_ms = 10, .unloaded_slice_ms = 1.5};
     fit_slices(plan, reply_ms);
     plan.slices = plan.slice_ms > 20 || needs.rotates ? 2 : 4;
-    // A fine margin takes many pairs anyway, and longer ones spend more of the time on volleys.
-    const double wanted_ms = needs.margin < 0.01 ? std::min(in_ms(needs.max_time) / 60, 150.0) : 0;
     // Each process has a bias of its own, so where few would fit, shorter ones are worth more.
-    plan.volleys_ms = std::max({needs.rotates ? 40.0 : 90.0, wanted_ms, 4 * reply_ms});
+    plan.volleys_ms = std::max({needs.rotates ? 40.0 : 90.0, for_fine_margin(needs, 150), 4 * reply_ms});
     plan.volleys_per_run = reply_ms > 3 ? 2 : 4;
     const unsigned at_once = needs.connections * needs.pipeline;
     const double that_fit = std::max(1.0, 1 / std::max(reply_ms, 0.001));
@@ -61,8 +64,7 @@ PairPlan short_plan(const Needs& needs) {
         return plan;
     }
     fit_slices(plan, reply_ms);
-    // A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.
-    const double each_ms = std::max(150.0, measuring_ms(plan, needs, needs.margin < 0.01 ? 450 : 0));
+    const double each_ms = std::max(150.0, measuring_ms(plan, needs, for_fine_margin(needs, 450)));
     plan.slices = even_at_least(each_ms / (plan.lead_in_ms + plan.slice_ms), 2);
     return plan;
 }

@@ -113,7 +113,8 @@ std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
     const auto usual = [](const std::vector<double>& logs) {
         return logs.size() < 10 ? median(logs) : trimmed_mean(logs, Trim::tenth).centre;
     };
-    return VolleyRatio{{usual(all), *total}, usual(first) - usual(last)};
+    return VolleyRatio{
+        {usual(all), *total}, usual(first) - usual(last), trimmed_mean(all, Trim::tenth).standard_error};
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct VolleyRatio : LogRatio {
     /// The ratio in the first volley of a run, which finds the other side's data in the cache, less that in
     /// the last.
     double cold_less_warm = 0;
+
+    double standard_error = 0;  ///< Of `typical`, as far as the noise within the pair goes.
 };
 
 /// One pair as a sample.

@@ -269,6 +269,17 @@ TEST_F(InVolleys, ATimerIsNotChargedForTheTimeOfTheOtherSidesVolleys) {
     EXPECT_NEAR(std::exp(ratios_of({}, spells).volleys.value().total), 1.01, 1e-9);
 }
 
+TEST_F(InVolleys, AChangeThatVariesBetweenProcessesIsMarked) {
+    FakeServer base_load{now, 1000ns};
+    std::array heads{FakeServer{now, 1400ns}, FakeServer{now, 1600ns}};
+    std::size_t started = 0;
+    EXPECT_EQ(compare(base_load, [&](const PairPlan&) -> FakeServer& { return heads.at(started++ % 2); },
+                      {60s, 0, Voting{}})
+                  .verdict,
+              Verdict::worse);
+    EXPECT_THAT(problem(result, ProblemCode::readings_differ), HasSubstr("depends on the cache"));
+}
+
 TEST_F(InVolleys, AServerThatDoesNotGoBackToSleepIsMeasuredInSlices) {
     FakeServer head_load{now, 1100ns};
     head_load.stays_awake = true;

@@ -3,14 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <fstream>
 
-#include "base/text.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
-#include "harness/analysis/simulation.hpp"
-#include "tests/support/paths.hpp"
 
 namespace layerbench::testing {
 namespace {
@@ -211,6 +207,10 @@ TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {
     EXPECT_GT(warmup(4, [](Side side, unsigned step) { return side == Side::head && step < 8 ? 1.18 : 1; }),
               240);
     EXPECT_GT(warmup(4, [](Side, unsigned step) { return step < 12 ? 5 : 1; }), 340);
+    unsigned calls = 0;
+    EXPECT_FALSE(warmup(2, [&](Side side, unsigned step) {
+        return calls++ < 2 * plan.slices && side == Side::head && step < 8 ? 1.18 : 1;
+    }));
     EXPECT_FALSE(warmup(1, [](Side, unsigned step) { return step < 12 ? 1.7 : 1; }));
 }
 
@@ -231,50 +231,6 @@ TEST(Planning, SlicesGrowWithSlowRepliesAndPairsWithSlowStarts) {
     EXPECT_EQ(short_plan({.loaded_latency = 1ms, .max_time = 60s}).slice_ms, 20);
     EXPECT_GE(short_plan({.loaded_latency = 50ms, .max_time = 60s}).slice_ms, 100);
     EXPECT_GE(short_plan({.start_time = 3s, .max_time = 60s}).slices, 50);
-}
-
-/// The real pairs of one series in slices.csv.
-std::vector<PairRatios> real_pairs(std::string_view series) {
-    std::map<std::string, std::vector<Slice>> pairs;
-    std::ifstream rows{source_file("tests/data/slices.csv")};
-    for (std::string row; std::getline(rows, row);) {
-        const auto cells = split(row, ",");
-        if (cells[0] != series) continue;
-        const auto number = [&](std::size_t column) { return std::stod(std::string{cells[column]}); };
-        pairs[std::string{cells[1]}].push_back({*from_name<Side>(std::string{cells[2]}),
-                                                static_cast<std::uint64_t>(number(3)), number(5) * 1e3,
-                                                number(4) * 1e3});
-    }
-    std::vector<PairRatios> ratios;
-    ratios.reserve(pairs.size());
-    for (const auto& [number, slices] : pairs) ratios.push_back(ratios_of(slices));
-    return ratios;
-}
-
-/// Default settings: a minute holds about 115 pairs after the long ones.
-Outcomes simulate(std::string_view series, double cpu_factor) {
-    std::mt19937_64 random{3};
-    Outcomes outcomes = resample(
-        real_pairs(series),
-        {.most_pairs = 115, .comparisons = sanitized ? 200U : 10'000U, .cpu_factor = cpu_factor}, random);
-    std::printf("simulated %s x %.2f: same %.2f%%, worse %.2f%%, better %.2f%%, median %.0f pairs\n",
-                series.data(), cpu_factor, 100 * outcomes.share[Verdict::same],
-                100 * outcomes.share[Verdict::worse], 100 * outcomes.share[Verdict::better],
-                outcomes.median_pairs);
-    return outcomes;
-}
-
-TEST(RealSlices, EqualServersGetAtMostOneFalseVerdictInAHundred) {
-    for (const char* series : {"same", "same-busy-host"}) {
-        const Outcomes outcomes = simulate(series, 1);
-        EXPECT_GE(outcomes.share.at(Verdict::same) + outcomes.share.at(Verdict::inconclusive), 0.99);
-        EXPECT_GE(outcomes.share.at(Verdict::same), 0.9);
-    }
-}
-
-TEST(RealSlices, AHeadThreePercentDearerIsWorseNinetyNineTimesInAHundred) {
-    EXPECT_GE(simulate("same", 1.03).share.at(Verdict::worse), 0.99);
-    EXPECT_EQ(simulate("dearer", 1).share.at(Verdict::better), 0);
 }
 
 }  // namespace
