@@ -18,6 +18,12 @@ Generator::Generator(Endpoint endpoint, Workload workload)
 
 Generator::~Generator() = default;
 
+unsigned Generator::open_connections() const {
+    unsigned open = 0;
+    for (const auto& worker : workers_) open += worker->open_connections();
+    return open;
+}
+
 Tally Generator::run(const Burst& burst) {
     const auto run_share = [&](std::size_t index) {
         return workers_[index]->run(burst.share(workers_.size(), index));

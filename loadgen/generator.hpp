@@ -24,6 +24,9 @@ public:
     /// the generator is spent.
     Tally run(const Burst& burst);
 
+    /// As of the last burst.
+    [[nodiscard]] unsigned open_connections() const;
+
     [[nodiscard]] const Workload& workload() const { return workload_; }
 
 private:

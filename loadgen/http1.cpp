@@ -13,7 +13,9 @@ ReplyParser::Options parser_options(const Workload& workload, bool sampling) {
     const bool whole = sampling || workload.record != nullptr;
     return {.answers_head = workload.scenario.request.is_head(),
             .keep_headers = whole,
-            .keep_body = whole || workload.scenario.expectation.needs_body()};
+            .keep_body = whole || workload.scenario.expectation.needs_body(),
+            .count_events = workload.record != nullptr || workload.scenario.events > 0,
+            .most_events = workload.scenario.events};
 }
 
 Received faulty(Fault::Kind kind, std::string detail) {

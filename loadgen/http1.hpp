@@ -19,6 +19,7 @@ public:
     [[nodiscard]] std::string_view output() const override { return std::string_view{output_}.substr(sent_); }
     void mark_sent(std::size_t bytes) override { sent_ += bytes; }
     Received read(std::string_view& input) override;
+    [[nodiscard]] std::uint64_t events_so_far() const override { return parser_.reply().events; }
     void sample_next_reply() override { sample_wanted_ = true; }
     Received read_end() override;
     void restart() override;

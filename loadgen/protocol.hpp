@@ -3,16 +3,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/time.hpp"
 #include "loadgen/scenario.hpp"
 
 namespace layerbench::loadgen {
 
+/// Some of a reply, as it came off the socket.
+struct Arrival {
+    Duration after{0};  ///< Since the request was sent.
+    std::size_t bytes = 0;
+};
+
 /// A whole reply, for looking at later.
 struct Fetched {
-    Reply reply;      ///< With its headers and body.
-    std::string raw;  ///< As it arrived, less any 1xx replies.
+    Reply reply;                    ///< With its headers and body.
+    std::string raw;                ///< As it arrived, less any 1xx replies.
+    std::vector<Arrival> arrivals;  ///< With any 1xx replies.
 };
 
 /// What some input amounted to: a reply, a fault, or neither yet.
@@ -40,6 +48,9 @@ public:
 
     /// Consumes from the front of `input`, up to the end of one reply.
     virtual Received read(std::string_view& input) = 0;
+
+    /// How many events the unfinished reply has had, if the workload records replies.
+    [[nodiscard]] virtual std::uint64_t events_so_far() const = 0;
 
     /// Has the next reply that begins kept whole, which allocates.
     virtual void sample_next_reply() = 0;

@@ -24,6 +24,7 @@ struct Reply {
     bool keep_alive = true;
     std::uint64_t body_bytes = 0;
     std::uint64_t interim_bytes = 0;  ///< Taken by the 1xx replies that came first.
+    std::uint64_t events = 0;         ///< Of a body of no stated length, when asked for.
     std::vector<Header> headers;      ///< Only when asked for.
     std::string body;                 ///< Only when asked for; without chunk framing.
 };
@@ -37,6 +38,10 @@ public:
         bool answers_head = false;
         bool keep_headers = false;
         bool keep_body = false;
+
+        /// A server-sent event ends with an empty line. In any other stream, each line is an event.
+        bool count_events = false;
+        unsigned most_events = 0;  ///< The reply ends after this many, and its connection is spent.
     };
 
     enum class Step { need_more, done, malformed };
@@ -65,6 +70,7 @@ private:
     enum class State { status_line, header, body, chunk_size, chunk, chunk_end, trailer, until_close, done };
 
     void take_body(std::string_view& input);
+    std::string_view count_events_in(std::string_view part);
     void take_line(std::string_view& input);
     void on_line(std::string_view line);
     void on_status_line(std::string_view line);
@@ -81,6 +87,8 @@ private:
     std::uint64_t remaining_ = 0;
     std::optional<std::uint64_t> content_length_;
     bool chunked_ = false;
+    bool server_sent_events_ = false;
+    bool line_is_empty_ = true;  ///< In the body.
     bool asked_to_close_ = false;
 };
 

@@ -57,7 +57,8 @@ struct Fault {
     };
 
     Kind kind;
-    std::string detail;  ///< Reads on from "the server".
+    std::string detail;            ///< Reads on from "the server".
+    double events_per_second = 0;  ///< Where a recorded reply was given up while its stream still flowed.
 };
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation);
@@ -66,6 +67,7 @@ std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectat
 struct Scenario {
     Request request;
     Expectation expectation;
+    unsigned events = 0;  ///< For a stream with no end: after this many, the reply counts as whole.
 };
 
 }  // namespace layerbench::loadgen

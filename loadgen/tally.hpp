@@ -14,9 +14,9 @@ struct Tally {
     std::uint64_t requests = 0;  ///< Answered correctly, or with an expected failure.
     std::uint64_t failures = 0;
     std::uint64_t bytes = 0;
-    std::uint64_t reconnects = 0;
-    std::uint64_t resent = 0;   ///< Left unanswered by a connection that closed without warning.
-    std::uint64_t dropped = 0;  ///< Those of them that the server had read.
+    std::uint64_t reconnects = 0;  ///< Other than those that the workload asked for.
+    std::uint64_t resent = 0;      ///< Left unanswered by a connection that closed without warning.
+    std::uint64_t dropped = 0;     ///< Those of them that the server had read.
     std::vector<Reply> samples;
     unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
     Duration elapsed{0};

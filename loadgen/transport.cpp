@@ -45,6 +45,11 @@ Descriptor start_connecting(const Endpoint& endpoint) {
     throw std::invalid_argument{endpoint.address + " is not an IP address"};
 }
 
+void Transport::finish() {
+    ::shutdown(socket_.get(), SHUT_WR);
+    close();
+}
+
 std::size_t Transport::send(std::string_view bytes) {
     return std::max<ssize_t>(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), 0);
 }

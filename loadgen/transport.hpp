@@ -29,6 +29,8 @@ class Transport {
 public:
     void open(const Endpoint& endpoint) { socket_ = start_connecting(endpoint); }
     void close() { socket_ = {}; }
+    /// Closes it so that the server reads an orderly end, as from a client that has finished.
+    void finish();
     [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
 
     /// What to poll.

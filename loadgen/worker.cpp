@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "loadgen/http1.hpp"
 
@@ -70,6 +71,17 @@ Tally Worker::run(Burst burst) {
     return std::move(tally_);
 }
 
+unsigned Worker::open_connections() const {
+    return static_cast<unsigned>(
+        std::ranges::count_if(connections_, [](const Connection& each) { return each.transport.is_open(); }));
+}
+
+/// How many requests it may be given at once. Zero once it has had all that a connection may carry.
+unsigned Worker::room_on(const Connection& connection) const {
+    const unsigned limit = workload_.requests_per_connection;
+    return limit == 0 ? workload_.pipeline : std::min(workload_.pipeline, limit - connection.requests);
+}
+
 /// Gives each idle connection the requests that are due, up to a pipeline's worth.
 void Worker::send_due() {
     if (in_volleys_ && idle_.size() < connections_.size()) return;
@@ -77,7 +89,7 @@ void Worker::send_due() {
         Connection& connection = *idle_.back();
         const auto now = Clock::now();
         unsigned batch = 0;
-        for (; batch < workload_.pipeline; ++batch) {
+        for (const unsigned room = room_on(connection); batch < room; ++batch) {
             const auto due = schedule_.next(now);
             if (!due || *due > now) break;
             schedule_.advance();
@@ -86,6 +98,7 @@ void Worker::send_due() {
         }
         if (batch == 0) return;
         idle_.pop_back();
+        connection.requests += batch;
         connection.waiting_since = now;
         flush(connection);
     }
@@ -132,6 +145,8 @@ void Worker::receive(Connection& connection, bool peer_closed) {
             return reconnect(connection);
         }
         tally_.bytes += input->size();
+        if (workload_.record != nullptr)
+            connection.arrivals.push_back({Clock::now() - connection.waiting_since, input->size()});
         if (!consume(connection, *input)) return;
         // A short read emptied the socket, and more input raises a new edge. Its end does not.
         if (input->size() < buffer_.size() && !peer_closed) return;
@@ -143,9 +158,15 @@ bool Worker::consume(Connection& connection, std::string_view input) {
     while (!input.empty() && !tally_.fault) {
         Received received = connection.protocol->read(input);
         account_for(received, connection);
-        if (received.reply == nullptr || received.reply->keep_alive) continue;
-        // A recorded reply must be all that came. The next read names the fault.
-        if (!input.empty() && workload_.record != nullptr) continue;
+        if (received.reply == nullptr) continue;
+        const bool is_spent = room_on(connection) == 0 && connection.protocol->unanswered() == 0;
+        if (received.reply->keep_alive && !is_spent) continue;
+        const bool was_cut = workload_.scenario.events > 0 && !received.reply->keep_alive;
+        // A reply that is recorded, or that we close on, must be all that came. The next read names the
+        // fault.
+        if (!input.empty() && !was_cut && (workload_.record != nullptr || received.reply->keep_alive))
+            continue;
+        if (is_spent || was_cut) connection.transport.finish();
         reconnect(connection);
         return false;
     }
@@ -153,11 +174,12 @@ bool Worker::consume(Connection& connection, std::string_view input) {
 }
 
 void Worker::account_for(Received& received, Connection& connection) {
-    if (received.fault) return fail(std::move(*received.fault));
+    if (received.fault) return give_up_reply(std::move(*received.fault), connection);
     if (received.reply == nullptr) return;
     const Expectation& expectation = workload_.scenario.expectation;
     if (workload_.record != nullptr) {
-        workload_.record->push_back({*received.reply, std::string{received.raw}});
+        workload_.record->push_back(
+            {*received.reply, std::string{received.raw}, std::exchange(connection.arrivals, {})});
     } else if (auto fault = check_reply(*received.reply, expectation)) {
         return fail(std::move(*fault));
     }
@@ -191,21 +213,22 @@ void Worker::count_unanswered(const Connection& connection) {
 
 /// What the server left unanswered is sent again.
 void Worker::reconnect(Connection& connection) {
+    if (room_on(connection) > 0 || connection.protocol->unanswered() > 0) ++tally_.reconnects;
     connection.transport.close();
     connection.answered = false;
-    ++tally_.reconnects;
+    connection.requests = connection.protocol->unanswered();
     if (tally_.fault) return;
     connection.protocol->restart();
     flush(connection);
 }
 
 void Worker::look_for_stalls(Clock::time_point now) {
-    if (std::ranges::any_of(connections_, [&](const Connection& connection) {
-            return connection.protocol->unanswered() > 0 &&
-                   now - connection.waiting_since > workload_.timeout;
-        })) {
-        fail({Fault::Kind::stalled,
-              fmt::format("left a request unanswered for {:g} s", seconds(workload_.timeout))});
+    for (const Connection& connection : connections_) {
+        if (connection.protocol->unanswered() == 0 || now - connection.waiting_since <= workload_.timeout)
+            continue;
+        return give_up_reply({Fault::Kind::stalled, fmt::format("left a request unanswered for {:g} s",
+                                                                seconds(workload_.timeout))},
+                             connection);
     }
 }
 
@@ -226,6 +249,16 @@ void Worker::look_for_starvation(Clock::time_point now) {
     fail(
         {Fault::Kind::stalled,
          fmt::format("left new connections waiting for {:.1f} s while it held idle ones", seconds(silence))});
+}
+
+void Worker::give_up_reply(Fault fault, const Connection& connection) {
+    const Duration waited = Clock::now() - connection.waiting_since;
+    const bool is_too_long = fault.kind == Fault::Kind::stalled || fault.kind == Fault::Kind::body;
+    const bool still_flows = !connection.arrivals.empty() && connection.arrivals.back().after > waited / 2;
+    if (const std::uint64_t events = connection.protocol->events_so_far();
+        is_too_long && still_flows && events >= 3)
+        fault.events_per_second = static_cast<double>(events) / seconds(waited);
+    fail(std::move(fault));
 }
 
 void Worker::fail(Fault fault) {

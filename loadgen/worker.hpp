@@ -20,13 +20,18 @@ public:
 
     Tally run(Burst burst);
 
+    /// As of the last burst.
+    [[nodiscard]] unsigned open_connections() const;
+
 private:
     struct Connection {
         std::unique_ptr<Protocol> protocol;
         Transport transport;
         bool answered = false;            ///< Since its transport was opened.
         bool served = false;              ///< In this burst, before sending stopped.
+        unsigned requests = 0;            ///< Since its transport was opened.
         Clock::time_point waiting_since;  ///< What the timeout is measured from.
+        std::vector<Arrival> arrivals;    ///< Of the reply that is being recorded.
     };
 
     void send_due();
@@ -36,10 +41,12 @@ private:
     bool consume(Connection& connection, std::string_view input);
     void account_for(Received& received, Connection& connection);
     void reconnect(Connection& connection);
+    [[nodiscard]] unsigned room_on(const Connection& connection) const;
     void look_for_stalls(Clock::time_point now);
     void look_for_starvation(Clock::time_point now);
     void count_unanswered(const Connection& connection);
     void fail(Fault fault);
+    void give_up_reply(Fault fault, const Connection& connection);
 
     const Endpoint& endpoint_;
     const Workload& workload_;

@@ -22,6 +22,7 @@ struct Workload {
     unsigned connections = 1;
     unsigned pipeline = 1;
     unsigned threads = 1;
+    unsigned requests_per_connection = 0;       ///< Then it is closed, and another opened. Zero for no limit.
     Duration timeout = 10s;                     ///< For one reply.
     const std::atomic<bool>* cancel = nullptr;  ///< Ends any wait early when it turns true.
     LiveCounts* live = nullptr;

@@ -5,6 +5,7 @@
 #include "harness/analysis/buckets.hpp"
 #include "harness/analysis/budget_checks.hpp"
 #include "harness/analysis/calibration.hpp"
+#include "harness/analysis/checks.hpp"
 #include "harness/analysis/comparisons.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/layers.hpp"
@@ -36,8 +37,10 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     Analysis analysis{{samples.profile, samples.point, samples.conditions, rule}};
     Run& run = analysis.run;
     std::vector<Problem>& problems = analysis.problems;
-    for (const ServerSamples& server : samples.servers)
+    for (const ServerSamples& server : samples.servers) {
         summarize_counts(run.servers.emplace_back(ServerResult{server}), problems);
+        summarize_checks(run.servers.back());
+    }
     for (const ComparisonSamples& each : samples.comparisons)
         run.comparisons.push_back(
             summarize_pairs(each, *run.server(each.base), *run.server(each.head), rule));
@@ -58,6 +61,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
         case Question::verdict:
             analysis.verdict = run.comparisons.at(0).verdict;
             note_limited_generator(run.comparisons.at(0), problems);
+            note_growth(run, problems);
             break;
         case Question::budgets:
             run.checks = check_budgets(run, rule, problems);

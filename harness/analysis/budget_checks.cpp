@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/checks.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/verdict.hpp"
 #include "harness/model/rungs.hpp"
@@ -70,10 +71,18 @@ Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, doub
     const Counting& counting = metric->counting;
     const double value = *figure.value;
     Budget budget{form == BudgetForm::factor && ceiling <= 0 ? BudgetForm::step : form};
+    const double margin = metric.is_check() ? least_change(metric, value) : 0;
+    // A check's figure moves a little from run to run, so it is written no more finely than it is meant.
+    const double step =
+        metric.is_check() ? std::pow(10, std::floor(std::log10(margin / 2))) : counting.budget_step;
     budget.amount =
         budget.form == BudgetForm::factor
             ? round_up(value / ceiling, 0.001)
-            : round_up(budget.form == BudgetForm::step ? value - ceiling : value, counting.budget_step);
+            : round_up(budget.form == BudgetForm::step ? value - ceiling : std::max(value, 0.0), step);
+    if (metric.is_check()) {
+        budget.tolerance = round_up(margin, step);
+        return budget;
+    }
     // Three windows show only part of the spread, and under load they can agree by luck.
     if (figure.steady == false || counting.varies_between_runs) {
         // The margin of safety stays under one, so that it alone never hides an extra allocation.
@@ -89,10 +98,17 @@ void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets)
         for (auto& [metric, budget] : layer.metrics) {
             const Figure figure = figure_of(run, name, metric);
             const Figure ceiling = ceiling_for(run, metric, budget);
-            if (metric.is_count() && figure.value && ceiling.value)
-                budget = fitting_budget(budget.form, metric, figure, *ceiling.value);
+            if (!metric.has_fitted_budget() || !figure.value || !ceiling.value) continue;
+            const bool still_fits =
+                metric.is_check() && budget.tolerance > 0 &&
+                std::abs(*figure.value - budget.target(*ceiling.value)) <= budget.tolerance / 2;
+            if (!still_fits) budget = fitting_budget(budget.form, metric, figure, *ceiling.value);
         }
     }
+}
+
+bool is_steady_enough_for_a_budget(Metric metric, const Figure& figure) {
+    return figure.value && *figure.max - *figure.min <= least_change(metric, *figure.value) / 2;
 }
 
 bool is_bound_to_toolchain(Metric metric, const Budget& budget) {
@@ -109,7 +125,8 @@ Check check_count(const Budget& budget, Metric metric, const Figure& figure, con
     const double target = budget.target(of_ceiling);
     check.limit = target + budget.tolerance;
     const Budget tightest = fitting_budget(budget.form, metric, figure, of_ceiling);
-    const bool has_slack = tightest.target(of_ceiling) + tightest.tolerance < target - rounding;
+    const bool has_slack =
+        metric.has_fitted_budget() && tightest.target(of_ceiling) + tightest.tolerance < target - rounding;
     check.status = *figure.value > *check.limit + rounding ? CheckStatus::over
                    : has_slack                             ? CheckStatus::improved
                                                            : CheckStatus::within;
@@ -143,9 +160,9 @@ std::vector<Check> check_budgets(const Run& run, const Rule& rule, std::vector<P
         const LayerBudgets& layer = rule.budgets.at(server.name);
         for (const auto& [metric, budget] : layer.metrics) {
             Check& check = checks.emplace_back(
-                metric.is_count() ? check_count(budget, metric, figure_of(run, server.name, metric),
-                                                ceiling_for(run, metric, budget))
-                                  : check_timing(budget, metric, run.contrast(server.name, metric)));
+                !metric.is_timing() ? check_count(budget, metric, figure_of(run, server.name, metric),
+                                                  ceiling_for(run, metric, budget))
+                                    : check_timing(budget, metric, run.contrast(server.name, metric)));
             check.layer = server.name;
             if (check.value && is_bound_to_toolchain(metric, budget) && !rule.toolchain_change.empty())
                 set_aside_as_not_comparable(check, rule.toolchain_change, problems);

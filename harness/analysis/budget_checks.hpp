@@ -15,6 +15,9 @@ Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, doub
 void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets);
 
 /// Whether the budget holds only for the toolchain that it was written with.
+/// Whether a check's passes agreed to within half of its margin.
+bool is_steady_enough_for_a_budget(Metric metric, const Figure& figure);
+
 bool is_bound_to_toolchain(Metric metric, const Budget& budget);
 
 /// Holds a count against its budget. `ceiling` is that rung's figure, where the budget needs it.

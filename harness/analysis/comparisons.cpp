@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/checks.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/sites.hpp"
@@ -37,35 +38,54 @@ Judgement judge_timings(const ComparisonSamples& samples, const std::optional<Vo
     return {{}, std::move(contrasts)};
 }
 
+/// Adds the timings' contrasts. Returns what they decide, if the rule asks.
+std::optional<Decision> add_timings(const ServerResult& base, const ServerResult& head, const Rule& rule,
+                                    Comparison& comparison) {
+    std::optional<Voting> voting = voting_for(rule, base, head);
+    if (voting) voting->more_totals = cut_like(comparison.long_pairs, *comparison.plan);
+    Judgement judgement = judge_timings(comparison, voting);
+    if (const auto more = more_pairs_needed(judgement); voting && more)
+        comparison.more_seconds_needed = *more * comparison.seconds_per_pair.value_or(0);
+    for (auto& [metric, contrast] : judgement.metrics) contrast.method = method_of(comparison);
+    for (const ServerResult* side : {&base, &head}) {
+        if (!side->cpu_unavailable.empty())
+            judgement.metrics[Metric::cpu_ns_per_request].unavailable = side->cpu_unavailable;
+    }
+    comparison.metrics.merge(judgement.metrics);
+    return voting ? std::optional<Decision>{judgement} : std::nullopt;
+}
+
+/// Where timing was not asked for, counts and checks can find a change, but not that there is none.
+Decision decide_with_all(std::optional<Decision> by_timings, const ServerResult& base,
+                         const ServerResult& head, const Rule& rule, Comparison& comparison) {
+    Contrasts& contrasts = comparison.metrics;
+    add_count_votes(base.metrics, head.metrics, contrasts);
+    contrasts.merge(check_differences(base, head));
+    for (const Metric metric : rule.ignored) {
+        if (contrasts.contains(metric))
+            std::swap(contrasts[metric].verdict, contrasts[metric].ignored_verdict);
+    }
+    const Decision by_counts =
+        decide_with_counts(by_timings.value_or(Decision{Verdict::same}), contrasts, rule.decide_by);
+    const Decision decision = decide_with_checks(by_counts, contrasts, rule.decide_by);
+    return !by_timings && decision.verdict == Verdict::same ? Decision{} : decision;
+}
+
 }  // namespace
 
 Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
                            const ServerResult& head, const Rule& rule) {
     Comparison comparison{samples};
     comparison.metrics = count_differences(base.metrics, head.metrics);
-    if (!samples.plan) return comparison;
-
-    std::optional<Voting> voting = voting_for(rule, base, head);
-    if (voting) voting->more_totals = cut_like(samples.long_pairs, *samples.plan);
-    Judgement judgement = judge_timings(samples, voting);
-    if (const auto more = more_pairs_needed(judgement); voting && more)
-        comparison.more_seconds_needed = *more * samples.seconds_per_pair.value_or(0);
-    for (auto& [metric, contrast] : judgement.metrics) contrast.method = method_of(samples);
-    for (const ServerResult* side : {&base, &head}) {
-        if (!side->cpu_unavailable.empty())
-            judgement.metrics[Metric::cpu_ns_per_request].unavailable = side->cpu_unavailable;
-    }
-    comparison.metrics.merge(judgement.metrics);
-    if (!voting) return comparison;
-
-    Decision decision = judgement;
+    std::optional<Decision> decision =
+        samples.plan ? add_timings(base, head, rule, comparison) : std::nullopt;
     if (rule.question == Question::verdict) {
-        add_count_votes(base.metrics, head.metrics, comparison.metrics);
-        decision = decide_with_counts(judgement, comparison.metrics, rule.decide_by);
+        decision = decide_with_all(decision, base, head, rule, comparison);
         comparison.changed_sites = changed_sites(base.sites, head.sites);
     }
-    comparison.verdict = decision.verdict;
-    comparison.decided_by = decision.decided_by;
+    if (!decision) return comparison;
+    comparison.verdict = decision->verdict;
+    comparison.decided_by = decision->decided_by;
     return comparison;
 }
 
@@ -77,6 +97,7 @@ void add_figures_from_pairs(Run& run) {
         all.insert(all.end(), comparison.pairs.begin(), comparison.pairs.end());
 
     for (const Metric metric : paired_metrics()) {
+        if (!first.metrics.contains(metric)) continue;
         const Contrast& contrast = first.metrics.at(metric);
         const bool by_volleys = contrast.paired && contrast.paired->is_from_volleys();
         const Figure base =
@@ -84,8 +105,9 @@ void add_figures_from_pairs(Run& run) {
                           method_of(first), contrast.unavailable);
         for (ServerResult& server : run.servers) {
             const Comparison* own = run.comparison(server.name);
-            server.metrics[metric] =
-                own != nullptr && base.value ? scaled_figure(*own, metric, *base.value) : base;
+            server.metrics[metric] = own != nullptr && base.value && own->metrics.contains(metric)
+                                         ? scaled_figure(*own, metric, *base.value)
+                                         : base;
         }
     }
     for (ServerResult& server : run.servers) {
@@ -157,7 +179,7 @@ void note_limited_rungs(const Run& run, std::vector<Problem>& problems) {
 }
 
 void note_limited_generator(const Comparison& comparison, std::vector<Problem>& problems) {
-    if (!comparison.metrics.at(Metric::requests_per_second).client_bound) return;
+    if (!comparison.plan || !comparison.metrics.at(Metric::requests_per_second).client_bound) return;
     problems.push_back(
         {.code = ProblemCode::client_bound,
          .message =

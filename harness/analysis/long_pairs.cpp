@@ -139,7 +139,7 @@ std::optional<Metric> find_timing(const Contrasts& by_short_pairs, const std::ve
     }
     for (const Contrasts& lasting : {estimate(aged), estimate(in_long_slices)}) {
         for (const auto& [metric, brief] : by_short_pairs) {
-            if (test(brief, lasting.at(metric))) return metric;
+            if (lasting.contains(metric) && test(brief, lasting.at(metric))) return metric;
         }
     }
     return std::nullopt;

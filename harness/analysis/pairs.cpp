@@ -92,7 +92,10 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
                    Overruling overruling) {
     if (!z) z = two_sided_z(0.01);
     Contrasts contrasts;
-    for (const Metric metric : paired_metrics()) contrasts[metric] = estimate_one(pairs, metric, *z);
+    for (const Metric metric : paired_metrics()) {
+        Contrast contrast = estimate_one(pairs, metric, *z);
+        if (contrast.paired || !metric->needs_dependencies) contrasts[metric] = std::move(contrast);
+    }
     const auto limited = std::ranges::count_if(
         pairs, [](const PairRatios& pair) { return pair.base_client_bound || pair.head_client_bound; });
     contrasts[Metric::requests_per_second].client_bound = limited * 2 > std::ssize(pairs);

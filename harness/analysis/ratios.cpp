@@ -13,6 +13,7 @@ struct SideTotals {
     double wall_ns = 0;
     double client_bound_ns = 0;
     std::optional<double> cpu_ns = 0;
+    std::optional<double> dependency_cpu_ns;
 
     void add(std::uint64_t more_requests, std::optional<double> more_cpu_ns) {
         requests += static_cast<double>(more_requests);
@@ -22,7 +23,8 @@ struct SideTotals {
     [[nodiscard]] std::optional<double> value(Metric metric) const {
         if (requests == 0) return std::nullopt;
         if (metric == Metric::requests_per_second) return requests / wall_ns * 1e9;
-        return cpu_ns ? std::optional{*cpu_ns / requests} : std::nullopt;
+        const auto others_ns = metric == Metric::total_cpu_ns_per_request ? dependency_cpu_ns : 0;
+        return cpu_ns && others_ns ? std::optional{(*cpu_ns + *others_ns) / requests} : std::nullopt;
     }
 };
 
@@ -31,6 +33,8 @@ SideTotals totals_of(std::span<const Slice> slices, Side side) {
     for (const Slice& slice : slices) {
         if (slice.side != side) continue;
         totals.add(slice.requests, slice.cpu_ns);
+        for (const auto& [name, ns] : slice.dependency_cpu_ns)
+            totals.dependency_cpu_ns = totals.dependency_cpu_ns.value_or(0) + ns;
         totals.wall_ns += slice.wall_ns;
         if (slice.client_bound) totals.client_bound_ns += slice.wall_ns;
     }
@@ -38,7 +42,8 @@ SideTotals totals_of(std::span<const Slice> slices, Side side) {
 }
 
 bool is_from_slices(Metric metric) {
-    return metric == Metric::cpu_ns_per_request || metric == Metric::requests_per_second;
+    return metric == Metric::cpu_ns_per_request || metric == Metric::requests_per_second ||
+           metric == Metric::total_cpu_ns_per_request;
 }
 
 std::optional<double> value_in(const Pair& pair, Side side, Metric metric) {
@@ -87,6 +92,10 @@ std::optional<double> cpu_over_all_load(std::span<const Slice> slices, std::span
     return totals.value(Metric::cpu_ns_per_request);
 }
 
+double usual(const std::vector<double>& logs) {
+    return logs.size() < 10 ? median(logs) : trimmed_mean(logs, Trim::tenth).centre;
+}
+
 /// Each of head's volleys is held against the one at the same place in base's neighbouring run.
 std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
     std::vector<double> all;
@@ -110,11 +119,35 @@ std::optional<VolleyRatio> volley_ratio(std::span<const Volleys> spells) {
     const auto total =
         log_ratio(cpu_per_request_in(spells, Side::head), cpu_per_request_in(spells, Side::base));
     if (!total || first.empty() || last.empty()) return std::nullopt;
-    const auto usual = [](const std::vector<double>& logs) {
-        return logs.size() < 10 ? median(logs) : trimmed_mean(logs, Trim::tenth).centre;
-    };
     return VolleyRatio{
         {usual(all), *total}, usual(first) - usual(last), trimmed_mean(all, Trim::tenth).standard_error};
+}
+
+/// Of the server's CPU time and its dependencies' together. Those are read once for each run of volleys.
+std::optional<LogRatio> total_cpu_ratio(std::span<const Volleys> spells) {
+    const auto whole = [](const Volleys& spell, std::size_t run) {
+        std::optional<double> sum = spell.runs_dependency_cpu_ns[run];
+        for (const std::optional<double> own : spell.runs_cpu_ns.at(run))
+            sum = sum && own ? std::optional{*sum + *own} : std::nullopt;
+        return sum;
+    };
+    std::vector<double> logs;
+    double base_ns = 0;
+    double head_ns = 0;
+    for (std::size_t i = 0; i + 1 < spells.size(); i += 2) {
+        const bool base_leads = spells[i].side == Side::base;
+        const Volleys& base = spells[base_leads ? i : i + 1];
+        const Volleys& head = spells[base_leads ? i + 1 : i];
+        for (std::size_t run = 0;
+             run < std::min(base.runs_dependency_cpu_ns.size(), head.runs_dependency_cpu_ns.size()); ++run) {
+            const auto log = log_ratio(whole(head, run), whole(base, run));
+            if (!log) continue;
+            logs.push_back(*log);
+            base_ns += *whole(base, run);
+            head_ns += *whole(head, run);
+        }
+    }
+    return logs.empty() ? std::nullopt : std::optional{LogRatio{usual(logs), std::log(head_ns / base_ns)}};
 }
 
 }  // namespace
@@ -127,7 +160,8 @@ PairRatios ratios_of(std::span<const Slice> slices, std::span<const Volleys> vol
                       .volleys = volley_ratio(volleys),
                       .all_cpu = log_ratio(cpu_over_all_load(slices, volleys, Side::head),
                                            cpu_over_all_load(slices, volleys, Side::base))};
-    for (const Metric metric : {Metric::cpu_ns_per_request, Metric::requests_per_second}) {
+    for (const Metric metric :
+         {Metric::cpu_ns_per_request, Metric::total_cpu_ns_per_request, Metric::requests_per_second}) {
         const auto total = log_ratio(head.value(metric), base.value(metric));
         std::vector<double> steps;
         for (std::size_t i = 0; i + 1 < slices.size(); i += 2) {
@@ -136,6 +170,8 @@ PairRatios ratios_of(std::span<const Slice> slices, std::span<const Volleys> vol
         }
         if (total && !steps.empty()) ratios[metric] = LogRatio{median(steps), *total};
     }
+    if (const auto in_volleys = total_cpu_ratio(volleys))
+        ratios[Metric::total_cpu_ns_per_request] = in_volleys;
     return ratios;
 }
 

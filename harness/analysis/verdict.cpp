@@ -119,6 +119,8 @@ Judgement judge_against_limits(Judgement judgement, const Voting& voting) {
 std::map<Metric, double> Voting::margins() const {
     std::map<Metric, double> voters;
     for (const Metric metric : paired_metrics()) {
+        if (std::ranges::count(ignored, metric) > 0 || (metric->needs_dependencies && !with_dependencies))
+            continue;
         if (metric->votes == Votes::always || (metric->votes == Votes::when_chosen && metric == decide_by))
             voters[metric] = std::max(metric->margin, cpu_margin);
     }
@@ -126,16 +128,19 @@ std::map<Metric, double> Voting::margins() const {
 }
 
 double Voting::alpha() const {
-    return 0.01 / static_cast<double>((limits.empty() ? margins().size() : limits.size()) * comparisons);
+    const std::size_t voters = limits.empty() ? margins().size() : limits.size();
+    return 0.01 / static_cast<double>(std::max<std::size_t>(voters, 1) * comparisons);
 }
 
 std::optional<Voting> voting_for(const Rule& rule, const ServerSamples& base, const ServerSamples& head) {
     Voting voting{rule.cpu_margin, rule.decide_by, rule.comparisons};
+    voting.ignored = rule.ignored;
+    voting.with_dependencies = rule.with_dependencies;
     if (base.busy_polls != head.busy_polls) voting.only_poller = head.busy_polls ? Side::head : Side::base;
     if (rule.question == Question::verdict) return voting;
     if (!rule.budgets.contains(head.name)) return std::nullopt;
     for (const auto& [metric, budget] : rule.budgets.at(head.name).metrics) {
-        if (!metric.is_count()) voting.limits[metric] = budget.amount;
+        if (metric.is_timing()) voting.limits[metric] = budget.amount;
     }
     return voting.limits.empty() ? std::nullopt : std::optional{voting};
 }

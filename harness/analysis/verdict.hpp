@@ -28,6 +28,9 @@ struct Voting {
     /// A rare cost shows only in enough load, so with fewer pairs only `worse` and `mixed` are final.
     std::size_t pairs_for_rare_costs = 0;
 
+    std::vector<Metric> ignored;
+    bool with_dependencies = false;
+
     /// The timings that vote, and the change in each that matters.
     [[nodiscard]] std::map<Metric, double> margins() const;
 

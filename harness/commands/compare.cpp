@@ -1,10 +1,11 @@
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "harness/analysis/analyse.hpp"
+#include "harness/analysis/checks.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/commands/sides.hpp"
 #include "harness/config/journal_file.hpp"
 #include "harness/config/values.hpp"
+#include "harness/measure/checks.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/pairing.hpp"
@@ -20,7 +21,9 @@ struct CompareOptions {
     JobOptions job;
     std::string margin = "2%";
     MaxTimeFlag max_time;
-    std::string checks = "timing,counts";
+    std::optional<std::string> checks;
+    std::vector<std::string> ignore;
+    std::optional<std::string> age;
     std::optional<std::string> decide_by;
     bool allow_different_reply = false;
     std::optional<std::string> note;
@@ -33,7 +36,12 @@ struct CompareOptions {
         job.declare_workload(flags);
         flags.text("--margin", "PERCENT", margin, "The least change in CPU that matters (2%)");
         max_time.declare(flags, "Longest time to measure each profile");
-        flags.text("--checks", "LIST", checks, "What to measure: timing, or timing,counts (both)");
+        flags.text("--checks", "LIST", checks,
+                   "What to look at: timing,counts,memory,connections,ageing,stalls (all)");
+        flags.repeatable("--ignore", "METRIC", ignore,
+                         "A metric or a check to show, but give no vote; repeatable");
+        flags.text("--age", "TIME", age,
+                   "How long one pair lives on under load, on top of --max-time (an eighth of that)");
         flags.text("--decide-by", "METRIC", decide_by,
                    "Settles a mixed verdict: cpu, throughput, latency, p99, ...");
         declare_allow_different_reply(flags, allow_different_reply);
@@ -49,19 +57,53 @@ Rule rule_from(const CompareOptions& options, std::size_t profiles) {
     rule.cpu_margin = parse_option("--margin", [&] { return parse_percent(options.margin, 0.1, 100); });
     if (options.decide_by)
         rule.decide_by = parse_option("--decide-by", [&] { return parse_voting_metric(*options.decide_by); });
+    rule.checks = options.checks ? parse_option("--checks", [&] { return parse_checks(*options.checks); })
+                                 : all_checks();
+    rule.ignored = parse_option("--ignore", [&] { return parse_ignored(options.ignore); });
+    if (rule.decide_by && std::ranges::count(rule.ignored, *rule.decide_by) > 0)
+        throw UsageError{
+            "--decide-by names a metric that --ignore takes the vote from. Leave out one of the two."};
     return rule;
 }
 
-/// Timing is always measured, since no verdict can do without it.
-CounterSet counters_from(const CompareOptions& options) {
-    std::set<std::string> checks;
-    for (const std::string_view check : split(options.checks, ",")) checks.emplace(trimmed(check));
-    const bool with_counts = checks.erase("counts") > 0;
-    if (checks != std::set<std::string>{"timing"})
-        throw UsageError{"--checks must be timing, or timing,counts. It was: " + options.checks};
-    if (options.instructions && !with_counts)
+bool looks_at(const Rule& rule, CheckName check) {
+    return std::ranges::count(rule.checks, check) > 0;
+}
+
+/// How a comparison is measured, besides what its rule says.
+struct ComparePlan {
+    Duration max_time;
+    std::optional<Duration> age;
+    CounterSet counters;
+    bool replies_may_differ = false;
+};
+
+ComparePlan plan_from(const CompareOptions& options, const Rule& rule) {
+    ComparePlan plan{.max_time = options.max_time.parse(1s),
+                     .replies_may_differ = options.allow_different_reply};
+    if (options.age) {
+        plan.age = parse_option("--age", [&] { return parse_duration(*options.age, 1s, 24h); });
+        if (std::ranges::none_of(metrics_of(rule.checks),
+                                 [](Metric metric) { return metric->checking.step == CheckStep::age; }))
+            throw UsageError{
+                "--age is for the checks of memory, ageing and stalls. Add one to --checks, or leave it "
+                "out."};
+    }
+    if (looks_at(rule, CheckName::counts)) {
+        plan.counters = usual_counters(options.instructions);
+    } else if (options.instructions) {
         throw UsageError{"--instructions is a count. Add counts to --checks, or leave it out."};
-    return with_counts ? usual_counters(options.instructions) : CounterSet{};
+    }
+    return plan;
+}
+
+Rule rule_for(const Profile& profile, Rule rule) {
+    for (const Metric metric : profile.ignored) {
+        if (std::ranges::count(rule.ignored, metric) == 0 && metric != rule.decide_by)
+            rule.ignored.push_back(metric);
+    }
+    rule.with_dependencies = !profile.dependencies.empty();
+    return rule;
 }
 
 [[noreturn]] void refuse_as_too_slow(const std::string& name, const ProblemLog& problems) {
@@ -71,8 +113,10 @@ CounterSet counters_from(const CompareOptions& options) {
                       "should be quick, check that it listens on {port}, and try fewer --connections.");
 }
 
-Subject examined_side(Launcher& launcher, const Sides& sides, Side side, Clock::time_point cut_off) {
+Subject examined_side(Launcher& launcher, const Sides& sides, Side side, unsigned events,
+                      Clock::time_point cut_off) {
     Subject subject = sides.subject(side, launcher.setup().profile);
+    subject.events = events;
     if (!run_until(cut_off, [&] { examine(launcher, subject); }))
         refuse_as_too_slow(subject.name, launcher.problems());
     sides.check_program(subject, launcher.problems());
@@ -112,40 +156,66 @@ void count_sides(Job& job, Launcher& launcher, const Subject& base, const Subjec
         "--max-time ran out before the counts and their call sites were all taken. Raise it.");
 }
 
-void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule& rule, Duration max_time,
-                   const CounterSet& counters, bool replies_may_differ) {
-    const auto started = Clock::now();
-    const auto cut_off = started + longest_overrun(max_time);
+/// The checks get a little over a third of the time, and as much again to confirm what they find. An age that
+/// the user asked for comes on top. Returns how long that took.
+Duration check_sides(Job& job, Launcher& launcher, const CheckedSubject& base, const CheckedSubject& head,
+                     const Rule& rule, const ComparePlan& plan, Clock::time_point started) {
+    const Duration on_top = plan.age.value_or(0s);
+    const Duration time = looks_at(rule, CheckName::timing) ? plan.max_time * 3 / 4 : plan.max_time;
+    const auto began = Clock::now();
+    const CheckPlan checks{.metrics = metrics_of(rule.checks),
+                           .age = plan.age.value_or(plan.max_time / 8),
+                           .time = time / 2 + on_top};
+    take_checks(launcher, base, head, checks, started + time + on_top * 4, job.progress, job.random);
+    return std::min(Clock::now() - began, on_top * 4);
+}
+
+/// Once a check has found head worse, timing only has to show whether that bought something.
+bool has_found_worse(const RunSamples& samples, const Rule& rule) {
+    return std::ranges::any_of(check_differences(samples.servers[0], samples.servers[1]),
+                               [&](const auto& entry) {
+                                   return entry.second.verdict == Verdict::worse &&
+                                          std::ranges::count(rule.ignored, entry.first) == 0;
+                               });
+}
+
+void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule& rule,
+                   const ComparePlan& plan) {
+    auto started = Clock::now();
+    const auto cut_off = [&] { return started + longest_overrun(plan.max_time); };
     job.progress.stage("checking the servers");
-    Subject base = examined_side(launcher, sides, Side::base, cut_off);
-    Subject head = examined_side(launcher, sides, Side::head, cut_off);
-    if (!run_until(cut_off, [&] { require_same_work(launcher, base, head, replies_may_differ); }))
+    Subject base = examined_side(launcher, sides, Side::base, 0, cut_off());
+    Subject head = examined_side(launcher, sides, Side::head, base.events, cut_off());
+    if (!run_until(cut_off(), [&] { require_same_work(launcher, base, head, plan.replies_may_differ); }))
         refuse_as_too_slow(head.name, launcher.problems());
     RunSamples samples = empty_samples(launcher.setup(), {&base, &head});
     ServerSamples& before = samples.servers[0];
     ServerSamples& after = samples.servers[1];
     before.revision = sides.revision(Side::base);
     after.revision = sides.revision(Side::head);
+    samples.comparisons = {{base.name, head.name}};
+    started += check_sides(job, launcher, {base, before}, {head, after}, rule, plan, started);
 
-    // Each counter starts both sides again.
-    const Duration for_counts =
-        (1s + 2 * (base.traits.start_time + head.traits.start_time)) * static_cast<int>(counters.size());
-    const Duration for_pairs = started + max_time - std::min(for_counts, max_time / 4) - Clock::now();
-    job.progress.expect(for_pairs);
-    const Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off};
-    samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
-    job.progress.expect(0s);
-    require_same_work_in_pairs(samples.comparisons[0], replies_may_differ, launcher.problems());
-
-    if (!counters.empty()) count_sides(job, launcher, base, head, counters, cut_off, samples);
+    if (looks_at(rule, CheckName::timing)) {
+        // Each counter starts both sides again.
+        const Duration for_counts = (1s + 2 * (base.traits.start_time + head.traits.start_time)) *
+                                    static_cast<int>(plan.counters.size());
+        Duration for_pairs = started + plan.max_time - std::min(for_counts, plan.max_time / 4) - Clock::now();
+        if (has_found_worse(samples, rule)) for_pairs = std::min(for_pairs, plan.max_time / 5);
+        job.progress.expect(for_pairs);
+        const Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
+        samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
+        job.progress.expect(0s);
+        require_same_work_in_pairs(samples.comparisons[0], plan.replies_may_differ, launcher.problems());
+    }
+    if (!plan.counters.empty()) count_sides(job, launcher, base, head, plan.counters, cut_off(), samples);
     job.add(samples, rule);
 }
 
 ExitCode run_compare(const CompareOptions& options) {
     const auto profiles = options.job.checked_profiles();
     const Rule rule = rule_from(options, profiles.size());
-    const Duration max_time = options.max_time.parse(1s);
-    const CounterSet counters = counters_from(options);
+    const ComparePlan plan = plan_from(options, rule);
     Sides sides{options.sides, options.job.selection.server.has_value(), profiles};
     if (options.note) {
         require_writable(options.journal.file);
@@ -155,7 +225,7 @@ ExitCode run_compare(const CompareOptions& options) {
         sides.build(job.progress);
         for (const Profile& profile : profiles) {
             job.with_launcher(profile, [&](Launcher& launcher) {
-                compare_sides(job, launcher, sides, rule, max_time, counters, options.allow_different_reply);
+                compare_sides(job, launcher, sides, rule_for(profile, rule), plan);
             });
         }
     });

@@ -82,8 +82,8 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
 }
 
 /// Readies a profile's budgets for an update. A first set is the subject's, and where that is the bundled
-/// application, every rung's.
-void start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
+/// application, every rung's counts. Returns the checks' metrics that it put on trial.
+std::vector<Metric> start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
     const bool has_counts = std::ranges::any_of(budgets.layers, [](const auto& layer) {
         return std::ranges::any_of(layer.second.metrics,
                                    [](const auto& budget) { return budget.first.is_count(); });
@@ -95,11 +95,19 @@ void start_update(const Profile& profile, bool with_instructions, ProfileBudgets
                 budgets.layers[rung.name].metrics[metric] = {};
         }
     }
+    std::vector<Metric> on_trial;
+    if (!has_counts) {
+        for (const Metric metric : {Metric::resident_bytes, Metric::resident_bytes_per_connection,
+                                    Metric::allocations_per_connection}) {
+            if (budgets.layers[subject_name()].metrics.try_emplace(metric).second) on_trial.push_back(metric);
+        }
+    }
     if (with_instructions)
         budgets.layers[subject_name()].metrics.insert(
             {Metric::instructions_per_request, {BudgetForm::factor}});
     budgets.workload = workload_facts(conditions_of(profile));
     budgets.file = profile.file;
+    return on_trial;
 }
 
 void refuse_failing_subject(const Subject& subject, const ProblemLog& problems) {
@@ -112,7 +120,9 @@ void refuse_failing_subject(const Subject& subject, const ProblemLog& problems) 
 }
 
 /// Measures what one profile's budgets need, and checks them. An update first refits them to the measurement.
-void gate_profile(Job& job, Launcher& launcher, bool update, Duration max_time, ProfileBudgets& budgets) {
+/// Of the metrics on trial, it keeps those that are steady.
+void gate_profile(Job& job, Launcher& launcher, bool update, const std::vector<Metric>& on_trial,
+                  Duration max_time, ProfileBudgets& budgets) {
     Rule rule{.question = Question::budgets, .budgets = budgets.layers};
     const LadderSubjects subjects{launcher, budgeted_rungs(rule), job.progress};
     const Subject& subject = subjects[subject_name()];
@@ -121,9 +131,11 @@ void gate_profile(Job& job, Launcher& launcher, bool update, Duration max_time, 
     if (update) {
         // Timing budgets stay in the file as they are written, and are not measured.
         for (auto& [name, layer] : budgets.layers)
-            std::erase_if(layer.metrics, [](const auto& budget) { return !budget.first.is_count(); });
+            std::erase_if(layer.metrics,
+                          [](const auto& budget) { return !budget.first.has_fitted_budget(); });
         rule.budgets = budgets.layers;
     }
+    check_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
     time_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
     const auto traced_sites = [&](const std::string& name) -> const std::vector<Site>& {
         ServerSamples& server = *std::ranges::find(samples.servers, name, &ServerSamples::name);
@@ -134,7 +146,12 @@ void gate_profile(Job& job, Launcher& launcher, bool update, Duration max_time, 
     const Facts toolchain =
         toolchain_facts(job.result.host, job.result.toolchain, subject.traits.build.compiler);
     if (update) {
-        refit_budgets(analyse(samples, {}).run, budgets.layers);
+        const Run run = analyse(samples, {}).run;
+        for (const Metric metric : on_trial) {
+            if (!is_steady_enough_for_a_budget(metric, run.server(subject.name)->metrics.at(metric)))
+                budgets.layers[subject.name].metrics.erase(metric);
+        }
+        refit_budgets(run, budgets.layers);
         for (auto& [name, layer] : budgets.layers) {
             for (const auto& [metric, budget] : layer.metrics) {
                 if (is_bound_to_toolchain(metric, budget)) budgets.toolchain = toolchain;
@@ -166,8 +183,9 @@ ExitCode run_gate(const GateOptions& options) {
     const Result result = run_on_each("gate", options.job, profiles, [&](Job& job, Launcher& launcher) {
         const Profile& profile = launcher.setup().profile;
         ProfileBudgets& own = measured.emplace_back(budgets_for(profile, budgets));
-        if (options.update) start_update(profile, options.instructions, own);
-        gate_profile(job, launcher, options.update, max_time, own);
+        const auto on_trial =
+            options.update ? start_update(profile, options.instructions, own) : std::vector<Metric>{};
+        gate_profile(job, launcher, options.update, on_trial, max_time, own);
     });
     if (options.update && result.valid) {
         write_atomically(options.budgets, with_budgets(text, options.budgets, measured));

@@ -45,7 +45,9 @@ std::vector<Subject> profiled_subjects(Launcher& launcher, const HotspotsOptions
     Subject head = subject_of(profile);
     head.name = "head";
     progress.stage("checking the servers");
-    for (Subject* side : {&base, &head}) examine(launcher, *side);
+    examine(launcher, base);
+    head.events = base.events;
+    examine(launcher, head);
     require_same_work(launcher, base, head, options.allow_different_reply);
     return {base, head};
 }

@@ -6,6 +6,7 @@
 
 #include "harness/commands/job.hpp"
 #include "harness/config/values.hpp"
+#include "harness/measure/checks.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/recovery.hpp"
 #include "harness/measure/rounds.hpp"
@@ -40,6 +41,8 @@ SweepPoint examine_point(const Profile& profile, Job& job) {
         job.progress.stage("checking the server");
         examine(launcher, point.subject);
         point.setup = launcher.setup();
+        point.samples = empty_samples(point.setup, {&point.subject});
+        take_table_figures(launcher, {{point.subject, point.samples.servers[0]}}, job.progress, job.random);
         const std::size_t cpus = point.setup.cpus.server.size();
         if (profile.load.threads <= cpus) return;
         launcher.problems().note(
@@ -48,7 +51,6 @@ SweepPoint examine_point(const Profile& profile, Job& job) {
                         "reactors are left {} CPU(s). It says nothing of how the server scales.",
                         cpus));
     });
-    point.samples = empty_samples(point.setup, {&point.subject});
     return point;
 }
 

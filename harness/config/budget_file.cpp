@@ -17,6 +17,10 @@ using Entry = TomlTable::Entry;
 constexpr unsigned budgets_format = 1;
 constexpr double largest_budget = 1e15;
 
+// A workload that does not have this key keeps its connections.
+constexpr const char* churn_key = "requests_per_connection";
+constexpr const char* no_churn = "unlimited";
+
 Facts read_facts(const TomlTable& table, const Facts& known) {
     Facts facts;
     TomlTable::Readers readers;
@@ -67,7 +71,8 @@ Budget read_budget(const std::string& text, Metric metric, const std::string& la
     const Budget budget = parse_budget(text);
     if (layer == ceiling_name() && budget.needs_ceiling())
         throw BadValue{"holds " + layer + " against itself, which cannot fail. Give a number."};
-    if (!metric.is_count() && (budget.form != BudgetForm::factor || budget.tolerance > 0)) {
+    const bool is_cpu_time = metric.is_timing() || metric->unit == Unit::nanoseconds;
+    if (is_cpu_time && (budget.form != BudgetForm::factor || budget.tolerance > 0)) {
         throw BadValue{
             "must be a ratio, such as \"1.10 * beast\": times do not carry from one run to the next"};
     }
@@ -97,6 +102,7 @@ ProfileBudgets read_profile(const Entry& entry) {
     for (const Rung& rung : rungs())
         readers[rung.name] = [&](const Entry& e) { profile.layers[e.key()] = read_layer(e); };
     entry.table().read(readers);
+    if (!profile.workload.empty()) profile.workload.try_emplace(churn_key, no_churn);
     return profile;
 }
 
@@ -124,13 +130,16 @@ Facts workload_facts(const Conditions& conditions) {
     std::string headers;
     for (const auto& [name, value] : conditions.headers) headers += lowered(name) + ": " + value + "\n";
     // Hashed, for the file is committed and a header may hold a token.
-    return {{"method", conditions.method},
-            {"path", conditions.path},
-            {"headers", headers.empty() ? "none" : fingerprint(headers)},
-            {"body", conditions.body_bytes == 0 ? "none" : conditions.body_hash},
-            {"connections", std::to_string(conditions.connections)},
-            {"pipeline", std::to_string(conditions.pipeline)},
-            {"threads", std::to_string(conditions.threads)}};
+    return {
+        {"method", conditions.method},
+        {"path", conditions.path},
+        {"headers", headers.empty() ? "none" : fingerprint(headers)},
+        {"body", conditions.body_bytes == 0 ? "none" : conditions.body_hash},
+        {"connections", std::to_string(conditions.connections)},
+        {"pipeline", std::to_string(conditions.pipeline)},
+        {churn_key,
+         conditions.requests_per_connection ? std::to_string(*conditions.requests_per_connection) : no_churn},
+        {"threads", std::to_string(conditions.threads)}};
 }
 
 Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const std::string& server_compiler) {
@@ -175,6 +184,7 @@ std::string with_budgets(std::string text, const fs::path& file,
             set({}, "file",
                 toml_string(fs::relative(*profile.file, fs::absolute(file).parent_path()).string()));
         for (const auto& [key, value] : profile.workload) {
+            if (key == churn_key && value == no_churn && text.find(churn_key) == std::string::npos) continue;
             const bool is_number = key == "connections" || key == "pipeline" || key == "threads";
             set("workload", key, is_number ? value : toml_string(value));
         }
@@ -185,7 +195,7 @@ std::string with_budgets(std::string text, const fs::path& file,
             const LayerBudgets& layer = profile.layers.at(name);
             for (const auto& [metric, budget] : layer.metrics) {
                 const bool is_number = !budget.needs_ceiling() && budget.tolerance == 0;
-                if (metric.is_count())
+                if (metric.has_fitted_budget())
                     set(name, key_of(metric), is_number ? budget.text() : toml_string(budget.text()));
             }
             if (layer.sites) set(name, "sites", sites_value(*layer.sites));

@@ -146,6 +146,16 @@ void read_load(const TomlTable& table, LoadSpec& load) {
     table.read(readers);
 }
 
+void read_connection(const TomlTable& table, LoadSpec& load) {
+    table.read({{"requests", [&](const Entry& e) {
+                     load_settings().at("requests_per_connection").set(load, e.text());
+                 }}});
+}
+
+void read_compare(const TomlTable& table, std::vector<Metric>& ignored) {
+    table.read({{"ignore", [&](const Entry& e) { ignored = parse_ignored(e.texts()); }}});
+}
+
 TomlTable::Readers profile_readers(Profile& profile) {
     return {
         {"server",
@@ -155,6 +165,8 @@ TomlTable::Readers profile_readers(Profile& profile) {
         {"request", [&](const Entry& e) { read_request(e.table(), profile.request); }},
         {"expect", [&](const Entry& e) { read_expect(e.table(), profile.expect); }},
         {"load", [&](const Entry& e) { read_load(e.table(), profile.load); }},
+        {"connection", [&](const Entry& e) { read_connection(e.table(), profile.load); }},
+        {"compare", [&](const Entry& e) { read_compare(e.table(), profile.ignored); }},
         {"fault", [&](const Entry& e) { read_fault(e.table(), profile.fault.emplace()); }},
         {"sweep", [&](const Entry& e) { read_sweep(e.table(), profile.axes); }},
         {"dependencies",

@@ -35,6 +35,11 @@ const std::map<std::string, LoadSetting>& load_settings() {
         {"pipeline",
          {"Requests sent at once on a connection (1)",
           [](LoadSpec& load, Text v) { load.pipeline = parse_count(v, 1, 1024); }}},
+        {"requests_per_connection",
+         {"Close each connection after this many, and open another (no limit)",
+          [](LoadSpec& load, Text v) {
+              load.requests_per_connection = trimmed(v) == "unlimited" ? 0 : parse_count(v, 1, 1'000'000'000);
+          }}},
         {"threads",
          {"The server's reactors: {threads} in its command (1)",
           [](LoadSpec& load, Text v) { load.threads = parse_count(v, 1, 1024); }}},

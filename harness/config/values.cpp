@@ -122,6 +122,47 @@ Metric parse_voting_metric(std::string_view text) {
     throw BadValue{"names no metric that can decide." + suggest(text, known)};
 }
 
+std::vector<Metric> parse_ignored(const std::vector<std::string>& lists) {
+    std::map<std::string, std::set<Metric>> meanings;
+    for (const Metric metric : Metric::all()) {
+        if (metric->votes == Votes::never) continue;
+        for (const std::string_view name : {name_of(metric.check()), metric->short_name, metric->key}) {
+            if (!name.empty()) meanings[std::string{name}].insert(metric);
+        }
+    }
+    std::set<Metric> ignored;
+    for (const std::string& list : lists) {
+        for (const std::string_view each : split(list, ",")) {
+            const auto found = meanings.find(lowered(trimmed(each)));
+            if (found == meanings.end()) {
+                std::vector<std::string> known;
+                known.reserve(meanings.size());
+                for (const auto& meaning : meanings) known.push_back(meaning.first);
+                throw BadValue{fmt::format("names \"{}\", which is no check and no metric that votes.{}",
+                                           trimmed(each), suggest(trimmed(each), known))};
+            }
+            ignored.insert(found->second.begin(), found->second.end());
+        }
+    }
+    return {ignored.begin(), ignored.end()};
+}
+
+std::vector<CheckName> parse_checks(std::string_view text) {
+    std::vector<std::string> known;
+    for (const CheckName check : all_checks()) known.emplace_back(name_of(check));
+    std::set<CheckName> checks;
+    for (const std::string_view each : split(text, ",")) {
+        const auto check = from_name<CheckName>(lowered(trimmed(each)));
+        if (!check)
+            throw BadValue{
+                fmt::format("has no check \"{}\".{}", trimmed(each), suggest(trimmed(each), known))};
+        checks.insert(*check);
+    }
+    if (checks.empty()) throw BadValue{"is empty. Name some, as in timing,memory."};
+    if (checks.contains(CheckName::stalls)) checks.insert(CheckName::streams);
+    return {checks.begin(), checks.end()};
+}
+
 std::vector<int> parse_cpu_list(std::string_view text) {
     std::set<int> cpus;
     try {

@@ -45,6 +45,12 @@ double parse_percent(std::string_view text, double min_percent, double max_perce
 /// A metric that can have a vote, by its key or its short name.
 Metric parse_voting_metric(std::string_view text);
 
+/// Metrics that can have a vote. The name of a check stands for all of its own, and commas part names.
+std::vector<Metric> parse_ignored(const std::vector<std::string>& lists);
+
+/// "timing,memory". `stalls` brings `streams` with it.
+std::vector<CheckName> parse_checks(std::string_view text);
+
 /// "0,2-3".
 std::vector<int> parse_cpu_list(std::string_view text);
 

@@ -9,7 +9,9 @@ namespace {
 
 loadgen::Workload workload_for(const Server& server, Connections connections) {
     loadgen::Workload workload = server.workload();
-    if (connections == Connections::one) workload.connections = workload.pipeline = 1;
+    if (connections != Connections::all) workload.connections = workload.pipeline = 1;
+    if (connections == Connections::one_kept) workload.requests_per_connection = 0;
+    if (connections == Connections::one_new_each_time) workload.requests_per_connection = 1;
     return workload;
 }
 

@@ -34,7 +34,12 @@ struct LoadReport {
 };
 
 /// How many of the profile's connections carry the load.
-enum class Connections { all, one };
+enum class Connections {
+    all,
+    one,
+    one_kept,  ///< Whatever the profile says of closing them.
+    one_new_each_time,
+};
 
 /// Puts load on one running server. A server that does not do the work makes the run invalid.
 class LoadSource {

@@ -16,6 +16,7 @@ std::string beyond_wrk(const Profile& profile) {
     if (profile.request.method == "HEAD") return "wrk waits for a body after HEAD";
     if (!profile.expect.failures.empty()) return "wrk cannot tell expected failures from others";
     if (!profile.load.via.empty()) return "wrk gives no histogram to merge with those of other machines";
+    if (profile.load.requests_per_connection > 0) return "wrk never closes a connection itself";
     if (profile.load.rate) return "wrk cannot hold a fixed rate";
     if (profile.load.duration % 1s != 0s) return "wrk runs only for whole seconds";
     return {};
@@ -78,6 +79,7 @@ void check_generator(const Profile& profile) {
 
 std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
     const loadgen::Reply& reply = subject.traits.replies.back().reply;
+    if (subject.events > 0) return "wrk waits for the end of a stream";
     if (reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
     if (std::string obstacle = beyond_wrk(profile); !obstacle.empty()) return obstacle;
     if (announces_absent_body(reply)) return fmt::format("wrk waits for a body after this {}", reply.status);

@@ -73,6 +73,8 @@ boost::json::object to_message(const loadgen::Workload& workload) {
         {"connections", workload.connections},
         {"pipeline", workload.pipeline},
         {"threads", workload.threads},
+        {"requests_per_connection", workload.requests_per_connection},
+        {"events", workload.scenario.events},
         {"timeout_ns", workload.timeout.count()}};
     if (expected.status) message["status"] = *expected.status;
     if (expected.body) message["body"] = hex(*expected.body);
@@ -86,10 +88,12 @@ loadgen::Workload workload_in(const Message& message) {
                      .expectation = {.min_body_bytes = field<std::uint64_t>(message, "min_body_bytes"),
                                      .max_body_bytes = field<std::uint64_t>(message, "max_body_bytes"),
                                      .body_contains = bytes_at(message, "body_contains"),
-                                     .failures = field<std::vector<int>>(message, "failures")}},
+                                     .failures = field<std::vector<int>>(message, "failures")},
+                     .events = field<unsigned>(message, "events")},
         .connections = field<unsigned>(message, "connections"),
         .pipeline = field<unsigned>(message, "pipeline"),
         .threads = field<unsigned>(message, "threads"),
+        .requests_per_connection = field<unsigned>(message, "requests_per_connection"),
         .timeout = time_at(message, "timeout_ns")};
     if (message.as_object().contains("status"))
         workload.scenario.expectation.status = field<int>(message, "status");

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/analyse.hpp"
 #include "harness/analysis/sites.hpp"
+#include "harness/analysis/statistics.hpp"
 #include "harness/measure/counters.hpp"
 #include "harness/measure/symbols.hpp"
 #include "harness/measure/windows.hpp"
@@ -91,6 +92,44 @@ std::vector<double> allocations_under_load(Server& server, const shim::Counters&
     return windows;
 }
 
+std::vector<const shim::Trace*> traces_in(const shim::Ledger& ledger) {
+    if (ledger.traces_made > ledger.traces.size() || ledger.releases_made > ledger.releases.size())
+        throw Uncountable{"a request makes more allocations than can be traced"};
+    std::vector<const shim::Trace*> traces;
+    for (std::size_t i = 0; i < ledger.traces_made; ++i) traces.push_back(&ledger.traces[i]);
+    return traces;
+}
+
+std::vector<const shim::Trace*> never_freed(const shim::Ledger& ledger) {
+    std::vector<const shim::Trace*> traces = traces_in(ledger);
+    // An address is used again and again, so a trace was freed if its address ever was after it.
+    std::map<std::pair<std::int32_t, std::uintptr_t>, std::uint32_t> last_release;
+    for (const shim::Release& release : std::span{ledger.releases.data(), ledger.releases_made}) {
+        std::uint32_t& last = last_release[{release.process, release.block}];
+        last = std::max(last, release.traces_before);
+    }
+    std::erase_if(traces, [&](const shim::Trace* trace) {
+        return last_release[{trace->process, trace->block}] > trace - ledger.traces.data();
+    });
+    return traces;
+}
+
+/// The traced processes must still be running.
+std::vector<Site> sites_of(const std::vector<const shim::Trace*>& traces, const Subject& subject,
+                           unsigned requests) {
+    Symbols symbols;
+    const auto frames_of = [](const shim::Trace* trace) {
+        return std::span{trace->frames}.first(std::min<std::size_t>(trace->depth, trace->frames.size()));
+    };
+    for (const shim::Trace* trace : traces) symbols.want(trace->process, frames_of(trace));
+    symbols.resolve();
+    const auto checkout = subject.placeholders.find("checkout");
+    SiteTally tally{checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second};
+    for (const shim::Trace* trace : traces)
+        tally.add(symbols.stack(trace->process, frames_of(trace)), trace->bytes);
+    return tally.per_request(requests);
+}
+
 }  // namespace
 
 void count_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into) {
@@ -130,21 +169,56 @@ void trace_allocation_sites(Launcher& launcher, const Subject& subject, ServerSa
     ledger.tracing = true;
     pacer.send(requests);
     ledger.tracing = false;
-    if (ledger.traces_made > ledger.traces.size())
-        throw Uncountable{"a request makes more allocations than can be traced"};
+    into.sites = sites_of(traces_in(ledger), subject, requests);
+}
 
-    Symbols symbols;
-    const std::span traces{ledger.traces.data(), ledger.traces_made};
-    const auto frames_of = [](const shim::Trace& trace) {
-        return std::span{trace.frames}.first(std::min<std::size_t>(trace.depth, trace.frames.size()));
+void count_allocations_for_connections(Launcher& launcher, const Subject& subject, ServerSamples& into) {
+    if (subject.traits.requests_per_connection.value_or(2) < 2)
+        throw Uncountable{"it closes every connection, so its allocations per request hold these"};
+    const Shim shim;
+    const auto running = launcher.start(subject, shim.instrument(subject));
+    require_shim_in(*running);
+    const auto per_request = [&](Connections connections) {
+        Pacer pacer{*running, connections};
+        const unsigned requests = pacer.affordable(50) / 2;
+        pacer.send(requests);
+        std::vector<double> windows;
+        for (int i = 0; i < 3; ++i) {
+            const std::uint64_t before = shim.ledger().counters.allocations;
+            pacer.send(requests);
+            windows.push_back(static_cast<double>(shim.ledger().counters.allocations - before) / requests);
+        }
+        return windows;
     };
-    for (const shim::Trace& trace : traces) symbols.want(trace.process, frames_of(trace));
-    symbols.resolve();
-    const auto checkout = subject.placeholders.find("checkout");
-    SiteTally tally{checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second};
-    for (const shim::Trace& trace : traces)
-        tally.add(symbols.stack(trace.process, frames_of(trace)), trace.bytes);
-    into.sites = tally.per_request(requests);
+    const double on_kept = median(per_request(Connections::one_kept));
+    CheckSeries series{per_request(Connections::one_new_each_time)};
+    for (double& each : series.values) each -= on_kept;
+    into.checked[Metric::allocations_per_connection].push_back(std::move(series));
+}
+
+// What is freed during as many requests again was only held for a while.
+void trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections,
+                      ServerSamples& into) {
+    const Shim shim;
+    shim::Ledger& ledger = shim.ledger();
+    const auto running = launcher.start(subject, shim.instrument(subject));
+    require_shim_in(*running);
+    Pacer pacer{*running, connections};
+    const unsigned warm_up = pacer.affordable(50);
+    pacer.send(warm_up / 2);
+    const std::uint64_t before = ledger.counters.allocations;
+    pacer.send(warm_up);
+    const std::uint64_t each = (ledger.counters.allocations - before) / warm_up + 1;
+    const auto requests = static_cast<unsigned>(
+        std::clamp<std::uint64_t>(ledger.traces.size() / 2 / each, 1, pacer.affordable(requests_per_window)));
+    ledger.tracing_releases = true;
+    ledger.tracing = true;
+    pacer.send(requests);
+    ledger.tracing = false;
+    pacer.send(requests);
+    ledger.tracing_releases = false;
+    into.leak_sites = sites_of(never_freed(ledger), subject, requests);
+    std::ranges::stable_sort(into.leak_sites, std::greater{}, &Site::bytes_per_request);
 }
 
 }  // namespace layerbench

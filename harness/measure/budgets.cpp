@@ -1,7 +1,10 @@
 #include "harness/measure/budgets.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "harness/measure/checks.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/measure/pairing.hpp"
 #include "harness/model/rungs.hpp"
@@ -40,6 +43,28 @@ RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects,
                         progress);
     }
     return samples;
+}
+
+void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                       Duration max_time, RunSamples& samples, Progress& progress, std::mt19937_64& random) {
+    CheckPlan plan{.age = max_time / 8};
+    std::set<std::string> names;
+    for (const auto& [name, layer] : rule.budgets) {
+        for (const auto& [metric, budget] : layer.metrics) {
+            if (!metric.is_check()) continue;
+            plan.metrics.insert(metric);
+            names.insert({name, budget.needs_ceiling() ? ceiling_name() : name});
+        }
+    }
+    std::vector<CheckedSubject> checked;
+    for (ServerSamples& server : samples.servers) {
+        if (names.contains(server.name)) checked.push_back({subjects[server.name], server});
+    }
+    for (unsigned pass = 0; !plan.metrics.empty();
+         std::erase_if(plan.metrics, [&](Metric metric) { return metric->checking.passes <= pass; })) {
+        progress.stage(fmt::format("checks, pass {}", ++pass));
+        take_pass(launcher, checked, plan, progress, random);
+    }
 }
 
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,

@@ -18,4 +18,8 @@ RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects,
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
                       RunSamples& samples, Progress& progress, std::mt19937_64& random);
 
+/// Adds the passes that budgets for memory, connections and the other checks need.
+void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                       Duration max_time, RunSamples& samples, Progress& progress, std::mt19937_64& random);
+
 }  // namespace layerbench

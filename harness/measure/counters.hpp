@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/load/load_source.hpp"
 #include "harness/subject/launcher.hpp"
 
 // Each counter runs the examined subject in a process of its own, under its tool, and adds what it saw to
@@ -8,6 +9,9 @@ namespace layerbench {
 
 void count_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into);
 void trace_allocation_sites(Launcher& launcher, const Subject& subject, ServerSamples& into);
+void count_allocations_for_connections(Launcher& launcher, const Subject& subject, ServerSamples& into);
+void trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections,
+                      ServerSamples& into);
 void count_syscalls(Launcher& launcher, const Subject& subject, ServerSamples& into);
 void count_instructions(Launcher& launcher, const Subject& subject, ServerSamples& into);
 

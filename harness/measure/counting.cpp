@@ -12,7 +12,7 @@ namespace layerbench {
 namespace {
 
 struct CountingTool {
-    void (*count)(Launcher&, const Subject&, ServerSamples&);
+    std::function<void(Launcher&, const Subject&, ServerSamples&)> count;
     const char* name;
     const char* remedy;
 };
@@ -81,6 +81,25 @@ void take_counts(Launcher& launcher, const Subject& subject, const CounterSet& c
         if (std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
             into.counts[counter] = {.unavailable = std::move(reason)};
     }
+}
+
+void count_connection_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into) {
+    CountingTool tool = tools().at(Counter::allocations);
+    tool.count = count_allocations_for_connections;
+    if (std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
+        into.checked[Metric::allocations_per_connection].push_back({.unavailable = std::move(reason)});
+}
+
+void find_leak_sites(Launcher& launcher, const Subject& subject, Connections connections, ServerSamples& into,
+                     Progress& progress) {
+    progress.stage("finding where " + subject.name + " leaks");
+    CountingTool tool = tools().at(Counter::allocations);
+    tool.count = [connections](Launcher& with, const Subject& traced, ServerSamples& samples) {
+        trace_leak_sites(with, traced, connections, samples);
+    };
+    if (const std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
+        launcher.problems().note(ProblemCode::adjusted, subject.name,
+                                 "The leak's call site is unavailable: " + reason + ".");
 }
 
 void find_sites(Launcher& launcher, const Subject& subject, ServerSamples& into, Progress& progress) {

@@ -150,14 +150,36 @@ void look_at_processes(Server& server, Traits& traits) {
     }
 }
 
+/// The first start, which finds out whether the reply ever ends.
+std::unique_ptr<Server> start_first(Launcher& launcher, Subject& subject) {
+    const auto start = [&] {
+        const auto began = Clock::now();
+        auto server = launcher.start(subject, {.reads_probe = true});
+        subject.traits.start_time = Clock::now() - began;
+        return server;
+    };
+    try {
+        return start();
+    } catch (const EndlessStream& stream) {
+        if (subject.events > 0) throw;
+        // Enough for about a twentieth of a second, in steps so wide that the next run takes as many.
+        subject.events = stream.events_per_second < 60 ? 2 : stream.events_per_second < 600 ? 5 : 50;
+        launcher.problems().note(
+            ProblemCode::endless_stream, {},
+            fmt::format("The reply is a stream that did not end. So a request here is one connection and its "
+                        "first {} events, "
+                        "and latency is the time to the last of those. If it does end, raise --timeout.",
+                        subject.events));
+        return start();
+    }
+}
+
 }  // namespace
 
 void examine(Launcher& launcher, Subject& subject) {
     Traits& traits = subject.traits;
-    const auto start = Clock::now();
-    const auto running = launcher.start(subject, {.reads_probe = true});
+    const auto running = start_first(launcher, subject);
     Server& server = *running;
-    traits.start_time = Clock::now() - start;
     // Having found a fixed port once, later launches need not wait to be sure of it.
     if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
 

@@ -6,6 +6,7 @@
 
 #include "harness/analysis/turns.hpp"
 #include "harness/measure/ceiling_history.hpp"
+#include "harness/measure/checks.hpp"
 #include "harness/measure/ladder_pairs.hpp"
 #include "harness/measure/rounds.hpp"
 #include "harness/measure/turn.hpp"
@@ -67,6 +68,9 @@ RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const Coun
                                                           : conditions_for(launcher.setup(), subject)};
     for (const Subject& rung : subjects.all())
         take_counts(launcher, rung, counters, samples.servers.emplace_back(describe(rung)), progress);
+    std::vector<CheckedSubject> all;
+    for (const Subject& rung : subjects.all()) all.push_back({rung, samples.servers[all.size()]});
+    take_table_figures(launcher, all, progress, random);
     samples.comparisons = take_ladder_pairs(launcher, subjects, progress, random);
     if (for_turns != nullptr) take_ladder_turns(launcher, *for_turns, subjects, samples, progress, random);
     return samples;

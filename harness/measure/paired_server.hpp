@@ -63,6 +63,7 @@ public:
     [[nodiscard]] Duration cpu() const override { return server_.tree().usage().cpu; }
     [[nodiscard]] std::map<std::string, double> dependency_cpu_ns(
         const std::map<std::string, double>& since) const override {
+        server_.dependencies().settle();
         return server_.dependencies().cpu_ns(since);
     }
 

@@ -34,6 +34,7 @@ public:
     /// Returns the time that its volleys have taken so far, in milliseconds.
     double run_of_volleys() {
         auto& cpu_ns = volleys_.runs_cpu_ns.emplace_back();
+        const auto dependencies = server_.dependency_cpu_ns({});
         auto before = server_.metered_cpu(patience_for_sleep);
         for (unsigned i = 0; i < plan_.volleys_per_run; ++i) {
             const LoadReport report = run({.volleys = plan_.requests_per_connection, .spin = true});
@@ -44,6 +45,10 @@ public:
             if (volleys_.failures) *volleys_.failures += report.failures;
             volleys_.dropped += report.dropped;
             volleys_.wall_ns += in_ns(report.elapsed);
+        }
+        if (!dependencies.empty()) {
+            double& sum = volleys_.runs_dependency_cpu_ns.emplace_back();
+            for (const auto& [name, ns] : server_.dependency_cpu_ns(dependencies)) sum += ns;
         }
         return volleys_.wall_ns / 1e6;
     }

@@ -12,7 +12,7 @@ constexpr int windows = 3;
 
 }  // namespace
 
-Pacer::Pacer(Server& server) : server_{server}, load_{server, Connections::one} {}
+Pacer::Pacer(Server& server, Connections connections) : server_{server}, load_{server, connections} {}
 
 void Pacer::send(unsigned requests) {
     wait_until_idle();

@@ -19,7 +19,7 @@ public:
 /// whether the next is already there when the server looks would be a race, and change the counts.
 class Pacer {
 public:
-    explicit Pacer(Server& server);
+    explicit Pacer(Server& server, Connections connections = Connections::one);
 
     /// Returns with the server idle again.
     void send(unsigned requests);

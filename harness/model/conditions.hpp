@@ -21,6 +21,7 @@ struct Conditions {
     std::string body_hash;
     unsigned connections = 0;
     unsigned pipeline = 0;
+    std::optional<unsigned> requests_per_connection;
     unsigned threads = 0;
     unsigned load_threads = 0;
     double duration_s = 0;

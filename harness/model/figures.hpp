@@ -9,7 +9,7 @@
 
 namespace layerbench {
 
-BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts)
+BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts, checks)
 BOOST_DEFINE_ENUM_CLASS(Verdict, same, better, worse, mixed, inconclusive)
 
 /// Measured, or absent with its reason.
@@ -71,11 +71,14 @@ struct RoundRatios {
 struct Contrast {
     std::optional<PairedRatio> paired;
     std::optional<RoundRatios> rounds;
-    std::optional<double> difference;  ///< Of a count.
+    std::optional<double> difference;  ///< Of a count or a check.
+    std::optional<double> drift;  ///< Of a check that watches the ratio move: by how much it did, as a ratio.
+    std::optional<double> least_seen;  ///< Of a check: the least difference that it could have found.
 
     std::optional<double> margin;
     std::optional<Verdict> verdict;
     std::optional<Method> method;
+    std::optional<Verdict> ignored_verdict;  ///< In place of `verdict`, when its vote was taken away.
     bool client_bound = false;
     std::string unavailable;
 

@@ -12,12 +12,31 @@
 // HTML and exports all follow from the rows.
 namespace layerbench {
 
-enum class Unit { nanoseconds, microseconds, milliseconds, per_second, count, bytes };
+enum class Unit { nanoseconds, microseconds, milliseconds, per_second, count, bytes, memory };
 enum class Better { smaller, bigger };
 
 enum class MetricKind {
     timing,  ///< Compared as a ratio, with an interval.
     count,   ///< Compared as a difference.
+    check,   ///< Compared as a difference, and votes only on clear evidence.
+};
+
+/// What `compare` can look at.
+BOOST_DEFINE_ENUM_CLASS(CheckName, timing, counts, memory, connections, ageing, stalls, streams)
+
+const std::vector<CheckName>& all_checks();
+
+/// The parts of the checks' measurement. They are taken in this order, in the same processes.
+enum class CheckStep { start, weigh, stream, quiet, age, churn, crowd, count };
+
+/// What only the metrics of checks have.
+struct Checking {
+    CheckName name = CheckName::memory;
+    CheckStep step = CheckStep::weigh;
+    double least = 0;          ///< The least change that matters, in its own unit, whatever its share is.
+    unsigned passes = 3;       ///< So many pairs of fresh processes must each show a change before it votes.
+    bool is_growth = false;    ///< It counts only while it goes on: what levels off is no leak.
+    std::string_view example;  ///< How the least change reads among those that could have been seen.
 };
 
 /// Whether a metric has a say in a verdict.
@@ -52,15 +71,17 @@ struct MetricRow {
     MetricKind kind = MetricKind::timing;
     Votes votes = Votes::never;
 
-    /// The least change that matters: a share for a timing, which --margin can only widen, and an amount
-    /// per request for a count.
+    /// The least change that matters: a share for a timing, which --margin can only widen, and for a check;
+    /// and an amount per request for a count.
     double margin = 0;
 
-    std::string_view why_it_suits;  ///< Said when it decides a verdict.
-    bool paired = false;            ///< A timing that pairs measure.
-    bool budgeted = false;          ///< A timing that may have a budget, as every count may.
-    bool detail = false;            ///< Left out of the ladder's table.
+    std::string_view why_it_suits;    ///< Said when it decides a verdict.
+    bool paired = false;              ///< A timing that pairs measure.
+    bool budgeted = false;            ///< It may have a budget, as every count may.
+    bool needs_dependencies = false;  ///< Without any, it is left out.
+    bool detail = false;              ///< Left out of the ladder's table.
     Counting counting;
+    Checking checking;
 };
 
 /// Stands for a row. Metrics sort in the table's order, which is the order that they are shown in.
@@ -75,6 +96,18 @@ public:
     const MetricRow* operator->() const { return row_; }
     [[nodiscard]] bool is_count() const { return row_->kind == MetricKind::count; }
 
+    [[nodiscard]] bool is_timing() const { return row_->kind == MetricKind::timing; }
+    [[nodiscard]] bool is_check() const { return row_->kind == MetricKind::check; }
+    [[nodiscard]] CheckName check() const {
+        return is_check() ? row_->checking.name : is_count() ? CheckName::counts : CheckName::timing;
+    }
+
+    /// Whether `gate --update` writes its budget. One of time is for a person to choose.
+    [[nodiscard]] bool has_fitted_budget() const {
+        return is_count() ||
+               (is_check() && row_->budgeted && (row_->unit == Unit::memory || row_->unit == Unit::count));
+    }
+
     /// Its place in `all()`.
     [[nodiscard]] std::size_t index() const;
 
@@ -84,7 +117,12 @@ public:
     static const Metric cpu_ns_per_request, requests_per_second, unloaded_latency_p50_us, latency_p50_us,
         latency_p99_us, goodput_per_second, recovery_ms, allocations_per_request, allocated_bytes_per_request,
         unfreed_bytes_per_request, loaded_allocations_per_request, syscalls_per_request,
-        instructions_per_request;
+        instructions_per_request, total_cpu_ns_per_request, resident_bytes, peak_resident_bytes,
+        resident_growth_bytes_per_request, descriptors_gained, threads_gained, cpu_ns_per_connection,
+        allocations_per_connection, retained_bytes_per_connection, retained_descriptors_per_connection,
+        retained_threads_per_connection, resident_bytes_per_connection, crowded_cpu_ns_per_request,
+        aged_cpu_ns_per_request, stall_us, longest_stall_us, loaded_stall_us, latency_after_pause_us,
+        start_up_ms, first_byte_us, half_body_us;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}

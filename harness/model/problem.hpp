@@ -18,7 +18,7 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening,
                         imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
                         warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
                         workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
-                        out_of_time, readings_differ)
+                        out_of_time, readings_differ, endless_stream, growth)
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {

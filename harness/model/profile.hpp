@@ -8,6 +8,7 @@
 #include "base/paths.hpp"
 #include "base/time.hpp"
 #include "harness/model/conditions.hpp"
+#include "harness/model/metrics.hpp"
 #include "harness/model/placeholders.hpp"
 #include "harness/model/point.hpp"
 #include "loadgen/reply_parser.hpp"
@@ -60,6 +61,7 @@ struct ExpectSpec {
 struct LoadSpec {
     unsigned connections = 64;
     unsigned pipeline = 1;
+    unsigned requests_per_connection = 0;  ///< Zero for no limit.
     unsigned threads = 1;
     std::optional<unsigned> load_threads;
     Duration duration = 2s;
@@ -97,6 +99,7 @@ struct Profile {
     RequestSpec request;
     ExpectSpec expect;
     LoadSpec load;
+    std::vector<Metric> ignored;  ///< By `compare`: shown, but without a vote.
     std::optional<FaultSpec> fault;
     std::vector<Axis> axes;
     std::vector<Axis> inherited_axes;  ///< Those of the profile whose server this one uses.

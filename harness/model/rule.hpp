@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/model/budget.hpp"
 #include "harness/model/metrics.hpp"
@@ -27,6 +28,10 @@ struct Rule {
     double cpu_margin = default_margin;
     std::optional<Metric> decide_by;
     std::size_t comparisons = 1;  ///< In the whole result, which shares one chance of error.
+
+    std::vector<CheckName> checks;  ///< What a verdict was to look at.
+    std::vector<Metric> ignored;
+    bool with_dependencies = false;
 
     std::map<std::string, LayerBudgets> budgets;  ///< By rung.
     std::string toolchain_change;                 ///< Since the budgets were written; empty for none.

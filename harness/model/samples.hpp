@@ -94,6 +94,7 @@ struct Volleys {
 
     /// The CPU time of each volley of each run. Absent where the server did not go back to sleep.
     std::vector<std::vector<std::optional<double>>> runs_cpu_ns;
+    std::vector<double> runs_dependency_cpu_ns;  ///< Of all the dependencies together, if there are any.
 };
 
 /// One side of a pair as a whole. Latencies are from the merged histograms of its slices.
@@ -162,6 +163,25 @@ struct CountSamples {
     std::string unavailable;
 };
 
+/// What one fresh process showed of one of the checks' metrics. Servers that were measured together have
+/// their values from the same moments, place by place.
+struct CheckSeries {
+    std::vector<double> values;
+
+    /// For a cost that is watched as it moves: the same readings at each earlier stage.
+    std::vector<std::vector<double>> earlier;
+
+    double resolution = 0;  ///< Below which so short a measurement tells nothing.
+    bool alone = false;     ///< No other server ran meanwhile, so the host's speed is in its CPU times.
+    std::string unavailable;
+};
+
+/// The furthest that any process of a server was followed.
+struct Age {
+    std::uint64_t requests = 0;
+    double seconds = 0;
+};
+
 struct ServerSamples {
     std::string name;
     std::string command;
@@ -172,6 +192,9 @@ struct ServerSamples {
     std::map<Counter, CountSamples> counts;
     std::map<Metric, std::vector<double>> repeats;  ///< Of metrics that are read directly, a few times over.
     std::vector<Site> sites;
+    std::map<Metric, std::vector<CheckSeries>> checked;  ///< A series for each pass.
+    std::optional<Age> age;
+    std::vector<Site> leak_sites;  ///< Of the blocks that were never freed.
     std::optional<CpuSamples> cpu_samples;
     std::vector<Recovery> recoveries;
     std::vector<Turn> turns;

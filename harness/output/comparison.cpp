@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/analysis/verdict.hpp"
+#include "harness/output/checks.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
 #include "harness/output/text.hpp"
@@ -29,19 +31,17 @@ std::string title_of(const ServerResult& server) {
     return server.revision.empty() ? server.command : server.revision;
 }
 
-std::string change_of(const Contrast& contrast) {
+std::string change_of(Metric metric, const Contrast& contrast) {
+    if (contrast.drift) return format_change(*contrast.drift) + " further";
+    if (metric.is_check() && contrast.difference)
+        return (*contrast.difference > 0 ? "+" : "") + format_value(metric, *contrast.difference);
     return contrast.paired       ? format_change(contrast.paired->value)
            : contrast.difference ? format_difference(*contrast.difference)
                                  : "";
 }
 
-std::string vote_of(const Contrast& contrast) {
-    if (!contrast.verdict) return contrast.client_bound ? "no vote: the generator was the limit" : "";
-    const std::string word{name_of(*contrast.verdict)};
-    return contrast.margin ? fmt::format("{} (margin {:g}%)", word, *contrast.margin * 100) : word;
-}
-
-std::string why_it_suits(Metric metric, Verdict verdict) {
+std::string why_it_suits(Metric metric, Verdict verdict, bool was_timed) {
+    if (metric.is_count() && !was_timed) return "counts are exact, and time was not measured";
     if (metric.is_count())
         return "time is the same within its margins, and counts are exact where a change is too small to "
                "time";
@@ -54,6 +54,7 @@ std::string why_it_suits(Metric metric, Verdict verdict) {
 
 /// The timing that holds an undecided verdict up, or else CPU.
 Metric sticking_point(const Comparison& comparison) {
+    if (comparison.decided_by && comparison.decided_by->is_check()) return *comparison.decided_by;
     for (const auto& [metric, contrast] : comparison.metrics) {
         if (contrast.verdict == Verdict::inconclusive) return metric;
     }
@@ -65,7 +66,7 @@ std::string before_and_after(const ComparedServers& sides, Metric metric) {
     const Contrast contrast = found == sides.comparison.metrics.end() ? Contrast{} : found->second;
     const std::string interval = format_interval(contrast.interval());
     return fmt::format("{} {} → {} ({}{})", label_of(metric), format_figure(sides.base.metrics, metric),
-                       format_figure(sides.head.metrics, metric), change_of(contrast),
+                       format_figure(sides.head.metrics, metric), change_of(metric, contrast),
                        interval.empty() ? "" : ", interval " + interval);
 }
 
@@ -73,10 +74,13 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
     const PairPlan plan = sides.comparison.plan.value_or(PairPlan{});
     const bool reply_changed =
         std::ranges::count(result.problems, ProblemCode::reply_changed, &Problem::code) > 0;
+    const std::string pairs =
+        sides.comparison.plan
+            ? fmt::format("{} of fresh processes {}, after {:.0f} ms of warm-up",
+                          counted(sides.comparison.pairs.size(), "pair"), describe_plan(plan), plan.warmup_ms)
+            : "not timed";
     return fmt::format(
-        "{} of fresh processes {}, after {:.0f} ms of warm-up; {}, server on CPU {}; {}; base "
-        "`{}`, head `{}`.",
-        counted(sides.comparison.pairs.size(), "pair"), describe_plan(plan), plan.warmup_ms,
+        "{}; {}, server on CPU {}; {}; base `{}`, head `{}`.", pairs,
         counted(run.conditions.connections, "connection"), fmt::join(run.conditions.server_cpus, ","),
         reply_changed ? "replies differ" : "same reply", title_of(sides.base), title_of(sides.head));
 }
@@ -113,16 +117,34 @@ std::string unsettled_profiles(const Result& result) {
                        fmt::join(names, ", "));
 }
 
-std::string advice_for(Verdict verdict, const Comparison& comparison, bool by_count) {
+/// How to settle a trade, given the metric that lost.
+std::string advice_when_mixed(const Comparison& comparison) {
+    std::set<std::string_view> losers;
+    for (const auto& [metric, contrast] : comparison.metrics) {
+        if (metric.is_check() && contrast.verdict == Verdict::worse) losers.insert(name_of(metric.check()));
+    }
+    if (losers.empty()) return "mixed. Revert, or say what matters most with --decide-by.";
+    return fmt::format(
+        "mixed. Revert, or accept the trade with --ignore {}, or say what matters most with --decide-by.",
+        fmt::join(losers, ","));
+}
+
+std::string advice_for(Verdict verdict, const Comparison& comparison, Metric metric) {
+    const bool by_count = metric.is_count();
     const auto found = comparison.metrics.find(Metric::cpu_ns_per_request);
     const Contrast cpu = found == comparison.metrics.end() ? Contrast{} : found->second;
     switch (verdict) {
         case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
         case Verdict::worse: return by_count ? "worse as a count, not as speed. Revert." : "worse. Revert.";
         case Verdict::same: return advice_when_same(cpu);
-        case Verdict::mixed: return "mixed. Revert, or say what matters most with --decide-by.";
+        case Verdict::mixed: return advice_when_mixed(comparison);
         case Verdict::inconclusive: break;
     }
+    if (metric.is_check())
+        return "inconclusive. There was no time to confirm this in fresh processes: raise --max-time.";
+    if (!comparison.plan)
+        return "inconclusive. No change was found, but only timing can show that there is none: add it to "
+               "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
     if (cpu.verdict == Verdict::inconclusive && cpu.interval() &&
         hides_rare_cost(cpu, cpu.margin.value_or(0))) {
@@ -149,9 +171,12 @@ std::string render_comparison(const Result& result, const Run& run) {
     std::vector<Row> rows{{"", "base" + notes.about("base"), "head" + notes.about("head"), "change",
                            "99% interval", "verdict"}};
     for (const auto& [metric, contrast] : sides->comparison.metrics) {
+        if (metric.is_check() && !contrast.verdict && !contrast.ignored_verdict) continue;
+        const bool is_ignored =
+            metric.is_timing() && run.rule && std::ranges::count(run.rule->ignored, metric) > 0;
         rows.push_back({label_of(metric), notes.figure(sides->base.metrics, metric),
-                        notes.figure(sides->head.metrics, metric), change_of(contrast),
-                        format_interval(contrast.interval()), vote_of(contrast)});
+                        notes.figure(sides->head.metrics, metric), change_of(metric, contrast),
+                        format_interval(contrast.interval()), is_ignored ? "ignored" : vote_of(contrast)});
     }
     for (const auto& [name, before] : sides->base.dependency_cpu_ns_per_request) {
         const auto& after = sides->head.dependency_cpu_ns_per_request;
@@ -159,6 +184,9 @@ std::string render_comparison(const Result& result, const Run& run) {
             rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
     }
     std::string table = format_table(rows, "lrrrll");
+    if (const std::string checks = describe_checks(run); !checks.empty()) table += "\n" + checks;
+    if (!sides->head.leak_sites.empty())
+        table += "\nNever freed in head, for each request:\n" + render_sites(sides->head.leak_sites, false);
     const auto syscalls = sides->comparison.metrics.find(Metric::syscalls_per_request);
     if (syscalls != sides->comparison.metrics.end() && syscalls->second.difference.value_or(0) != 0) {
         table += fmt::format("\nSyscalls in base: {}\nSyscalls in head: {}\n", describe_syscalls(sides->base),
@@ -187,24 +215,36 @@ Summary summarize_comparison(const Result& result) {
     const std::string where = result.runs.size() > 1 ? " in profile " + run->profile : "";
 
     Summary summary{.method = method_line(result, *run, sides)};
-    std::vector<std::string> changes{before_and_after(sides, metric)};
-    if (verdict == Verdict::inconclusive) {
+    std::vector<std::string> changes;
+    if (comparison.metrics.contains(metric)) changes.push_back(before_and_after(sides, metric));
+    if (verdict == Verdict::inconclusive && changes.empty()) {
+        summary.metric = "none settled it.";
+    } else if (verdict == Verdict::inconclusive) {
         summary.metric = fmt::format("none settled it: {}{} is not yet clearly within or beyond its margin.",
                                      label_of(metric), where);
     } else if (verdict == Verdict::mixed) {
         summary.metric = "none settled it: one thing got better and another worse.";
-        for (const auto& [other, contrast] : comparison.metrics) {
-            if (other != metric &&
-                (contrast.verdict == Verdict::better || contrast.verdict == Verdict::worse)) {
-                changes.push_back(before_and_after(sides, other));
-            }
-        }
     } else {
-        summary.metric = fmt::format("{}{}: {}.", label_of(metric), where, why_it_suits(metric, verdict));
+        summary.metric = fmt::format("{}{}: {}.", label_of(metric), where,
+                                     why_it_suits(metric, verdict, comparison.plan.has_value()));
     }
-    summary.decision =
-        fmt::format("{}: {}{}", fmt::join(changes, ", "), advice_for(verdict, comparison, metric.is_count()),
-                    unsettled_profiles(result));
+    // Both sides of a trade are shown, and the first finding of each check.
+    std::set<std::pair<CheckName, Verdict>> shown{
+        {metric.check(), run->contrast("head", metric).verdict.value_or(verdict)}};
+    for (const auto& [other, contrast] : comparison.metrics) {
+        if (other == metric || (contrast.verdict != Verdict::better && contrast.verdict != Verdict::worse))
+            continue;
+        if (other.is_check() ? shown.emplace(other.check(), *contrast.verdict).second
+                             : verdict == Verdict::mixed)
+            changes.push_back(before_and_after(sides, other));
+    }
+    if (!sides.head.leak_sites.empty())
+        changes.push_back("never freed at " + describe_site(sides.head.leak_sites.front()));
+    const std::string scope =
+        verdict == Verdict::same || verdict == Verdict::better ? describe_scope(*run) : "";
+    summary.decision = fmt::format("{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",
+                                   advice_for(verdict, comparison, metric), scope.empty() ? "" : " " + scope,
+                                   unsettled_profiles(result));
     return summary;
 }
 

@@ -39,6 +39,7 @@ std::string unit_of(Metric metric) {
         case Unit::microseconds: return "us";
         case Unit::milliseconds: return "ms";
         case Unit::per_second: return "1/s";
+        case Unit::memory:
         case Unit::bytes: return "bytes";
         case Unit::count: break;
     }
@@ -74,7 +75,7 @@ void add_comparison(const Run& run, const Comparison& comparison, std::vector<Da
     const std::string sides = comparison.head + " vs " + comparison.base;
     for (const auto& [metric, contrast] : comparison.metrics) {
         const std::string name{name_of(metric)};
-        if (metric.is_count()) {
+        if (!metric.is_timing()) {
             data.push_back({run,
                             sides,
                             name + "_difference",

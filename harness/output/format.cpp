@@ -87,6 +87,10 @@ std::string format_value(Metric metric, double value) {
         case Unit::per_second:
             return value < 100 ? fmt::format("{:.1f}", value)
                                : with_separators(value < 1e4 ? value : std::round(value / 100) * 100);
+        case Unit::memory:
+            return std::abs(value) < 999.5   ? fmt::format("{:.0f} B", std::round(value) + 0.0)
+                   : std::abs(value) < 99950 ? fmt::format("{:.1f} kB", value / 1e3)
+                                             : format_bytes(value);
         case Unit::count:
         case Unit::bytes: break;
     }
@@ -118,6 +122,8 @@ std::string counted(std::size_t count, const std::string& noun) {
 std::string describe_load(const Conditions& c) {
     std::string text = fmt::format("{} {} · {}", c.method, c.path, counted(c.connections, "connection"));
     if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
+    if (c.requests_per_connection)
+        text += " · " + counted(*c.requests_per_connection, "request") + " on each";
     if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
     if (!c.load_via.empty()) text += " · " + counted(c.load_via.size(), "remote generator");
     return text + " · " + counted(c.threads, "reactor");

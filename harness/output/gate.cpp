@@ -11,7 +11,7 @@ namespace {
 
 std::string measured(const Check& check) {
     if (!check.value) return no_figure;
-    if (check.metric.is_count()) return format_count(*check.value);
+    if (!check.metric.is_timing()) return format_value(check.metric, *check.value);
     const std::string interval =
         check.low && check.high ? format_interval(Interval{*check.low, *check.high}) : "";
     return fmt::format("{} {}{}", ceiling_name(), format_change(*check.value),
@@ -19,9 +19,10 @@ std::string measured(const Check& check) {
 }
 
 std::string allowed(const Check& check) {
-    const bool needs_working_out =
-        check.limit && check.metric.is_count() && check.budget.starts_with(ceiling_name());
-    return needs_working_out ? fmt::format("{} = {}", check.budget, format_count(*check.limit))
+    const bool needs_working_out = check.limit && !check.metric.is_timing() &&
+                                   (check.budget.starts_with(ceiling_name()) ||
+                                    (check.metric.is_check() && check.metric->unit != Unit::count));
+    return needs_working_out ? fmt::format("{} = {}", check.budget, format_value(check.metric, *check.limit))
                              : check.budget;
 }
 

@@ -112,6 +112,11 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
                         "The difference between two fixed numbers of requests on one connection, in "
                         "processes that were not timed."});
     }
+    if (!run.servers.empty() && !run.servers.front().checked.empty()) {
+        rows.push_back({"checks",
+                        "Memory is the proportional set size of the whole process tree. A connection's cost "
+                        "is that of a request on a new one, less that of a request on a kept one."});
+    }
     if (!run.servers.empty() && run.servers.front().hotspots) {
         rows.push_back(
             {"profile",

@@ -21,8 +21,11 @@ std::optional<Ratio> ratio_from(Number value, Number low, Number high) {
 
 SavedContrast SavedContrast::of(const Contrast& contrast) {
     SavedContrast saved{.difference = contrast.difference,
+                        .drift = contrast.drift,
+                        .least_seen = contrast.least_seen,
                         .margin = contrast.margin,
                         .verdict = contrast.verdict,
+                        .ignored_verdict = contrast.ignored_verdict,
                         .method = contrast.method,
                         .client_bound = contrast.client_bound,
                         .unavailable = contrast.unavailable};
@@ -46,9 +49,12 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
 
 Contrast SavedContrast::restored() const {
     Contrast contrast{.difference = difference,
+                      .drift = drift,
+                      .least_seen = least_seen,
                       .margin = margin,
                       .verdict = verdict,
                       .method = method,
+                      .ignored_verdict = ignored_verdict,
                       .client_bound = client_bound,
                       .unavailable = unavailable};
     if (const auto paired = ratio_from(ratio, low, high))

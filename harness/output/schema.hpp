@@ -16,9 +16,9 @@ struct SavedContrast {
     std::optional<double> sustained_ratio, sustained_low, sustained_high;
     std::optional<VolleyCheck> volley_check;
     std::optional<double> median, min, max;
-    std::optional<double> difference;
+    std::optional<double> difference, drift, least_seen;
     std::optional<double> margin;
-    std::optional<Verdict> verdict;
+    std::optional<Verdict> verdict, ignored_verdict;
     std::optional<Method> method;
     bool client_bound = false;
     std::string unavailable;
@@ -29,12 +29,15 @@ struct SavedContrast {
 
 BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts))
 BOOST_DESCRIBE_STRUCT(CountSamples, (), (requests, windows, idle, unavailable))
+BOOST_DESCRIBE_STRUCT(CheckSeries, (), (values, earlier, resolution, alone, unavailable))
+BOOST_DESCRIBE_STRUCT(Age, (), (requests, seconds))
 BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
 BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
 BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, sites))
 BOOST_DESCRIBE_STRUCT(Rule, (),
-                      (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, seed))
+                      (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, seed, checks,
+                       ignored, with_dependencies))
 BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
 BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
 BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
@@ -61,7 +64,9 @@ BOOST_DESCRIBE_STRUCT(Slice, (),
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairSide, (),
                       (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change))
-BOOST_DESCRIBE_STRUCT(Volleys, (), (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns))
+BOOST_DESCRIBE_STRUCT(Volleys, (),
+                      (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns,
+                       runs_dependency_cpu_ns))
 BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms, volleys))
 BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
@@ -73,13 +78,14 @@ BOOST_DESCRIBE_STRUCT(SavedContrast, (),
                       (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
                        untrimmed_low, untrimmed_high, volleys_ratio, volleys_low, volleys_high,
                        sustained_ratio, sustained_low, sustained_high, volley_check, median, min, max,
-                       difference, margin, verdict, method, client_bound, unavailable))
+                       difference, margin, verdict, method, client_bound, unavailable, drift, least_seen,
+                       ignored_verdict))
 BOOST_DESCRIBE_STRUCT(ServerResult, (),
                       (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
-                       counts, repeats, cpu_samples))
+                       counts, repeats, cpu_samples, checked, age, leak_sites))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
                        bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs,
@@ -87,7 +93,7 @@ BOOST_DESCRIBE_STRUCT(Comparison, (),
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
-                       load_via))
+                       load_via, requests_per_connection))
 BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
 BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))

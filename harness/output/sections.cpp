@@ -7,6 +7,7 @@
 
 #include "harness/analysis/pairs.hpp"
 #include "harness/output/charts.hpp"
+#include "harness/output/checks.hpp"
 #include "harness/output/gate.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/inside.hpp"
@@ -109,6 +110,25 @@ Html count_section(const Run& run) {
     return section("Counts per request", html);
 }
 
+/// A row for each metric, since they are many.
+Html check_section(const Run& run) {
+    Footnotes notes{{}, run};
+    std::vector<Row> rows{{""}};
+    for (const ServerResult& server : run.servers) rows[0].push_back(server.name);
+    for (const Metric metric :
+         present_in(run.servers, metrics_where([](Metric each) { return each.is_check(); }))) {
+        Row& row = rows.emplace_back(Row{label_of(metric)});
+        for (const ServerResult& server : run.servers) row.push_back(notes.figure(server.metrics, metric));
+        if (run.comparison("head") != nullptr) row.push_back(vote_of(run.contrast("head", metric)));
+    }
+    if (rows.size() == 1) return {};
+    rows[0].resize(rows[1].size());
+    Html html = html_table(rows, "l") + paragraphs(describe_checks(run) + notes.text(), "aside");
+    for (const ServerResult& server : run.servers)
+        html += site_table("never freed in " + server.name, server.leak_sites, format_count);
+    return section("Memory, connections and stalls", html);
+}
+
 Html budget_section(const Run& run) {
     if (run.checks.empty()) return {};
     Html html = html_table(check_rows(run), "ll");
@@ -190,11 +210,11 @@ Html run_sections(const Run& run) {
     Html html = layer_section(run);
     html += budget_section(run) + interval_section(run);
     const std::vector<Metric> timings =
-        metrics_where([](Metric metric) { return !metric.is_count(); },
+        metrics_where([](Metric metric) { return metric.is_timing(); },
                       {Metric::cpu_ns_per_request, Metric::requests_per_second, Metric::goodput_per_second,
                        Metric::latency_p50_us, Metric::latency_p99_us});
     html += section("Throughput and latency", figure_table(run, timings) + latency_bars(run));
-    html += count_section(run) + bucket_sections(run);
+    html += check_section(run) + count_section(run) + bucket_sections(run);
     for (const ServerResult& server : run.servers)
         html += section("From inside", preformatted(render_inside(server, server.name)));
     return html;

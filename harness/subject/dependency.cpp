@@ -91,6 +91,10 @@ std::map<std::string, double> Dependencies::cpu_ns(const std::map<std::string, d
     return cpu;
 }
 
+void Dependencies::settle() const {
+    for (const Dependency& each : all_) each.settle(5ms);
+}
+
 void Dependencies::read_probes(ProbeTotals& into) const {
     for (const Dependency& each : all_) each.read_probes(into);
 }

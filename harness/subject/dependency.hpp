@@ -22,6 +22,8 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] Duration cpu() const { return tree_->usage().cpu; }
 
+    void settle(Duration limit) const { tree_->settle(limit); }
+
     void read_probes(ProbeTotals& into) const { probe_reader_.read(into, name_); }
     /// Makes the run invalid if it has ended.
     void check_alive();
@@ -50,6 +52,10 @@ public:
 
     /// The CPU time so far of each, or that since an earlier reading.
     [[nodiscard]] std::map<std::string, double> cpu_ns(const std::map<std::string, double>& since = {}) const;
+
+    /// Waits a little for each to finish what it was asked, so that its clock is right and the next server
+    /// does not pay for it.
+    void settle() const;
 
     void read_probes(ProbeTotals& into) const;
     void check_alive();

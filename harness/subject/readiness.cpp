@@ -103,6 +103,7 @@ void Server::wait_for_answer(Clock::time_point deadline) {
         probe.scenario.request =
             to_wire({.path = spec.ready_path, .headers = setup_.profile.request.headers}, secrets);
         probe.scenario.expectation = {};
+        probe.scenario.events = 0;
     } else if (!spec.start_timeout) {
         deadline = started + (process_ ? not_ready_patience * slowdown_ : 0s);
     }

@@ -149,6 +149,7 @@ loadgen::Workload Server::workload() const {
     workload.scenario.expectation.body_contains =
         setup_.request.is_head() ? "" : setup_.profile.expect.body_contains;
     workload.scenario.expectation.failures = setup_.profile.expect.failures;
+    workload.scenario.events = subject_.events;
     workload.timeout *= slowdown_;
     return workload;
 }
@@ -207,7 +208,12 @@ void Server::fail(const Fault& fault, const std::string& advice) {
     if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
     check_alive();
     const auto [code, remedy] = diagnose(fault.kind);
-    fail(code, fmt::format("{}. {}", fault.detail, advice.empty() ? remedy : advice));
+    try {
+        fail(code, fmt::format("{}. {}", fault.detail, advice.empty() ? remedy : advice));
+    } catch (const InvalidRun& invalid) {
+        if (fault.events_per_second > 0) throw EndlessStream{invalid, fault.events_per_second};
+        throw;
+    }
 }
 
 void Server::fail(ProblemCode code, const std::string& what) {

@@ -28,6 +28,14 @@ struct CleanUp {
     std::optional<Launch> launch;
 };
 
+/// The reply is a stream that was still flowing when its time was up.
+class EndlessStream : public InvalidRun {
+public:
+    EndlessStream(const InvalidRun& cause, double pace) : InvalidRun{cause}, events_per_second{pace} {}
+
+    double events_per_second;
+};
+
 /// One run of a subject, from set-up to teardown. Whatever goes wrong with it is an InvalidRun.
 class Server {
 public:

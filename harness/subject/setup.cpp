@@ -88,6 +88,7 @@ Conditions conditions_of(const Profile& profile) {
                           .duration_s = seconds(load.duration),
                           .repeats = load.repeats,
                           .generator = GeneratorKind::builtin};
+    if (load.requests_per_connection > 0) conditions.requests_per_connection = load.requests_per_connection;
     for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
     return conditions;
 }
@@ -111,6 +112,7 @@ loadgen::Workload Setup::workload() const {
             .connections = profile.load.connections,
             .pipeline = profile.load.pipeline,
             .threads = load_threads,
+            .requests_per_connection = profile.load.requests_per_connection,
             .timeout = profile.load.timeout,
             .cancel = &interrupt_flag()};
 }

@@ -44,8 +44,20 @@ RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& 
     return samples;
 }
 
+namespace {
+
+/// A stream that was cut short is given an end.
+std::string whole_reply(const Subject& examined) {
+    const loadgen::Fetched& last = examined.traits.replies.back();
+    if (examined.events == 0 || last.reply.framing != loadgen::Framing::chunked) return last.raw;
+    return fmt::format("{}\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n", last.raw.substr(0, last.raw.find("\r\n\r\n")),
+                       last.reply.body.size(), last.reply.body);
+}
+
+}  // namespace
+
 Controls::Controls(const Subject& examined, const loadgen::Request& request)
-    : reply_{examined.traits.replies.back().raw}, request_bytes_{request.bytes.size()} {}
+    : reply_{whole_reply(examined)}, request_bytes_{request.bytes.size()} {}
 
 Subject Controls::named(const std::string& name) const {
     Subject control = bundled_subject(name, name);

@@ -41,6 +41,7 @@ struct Subject {
     loadgen::Expectation expectation;
     Traits traits;
     std::vector<loadgen::Fetched> replies_of_base;  ///< Of the version whose work it must keep doing.
+    unsigned events = 0;                            ///< For a stream with no end: how many make one reply.
     bool may_only_fail = false;  ///< Whether it is valid for every reply to be an expected failure.
 };
 

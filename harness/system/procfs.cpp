@@ -89,6 +89,10 @@ std::vector<pid_t> threads_of(pid_t process) {
     return numbered_entries(tasks_of(process));
 }
 
+std::vector<int> descriptors_of(pid_t process) {
+    return numbered_entries("/proc/" + std::to_string(process) + "/fd");
+}
+
 std::vector<pid_t> descendants_of(pid_t process) {
     std::vector<pid_t> found;
     add_children(process, found);

@@ -28,6 +28,8 @@ std::optional<TaskStat> read_task(pid_t process, pid_t thread);
 
 std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t process);
+/// Other than standard input.
+std::vector<int> descriptors_of(pid_t process);
 
 /// Parents come before their children.
 std::vector<pid_t> descendants_of(pid_t process);

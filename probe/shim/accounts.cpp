@@ -35,12 +35,13 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* argument) {
     return _URC_NO_REASON;
 }
 
-void add_trace(std::size_t bytes) {
+void add_trace(const void* block, std::size_t bytes) {
     const std::uint64_t index = ledger->traces_made.fetch_add(1, std::memory_order_relaxed);
     if (index >= ledger->traces.size()) return;
     Trace& trace = ledger->traces[index];
     trace.process = ::getpid();
     trace.bytes = bytes;
+    trace.block = address_of(block);
     unwinding = true;
     _Unwind_Backtrace(add_frame, &trace);
     unwinding = false;
@@ -110,12 +111,16 @@ void* count_allocation(void* block, std::size_t bytes) {
     ++thread_allocations;
     counters().allocations.fetch_add(1, std::memory_order_relaxed);
     counters().bytes.fetch_add(bytes, std::memory_order_relaxed);
-    if (ledger != nullptr && ledger->tracing.load(std::memory_order_relaxed)) add_trace(bytes);
+    if (ledger != nullptr && ledger->tracing.load(std::memory_order_relaxed)) add_trace(block, bytes);
     return block;
 }
 
-void count_release(std::size_t usable_bytes) {
+void count_release(std::uintptr_t block, std::size_t usable_bytes) {
     counters().live_bytes.fetch_sub(static_cast<std::int64_t>(usable_bytes), std::memory_order_relaxed);
+    if (ledger == nullptr || block == 0 || !ledger->tracing_releases.load(std::memory_order_relaxed)) return;
+    const std::uint64_t index = ledger->releases_made.fetch_add(1, std::memory_order_relaxed);
+    if (index < ledger->releases.size())
+        ledger->releases[index] = {::getpid(), static_cast<std::uint32_t>(ledger->traces_made.load()), block};
 }
 
 std::size_t usable_size(void* block) {

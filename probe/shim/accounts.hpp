@@ -14,7 +14,11 @@ namespace layerbench::shim {
 void* count_allocation(void* block, std::size_t bytes);
 
 /// Call with what `usable_size` said of a block before it was freed.
-void count_release(std::size_t usable_bytes);
+void count_release(std::uintptr_t block, std::size_t usable_bytes);
+
+inline std::uintptr_t address_of(const void* block) {
+    return reinterpret_cast<std::uintptr_t>(block);
+}
 
 /// Zero for null, and in a process whose allocations are not counted.
 std::size_t usable_size(void* block);

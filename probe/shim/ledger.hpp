@@ -22,7 +22,14 @@ struct Trace {
     std::int32_t process;
     std::uint32_t depth;
     std::uint64_t bytes;
+    std::uintptr_t block;
     std::array<std::uintptr_t, 46> frames;  ///< Return addresses, innermost first.
+};
+
+struct Release {
+    std::int32_t process;
+    std::uint32_t traces_before;
+    std::uintptr_t block;
 };
 
 struct Ledger {
@@ -30,6 +37,9 @@ struct Ledger {
     std::atomic<bool> tracing;               ///< Set by the harness.
     std::atomic<std::uint64_t> traces_made;  ///< May pass the capacity; those beyond it are lost.
     std::array<Trace, 32'768> traces;
+    std::atomic<bool> tracing_releases;  ///< Set by the harness.
+    std::atomic<std::uint64_t> releases_made;
+    std::array<Release, 131'072> releases;
 };
 
 }  // namespace layerbench::shim

@@ -83,15 +83,16 @@ LAYERBENCH_EXPORT void* realloc(void* block, size_t bytes) noexcept {
             std::memmove(moved, old, std::min<size_t>(bytes, bootstrap.cend() - old));
         return moved;
     }
+    const std::uintptr_t address = address_of(block);
     const size_t before = usable_size(block);
     void* moved = next.realloc(block, bytes);
-    if (moved != nullptr || bytes == 0) count_release(before);
+    if (moved != nullptr || bytes == 0) count_release(address, before);
     return count_allocation(moved, bytes);
 }
 
 LAYERBENCH_EXPORT void free(void* block) noexcept {
     if (block == nullptr || is_bootstrap(block) || !ready()) return;
-    if (block != block_being_deleted) count_release(usable_size(block));
+    if (block != block_being_deleted) count_release(address_of(block), usable_size(block));
     next.free(block);
 }
 

@@ -33,7 +33,7 @@ void* allocate(New* next, bool aligned, std::size_t bytes, Word second, Word thi
 
 void release(Delete* next, void* block, Word second, Word third) {
     if (next == nullptr) return std::free(block);
-    if (block != block_being_deleted) count_release(usable_size(block));
+    if (block != block_being_deleted) count_release(address_of(block), usable_size(block));
     block_being_deleted = block;
     next(block, second, third);
     block_being_deleted = nullptr;

@@ -22,7 +22,7 @@ const PairPlan& plan_of(const Outcome& outcome) {
 TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
     const Workspace workspace;
     const Outcome outcome = compare(workspace, "costly work-us=20", "costly work-us=200 allocations=1",
-                                    "--max-time 60s --note 'a \"quoted\" idea'");
+                                    "--max-time 60s --checks timing,counts --note 'a \"quoted\" idea'");
     EXPECT_EQ(outcome.exit, 1) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::worse);
     EXPECT_GT(outcome.contrast(Metric::cpu_ns_per_request).interval().value().low, 2);
@@ -42,18 +42,19 @@ TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
 }
 
 TEST(Compare, ACheaperHeadIsBetter) {
-    const Outcome outcome =
-        compare(Workspace{}, "costly work-us=200 sleep-us=20000", "costly", "--max-time 60s");
+    const Outcome outcome = compare(Workspace{}, "costly work-us=200 sleep-us=20000", "costly",
+                                    "--max-time 60s --checks timing,counts");
     EXPECT_EQ(outcome.exit, 0) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::better);
     for (const Metric latency : {Metric::unloaded_latency_p50_us, Metric::latency_p50_us})
         EXPECT_LT(outcome.contrast(latency).ratio().value(), 1) << outcome;
-    EXPECT_THAT(outcome.out, ::testing::EndsWith("better. Keep.\n"));
+    EXPECT_THAT(outcome.out,
+                HasSubstr("better. Keep. That covers CPU, speed and counts, in a young process; not memory"));
 }
 
 TEST(Compare, EqualServersAreTheSameEvenUnderStrict) {
     const Outcome outcome = compare(Workspace{}, "costly work-us=50", "costly work-us=50",
-                                    "--margin 100% --max-time 60s --strict");
+                                    "--margin 100% --max-time 60s --strict --checks timing,counts");
     EXPECT_EQ(outcome.exit, 0) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::same);
     EXPECT_THAT(outcome.out, HasSubstr("): same. It "));
@@ -106,9 +107,9 @@ TEST(Compare, ChecksChoosesWhetherToCount) {
         compare(workspace, "costly", "costly allocations=1", "--max-time 1s --checks timing");
     EXPECT_TRUE(timed.contrast(Metric::cpu_ns_per_request).paired) << timed;
     EXPECT_TRUE(timed.server("head").counts.empty());
-    const Outcome refused = compare(workspace, "costly", "costly", "--checks counts");
-    EXPECT_EQ(refused.exit, 2);
-    EXPECT_THAT(refused.err, HasSubstr("--checks must be"));
+    const Outcome counted = compare(workspace, "costly", "costly allocations=1", "--checks counts");
+    EXPECT_EQ(counted.result.verdict, Verdict::worse) << counted;
+    EXPECT_TRUE(counted.result.runs.at(0).comparisons.at(0).pairs.empty());
 }
 
 TEST(Compare, ASideThatWorksWithoutLoadIsPausedOrTakesTurns) {

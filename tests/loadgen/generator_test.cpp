@@ -42,6 +42,18 @@ TEST(Generator, AVolleyFillsEachConnectionOnceEvenIfItMustBeOpenedAgain) {
     EXPECT_EQ(load("close-every=1", {.connections = 4}, {.volleys = 2, .spin = true}).requests, 8);
 }
 
+TEST(Generator, ClosesEachConnectionAfterItsRequestsEvenInAPipeline) {
+    const RunningServer server{specimen("faulty")};
+    loadgen::Generator generator{server.endpoint,
+                                 {.scenario = {{get("/")}}, .pipeline = 2, .requests_per_connection = 3}};
+    for (const unsigned open : {1U, 1U, 0U, 1U}) {
+        const Tally tally = generator.run({.requests = 4});
+        EXPECT_EQ(tally.requests, 4);
+        EXPECT_EQ(tally.reconnects + tally.resent, 0);
+        EXPECT_EQ(generator.open_connections(), open);
+    }
+}
+
 TEST(Generator, PollingForASlowReplyDoesNotCountAsWork) {
     const Tally tally = load("slow-every=1 slow-ms=300", {}, {.volleys = 1, .spin = true});
     EXPECT_LT(tally.cpu, tally.elapsed / 4);

@@ -63,6 +63,22 @@ TEST(ReplyParser, KnowsWhichRepliesHaveNoBodyOrEndByClosing) {
     EXPECT_EQ(parse_with_ours("HTTP/1.0 200 OK\r\n\r\nto the end", false, 9).value().body, "to the end");
 }
 
+TEST(ReplyParser, EndsAStreamAfterItsEventsHoweverTheyAreChunked) {
+    const auto body_of = [](const std::string& type, const std::string& chunks) {
+        const std::string whole =
+            "HTTP/1.1 200 OK\r\nContent-Type: " + type + "\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks;
+        std::string_view input = whole;
+        loadgen::ReplyParser parser{{.keep_body = true, .count_events = true, .most_events = 2}};
+        return parser.feed(input) == loadgen::ReplyParser::Step::done && !parser.reply().keep_alive
+                   ? parser.reply().body
+                   : "";
+    };
+    EXPECT_EQ(body_of("text/event-stream; charset=utf-8", "9\r\na\nb\n\nc\r\n\r\r\n3\r\n\nd\n\r\n"),
+              "a\nb\n\nc\r\n\r\n");
+    EXPECT_EQ(body_of("application/x-ndjson", "6\r\na\nb\nc\n\r\n"), "a\nb\n");
+    EXPECT_EQ(body_of("text/event-stream", "6\r\na\nb\nc\n\r\n"), "");
+}
+
 TEST(ReplyParser, RefusesAmbiguousFraming) {
     for (const std::string headers :
          {"Content-Length: 1\r\nContent-Length: 2", "Content-Length: -1", "Content-Length: 1x",

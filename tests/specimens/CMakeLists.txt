@@ -17,6 +17,7 @@ function(add_specimen name source)
 endfunction()
 
 add_specimen(faulty faulty.cpp)
+add_specimen(ailing ailing.cpp)
 add_library(costly_object OBJECT costly.cpp)
 target_compile_options(costly_object PRIVATE -O3 -g1)
 set(costly $<TARGET_OBJECTS:costly_object>)

@@ -1,0 +1,222 @@
+#include "harness/analysis/checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/pairs.hpp"
+#include "harness/analysis/statistics.hpp"
+
+namespace layerbench {
+namespace {
+
+/// What one pass says of one metric.
+struct PassFinding {
+    double difference = 0;
+    double least_seen = 0;
+    std::optional<double> drift;
+    int sign = 0;  ///< Of a clear change.
+};
+
+template <typename Combine>
+std::vector<double> place_by_place(const std::vector<double>& base, const std::vector<double>& head,
+                                   Combine combine) {
+    std::vector<double> all;
+    for (std::size_t i = 0; i < std::min(base.size(), head.size()); ++i)
+        all.push_back(combine(base[i], head[i]));
+    return all;
+}
+
+/// The sign of a change whose median is beyond `margin`, and of which four readings in five show a good part.
+int sign_of_clear_change(std::vector<double> changes, double margin, bool must_go_on) {
+    const double middle = median(changes);
+    const int sign = middle > 0 ? 1 : -1;
+    for (double& change : changes) change *= sign;
+    std::ranges::sort(changes);
+    const double needed = std::max(margin / 2, must_go_on ? std::abs(middle) / 3 : 0);
+    return std::abs(middle) > margin && changes[changes.size() / 5] > needed ? sign : 0;
+}
+
+/// The host changes speed, so it is the ratio to base that is watched. It must move at every stage: one
+/// side's warming up moves it only at first.
+void find_drift(const CheckSeries& base, const CheckSeries& head, double share, PassFinding& finding) {
+    const auto logs = [](const std::vector<double>& was, const std::vector<double>& is) {
+        return place_by_place(
+            was, is, [](double from, double to) { return from > 0 && to > 0 ? std::log(to / from) : 0; });
+    };
+    std::vector<double> stages;
+    for (std::size_t i = 0; i < base.earlier.size(); ++i)
+        stages.push_back(median(logs(base.earlier[i], head.earlier.at(i))));
+    std::vector<double> changes = logs(base.values, head.values);
+    stages.push_back(median(changes));
+    for (double& change : changes) change -= stages.front();
+    const double drift = stages.back() - stages.front();
+    // The ratio of two unlike programs follows the host a little.
+    const double margin = std::log1p(share) + 0.25 * std::abs(stages.front());
+    finding.drift = std::exp(drift);
+    finding.least_seen = std::expm1(margin) * median(base.values);
+    finding.sign = sign_of_clear_change(changes, margin, false);
+    for (std::size_t i = 1; i < stages.size(); ++i) {
+        if (finding.sign * (stages[i] - stages[i - 1]) < std::abs(drift) / 5) finding.sign = 0;
+    }
+}
+
+PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeries& head) {
+    const std::vector<double> differences =
+        place_by_place(base.values, head.values, [](double from, double to) { return to - from; });
+    PassFinding finding{median(differences)};
+    const double share = base.alone && metric->unit == Unit::nanoseconds ? 1 : metric->margin;
+    if (!base.earlier.empty()) {
+        find_drift(base, head, share, finding);
+        return finding;
+    }
+    const double level = std::min(std::abs(median(base.values)), std::abs(median(head.values)));
+    finding.least_seen = std::max({share * level, metric->checking.least, base.resolution, head.resolution});
+    finding.sign = sign_of_clear_change(differences, finding.least_seen, metric->checking.is_growth);
+    // One side's shrinking, as after a collection, is no leak in the other.
+    const CheckSeries& higher = finding.sign > 0 ? head : base;
+    if (metric->checking.is_growth && sign_of_clear_change(higher.values, finding.least_seen, true) <= 0)
+        finding.sign = 0;
+    return finding;
+}
+
+bool was_read(const CheckSeries& series) {
+    return !series.values.empty() && std::ranges::none_of(series.earlier, &std::vector<double>::empty);
+}
+
+std::vector<PassFinding> find_in_passes(Metric metric, const ServerSamples& base, const ServerSamples& head) {
+    std::vector<PassFinding> findings;
+    if (!base.checked.contains(metric) || !head.checked.contains(metric)) return findings;
+    const auto& was = base.checked.at(metric);
+    const auto& is = head.checked.at(metric);
+    for (std::size_t i = 0; i < std::min(was.size(), is.size()); ++i) {
+        if (was_read(was[i]) && was_read(is[i]) && was[i].earlier.size() == is[i].earlier.size()) {
+            findings.push_back(find_in_pass(metric, was[i], is[i]));
+        } else if (!findings.empty()) {
+            findings.emplace_back(findings.back()).sign = 0;
+        }
+    }
+    return findings;
+}
+
+Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings) {
+    const auto over_passes = [&](auto read) {
+        std::vector<double> values;
+        values.reserve(findings.size());
+        for (const PassFinding& finding : findings) values.push_back(read(finding));
+        return metric->checking.is_growth ? values.back() : median(values);
+    };
+    Contrast contrast{.difference = over_passes([](const PassFinding& each) { return each.difference; }),
+                      .least_seen = over_passes([](const PassFinding& each) { return each.least_seen; }),
+                      .method = Method::checks};
+    if (findings.front().drift)
+        contrast.drift = over_passes([](const PassFinding& each) { return each.drift.value_or(1); });
+    const int sign = findings.front().sign;
+    if (sign == 0 || std::ranges::count(findings, sign, &PassFinding::sign) < std::ssize(findings))
+        return contrast;
+    contrast.verdict = findings.size() < metric->checking.passes ? Verdict::inconclusive
+                       : sign > 0                                ? Verdict::worse
+                                                                 : Verdict::better;
+    return contrast;
+}
+
+std::string reason_in(const ServerSamples& server, Metric metric) {
+    const auto found = server.checked.find(metric);
+    return found == server.checked.end() || found->second.empty() ? "" : found->second.front().unavailable;
+}
+
+}  // namespace
+
+double least_change(Metric metric, double level) {
+    return std::max(metric->margin * std::abs(level), metric->checking.least);
+}
+
+void summarize_checks(ServerResult& server) {
+    for (const auto& [metric, passes] : server.checked) {
+        std::vector<double> values;
+        for (const CheckSeries& series : passes) {
+            if (!series.values.empty()) values.push_back(median(series.values));
+        }
+        Figure& figure = server.metrics[metric] =
+            spread_figure(values, Method::checks, reason_in(server, metric));
+        if (metric->checking.is_growth && figure.value)
+            figure.value = values.back();  // That of the longest life.
+    }
+}
+
+Contrasts check_differences(const ServerSamples& base, const ServerSamples& head) {
+    Contrasts contrasts;
+    for (const auto& [metric, passes] : base.checked) {
+        if (!head.checked.contains(metric)) continue;
+        const std::vector<PassFinding> findings = find_in_passes(metric, base, head);
+        const std::string reason =
+            reason_in(base, metric).empty() ? reason_in(head, metric) : reason_in(base, metric);
+        contrasts[metric] =
+            findings.empty() ? Contrast{.unavailable = reason} : contrast_of(metric, findings);
+    }
+    return contrasts;
+}
+
+std::set<Metric> unconfirmed(const ServerSamples& base, const ServerSamples& head) {
+    std::set<Metric> metrics;
+    for (const auto& [metric, contrast] : check_differences(base, head)) {
+        if (contrast.verdict == Verdict::inconclusive) metrics.insert(metric);
+    }
+    return metrics;
+}
+
+Decision decide_with_checks(Decision so_far, const Contrasts& contrasts, std::optional<Metric> decide_by) {
+    std::map<Verdict, Metric> first;
+    std::optional<Metric> in_doubt;
+    for (const auto& [metric, contrast] : contrasts) {
+        if (!metric.is_check() || !contrast.verdict) continue;
+        first.try_emplace(*contrast.verdict, metric);
+        if (contrast.verdict == Verdict::inconclusive &&
+            contrast.drift.value_or(1 + *contrast.difference) > 1)
+            in_doubt = metric;
+    }
+    std::vector<Verdict> votes{so_far.verdict};
+    if (first.contains(Verdict::worse)) votes.push_back(Verdict::worse);
+    // A gain is no reason to keep a change whose time could yet be worse.
+    if (first.contains(Verdict::better) && (so_far.verdict != Verdict::inconclusive || votes.size() > 1))
+        votes.push_back(Verdict::better);
+
+    Decision decision{combine(votes), so_far.decided_by};
+    const bool timing_decided =
+        decision.verdict == so_far.verdict && so_far.decided_by && so_far.decided_by->is_timing();
+    if (first.contains(decision.verdict) && decision.verdict != Verdict::inconclusive && !timing_decided)
+        decision.decided_by = first.at(decision.verdict);
+    if (decision.verdict == Verdict::mixed && votes.size() > 1) decision.decided_by = first.at(votes[1]);
+    const Verdict casting = decide_by && contrasts.contains(*decide_by)
+                                ? contrasts.at(*decide_by).verdict.value_or(Verdict::same)
+                                : Verdict::same;
+    if (decision.verdict == Verdict::mixed && (casting == Verdict::better || casting == Verdict::worse))
+        return {casting, decide_by};
+    const bool approves = decision.verdict == Verdict::same ||
+                          (decision.verdict == Verdict::better && casting != Verdict::better);
+    return approves && in_doubt ? Decision{Verdict::inconclusive, in_doubt} : decision;
+}
+
+void note_growth(const Run& run, std::vector<Problem>& problems) {
+    const Metric growth = Metric::resident_growth_bytes_per_request;
+    const Comparison& comparison = run.comparisons.at(0);
+    const ServerResult& head = *run.server(comparison.head);
+    const std::vector<PassFinding> findings = find_in_passes(growth, *run.server(comparison.base), head);
+    if (findings.empty() || findings.front().sign <= 0 || !head.age) return;
+    problems.push_back(
+        {.code = ProblemCode::growth,
+         .server = head.name,
+         .message =
+             findings.back().sign > 0
+                 ? fmt::format("Its memory was still growing steadily after {} requests. That is a leak, "
+                               "unless it is a cache that takes "
+                               "longer to fill. This run was too short to rule that out: raise --age to.",
+                               head.age->requests)
+                 : fmt::format("Its memory grew with the requests at first, but no longer did after {}, as "
+                               "when a cache has filled. "
+                               "That is no leak.",
+                               head.age->requests)});
+}
+
+}  // namespace layerbench

@@ -1,0 +1,87 @@
+// Waiting that sustained load hides: stalls, slow wake-ups, and streams that are held back.
+
+#include <algorithm>
+#include <deque>
+
+#include "harness/load/builtin_load.hpp"
+#include "harness/measure/check_steps.hpp"
+#include "harness/system/interrupt.hpp"
+
+namespace layerbench {
+namespace {
+
+/// A little over a second, so that each holds a stall that comes once a second.
+constexpr Duration quiet_window = 1050ms;
+constexpr std::size_t quiet_windows = 4;
+constexpr Duration quiet_pace = 1ms;
+constexpr std::size_t pauses = 10;
+constexpr std::size_t streams_timed = 10;
+
+double in_microseconds(Duration time) {
+    return in_ns(time) / 1e3;
+}
+
+/// When the reply's bytes up to this offset had all come.
+double arrival_us(const loadgen::Fetched& fetched, std::size_t offset) {
+    std::size_t received = 0;
+    for (const loadgen::Arrival& arrival : fetched.arrivals) {
+        received += arrival.bytes;
+        if (received > fetched.reply.interim_bytes + offset) return in_microseconds(arrival.after);
+    }
+    return in_microseconds(fetched.arrivals.back().after);
+}
+
+}  // namespace
+
+void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
+    std::deque<BuiltinLoad> loads;
+    const loadgen::Burst one{.requests = 1, .spin = plan.polls};
+    for (CheckedServer& each : servers) loads.emplace_back(*each.server, Connections::one).tally(one);
+    const auto ask = [&](std::size_t place) { return loads[place].tally(one).latency.max(); };
+
+    std::vector<loadgen::Histogram> latencies(servers.size());
+    std::vector<std::vector<Duration>> worst(servers.size());
+    std::size_t round = 0;
+    for (std::size_t window = 0; window < quiet_windows; ++window) {
+        for (auto& own : worst) own.emplace_back(0);
+        for (const auto end = Clock::now() + quiet_window; Clock::now() < end; pause_for(quiet_pace)) {
+            in_turn(servers, round++, [&](std::size_t place) {
+                const Duration latency = ask(place);
+                latencies[place].record(latency);
+                worst[place].back() = std::max(worst[place].back(), latency);
+            });
+        }
+    }
+    in_turn(servers, 0, [&](std::size_t place) {
+        // The host stalls too, so only what every window had is the server's, unless it is very long.
+        const auto [least, most] = std::ranges::minmax(worst[place]);
+        const Duration usual = std::min(least, *latencies[place].quantile(0.5));
+        servers[place].series[Metric::stall_us] = {{in_microseconds(least - usual)}};
+        servers[place].series[Metric::longest_stall_us] = {{in_microseconds(most - usual)}};
+    });
+
+    for (std::size_t pause = 0; pause < pauses; ++pause) {
+        // Of odd lengths, so that they do not keep step with a server's own timer.
+        pause_for(20ms + pause * 9'300us);
+        in_turn(servers, pause, [&](std::size_t place) {
+            servers[place].series[Metric::latency_after_pause_us].values.push_back(
+                in_microseconds(ask(place)));
+        });
+    }
+}
+
+void time_streams(CheckedServers& servers, const StepPlan& /*plan*/) {
+    const auto end = Clock::now() + 1s;
+    for (std::size_t round = 0; round < streams_timed && (round < 3 || Clock::now() < end); ++round) {
+        in_turn(servers, round, [&](std::size_t place) {
+            const loadgen::Fetched fetched = servers[place].server->fetch();
+            const std::size_t body = fetched.raw.find("\r\n\r\n") + 4;
+            auto& series = servers[place].series;
+            series[Metric::first_byte_us].values.push_back(arrival_us(fetched, body));
+            series[Metric::half_body_us].values.push_back(
+                arrival_us(fetched, (body + fetched.raw.size() - 1) / 2));
+        });
+    }
+}
+
+}  // namespace layerbench

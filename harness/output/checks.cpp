@@ -1,0 +1,122 @@
+#include "harness/output/checks.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/output/format.hpp"
+
+namespace layerbench {
+namespace {
+
+/// "a, b and c"
+std::string listed(std::vector<std::string> items, std::string_view conjunction) {
+    if (items.size() < 2) return items.empty() ? "" : items.front();
+    const std::string last = items.back();
+    items.pop_back();
+    return fmt::format("{} {} {}", fmt::join(items, ", "), conjunction, last);
+}
+
+/// How one check went.
+struct Coverage {
+    bool measured = false;
+    bool voted = false;  ///< Some of what it measured had a vote.
+    bool found = false;
+    std::vector<std::string> could_have_seen;
+    std::map<std::string, std::vector<std::string>> missing;  ///< Labels, by reason.
+};
+
+Coverage coverage_of(const Run& run, CheckName check) {
+    Coverage coverage;
+    for (const auto& [metric, contrast] : run.comparisons.front().metrics) {
+        if (metric.check() != check) continue;
+        if (!contrast.difference && !contrast.paired) {
+            coverage.missing[contrast.unavailable].push_back(label_of(metric));
+            continue;
+        }
+        coverage.measured = true;
+        coverage.voted = coverage.voted || (metric->votes != Votes::never &&
+                                            std::ranges::count(run.rule->ignored, metric) == 0);
+        coverage.found = coverage.found || contrast.verdict || contrast.ignored_verdict;
+        if (contrast.least_seen && !metric->checking.example.empty())
+            coverage.could_have_seen.push_back(fmt::format(fmt::runtime(metric->checking.example),
+                                                           format_value(metric, *contrast.least_seen)));
+    }
+    return coverage;
+}
+
+bool has_record_of_checks(const Run& run) {
+    return run.rule && !run.rule->checks.empty() && !run.comparisons.empty();
+}
+
+/// To two digits, and never more than it was.
+std::string format_age(std::uint64_t requests) {
+    std::uint64_t unit = 1;
+    while (requests / unit >= 100) unit *= 10;
+    const std::uint64_t rounded = requests / unit * unit;
+    return format_count(static_cast<double>(rounded));
+}
+
+}  // namespace
+
+std::string vote_of(const Contrast& contrast) {
+    if (contrast.ignored_verdict) return fmt::format("{}, ignored", name_of(*contrast.ignored_verdict));
+    if (!contrast.verdict) return contrast.client_bound ? "no vote: the generator was the limit" : "";
+    if (contrast.method == Method::checks && contrast.verdict == Verdict::inconclusive)
+        return "not confirmed in time";
+    const std::string word{name_of(*contrast.verdict)};
+    return contrast.margin ? fmt::format("{} (margin {:g}%)", word, *contrast.margin * 100) : word;
+}
+
+std::string describe_checks(const Run& run) {
+    if (!has_record_of_checks(run)) return {};
+    std::vector<std::string> quiet;
+    std::vector<std::string> least;
+    std::map<std::string, std::vector<std::string>> missing;
+    for (const CheckName check : run.rule->checks) {
+        if (check == CheckName::timing || check == CheckName::counts) continue;
+        const Coverage coverage = coverage_of(run, check);
+        if (coverage.measured && !coverage.found) {
+            quiet.emplace_back(name_of(check));
+            least.insert(least.end(), coverage.could_have_seen.begin(), coverage.could_have_seen.end());
+        }
+        for (const auto& [reason, labels] : coverage.missing) {
+            missing[reason].push_back(coverage.measured ? fmt::to_string(fmt::join(labels, ", "))
+                                                        : std::string{name_of(check)});
+        }
+    }
+    std::string text;
+    if (!quiet.empty())
+        text = fmt::format("Nothing found in {}{}.\n", listed(quiet, "or"),
+                           least.empty() ? "" : ". It would have seen " + listed(least, "or"));
+    for (const auto& [reason, names] : missing)
+        text += fmt::format("Not checked: {} ({}).\n", fmt::join(names, ", "), reason);
+    return text;
+}
+
+std::string describe_scope(const Run& run) {
+    if (!has_record_of_checks(run)) return {};
+    std::vector<std::string> covered;
+    std::vector<std::string> left_out;
+    for (const CheckName check : all_checks()) {
+        const Coverage coverage = coverage_of(run, check);
+        const bool has_no_stream =
+            check == CheckName::streams && !coverage.measured && coverage.missing.empty();
+        if (has_no_stream) continue;
+        (coverage.voted ? covered : left_out)
+            .emplace_back(check == CheckName::timing ? "CPU, speed" : name_of(check));
+    }
+    for (const Metric metric : run.rule->ignored) {
+        if (coverage_of(run, metric.check()).voted) left_out.push_back(label_of(metric));
+    }
+    const ServerResult* head = run.server(run.comparisons.front().head);
+    return fmt::format("That covers {}{}{}.", covered.empty() ? "nothing" : listed(covered, "and"),
+                       head != nullptr && head->age
+                           ? ", over a process's first " + format_age(head->age->requests) + " requests"
+                           : ", in a young process",
+                       left_out.empty() ? "" : "; not " + listed(left_out, "or"));
+}
+
+}  // namespace layerbench

@@ -1,0 +1,188 @@
+// The checks' rules, on made-up readings.
+
+#include "harness/analysis/checks.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "harness/analysis/analyse.hpp"
+#include "harness/config/values.hpp"
+#include "harness/measure/check_steps.hpp"
+#include "harness/output/text.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+using Passes = std::vector<CheckSeries>;
+
+std::optional<Verdict> vote_on(Metric metric, const Passes& base, const Passes& head) {
+    return check_differences({.checked = {{metric, base}}}, {.checked = {{metric, head}}}).at(metric).verdict;
+}
+
+Passes thrice(const CheckSeries& series) {
+    return Passes(3, series);
+}
+
+TEST(Checks, AChangeMustPassBothItsShareAndItsAmount) {
+    const auto memory = [](double base, double head) {
+        return vote_on(Metric::resident_bytes, thrice({{base}}), thrice({{head}}));
+    };
+    EXPECT_EQ(memory(5e6, 8e6), Verdict::worse);
+    EXPECT_EQ(memory(8e6, 5e6), Verdict::better);
+    EXPECT_EQ(memory(5e6, 6.9e6), std::nullopt);
+    EXPECT_EQ(memory(100e6, 109e6), std::nullopt);
+}
+
+TEST(Checks, AFindingVotesOnlyOnceEveryPassHasShownIt) {
+    const CheckSeries low{{5e6}};
+    const CheckSeries high{{9e6}};
+    EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, high}), Verdict::inconclusive);
+    EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, low}), std::nullopt);
+    EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low, high}, {high, high, low}), std::nullopt);
+    EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, {.unavailable = "it failed"}}),
+              std::nullopt);
+    EXPECT_THAT(unconfirmed({.checked = {{Metric::resident_bytes, {low}}}},
+                            {.checked = {{Metric::resident_bytes, {high}}}}),
+                ::testing::ElementsAre(Metric::resident_bytes));
+}
+
+/// 33 readings, 10,000 requests apart.
+Passes growing(const std::function<double(double)>& bytes_after) {
+    std::vector<double> requests;
+    std::vector<double> bytes;
+    for (int i = 0; i <= 32; ++i) bytes.push_back(bytes_after(requests.emplace_back(1e4 * i)));
+    return thrice(growth_in_second_half(bytes, requests, least_growth_bytes));
+}
+
+TEST(Checks, OnlyGrowthThatGoesOnIsALeak) {
+    const auto against_flat = [](const std::function<double(double)>& head) {
+        return vote_on(Metric::resident_growth_bytes_per_request, growing([](double) { return 5e6; }),
+                       growing(head));
+    };
+    EXPECT_EQ(against_flat([](double n) { return 8 * n; }), Verdict::worse);
+    EXPECT_EQ(against_flat([](double n) { return 2e6 * std::floor(80 * n / 2e6); }), Verdict::worse);
+    EXPECT_EQ(against_flat([](double n) { return 100 * std::min(n, 100e3); }), std::nullopt);
+    EXPECT_EQ(against_flat([](double n) { return 100 * std::min(n, 285e3); }), std::nullopt);
+    EXPECT_EQ(against_flat([](double n) { return 100 * std::fmod(n, 90e3); }), std::nullopt);
+    EXPECT_EQ(against_flat([](double n) { return 50e6 - 100 * n; }), std::nullopt);
+    EXPECT_EQ(against_flat([](double n) { return n; }), std::nullopt);
+}
+
+TEST(Checks, ACostThatKeepsRisingIsAgeingAndWarmingUpIsNot) {
+    // The host is slow in the middle.
+    const auto life = [](double young, double middle, double old) {
+        return thrice(
+            {std::vector(6, 1e4 * old), {std::vector(6, 1e4 * young), std::vector(6, 1.5e4 * middle)}});
+    };
+    const auto vote = [](const Passes& base, const Passes& head) {
+        return vote_on(Metric::aged_cpu_ns_per_request, base, head);
+    };
+    EXPECT_EQ(vote(life(1, 1, 1), life(1, 1.03, 1.06)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(0.9, 0.95, 1)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(1.2, 1.2, 1.2)), std::nullopt);
+    EXPECT_EQ(vote(life(1, 1, 1), life(1.5, 1, 1)), std::nullopt);
+    EXPECT_EQ(vote(life(1.5, 1, 1), life(1, 1, 1)), std::nullopt);
+}
+
+TEST(Checks, NoiseAsLargeAsTheMarginGivesFewFalseAlarms) {
+    std::mt19937_64 random{5};
+    std::lognormal_distribution<double> each_reading{0, 0.1};
+    std::lognormal_distribution<double> each_process{0, 0.05};
+    const auto noisy = [&] {
+        Passes passes(3);
+        for (CheckSeries& series : passes) {
+            const double level = 5e4 * each_process(random);
+            for (int i = 0; i < 17; ++i) series.values.push_back(level * each_reading(random));
+        }
+        return passes;
+    };
+    int alarms = 0;
+    for (int i = 0; i < 2000; ++i) alarms += vote_on(Metric::cpu_ns_per_connection, noisy(), noisy()) ? 1 : 0;
+    EXPECT_LE(alarms, 1);
+}
+
+Verdict with_memory(Verdict by_time, std::optional<Verdict> memory, std::optional<Metric> decide_by = {}) {
+    const Contrasts contrasts{
+        {Metric::cpu_ns_per_request, {.verdict = by_time}},
+        {Metric::resident_bytes, {.difference = memory == Verdict::better ? -5e6 : 5e6, .verdict = memory}}};
+    return decide_with_checks({by_time, Metric::cpu_ns_per_request}, contrasts, decide_by).verdict;
+}
+
+TEST(Checks, ATradeIsMixedAndNothingFoundHoldsNothingUp) {
+    using enum Verdict;
+    for (const Verdict by_time : {same, better, worse, mixed, inconclusive})
+        EXPECT_EQ(with_memory(by_time, std::nullopt), by_time);
+    EXPECT_EQ(with_memory(same, worse), worse);
+    EXPECT_EQ(with_memory(inconclusive, worse), worse);
+    EXPECT_EQ(with_memory(same, better), better);
+    EXPECT_EQ(with_memory(inconclusive, better), inconclusive);
+    EXPECT_EQ(with_memory(better, worse), mixed);
+    EXPECT_EQ(with_memory(worse, better), mixed);
+    EXPECT_EQ(with_memory(better, worse, Metric::cpu_ns_per_request), better);
+    EXPECT_EQ(with_memory(better, worse, Metric::resident_bytes), worse);
+    EXPECT_EQ(with_memory(better, inconclusive), inconclusive);
+    EXPECT_EQ(with_memory(worse, inconclusive), worse);
+}
+
+/// A head that is 10% cheaper, and holds more memory.
+std::string text_of_trade(const std::vector<std::string>& ignored) {
+    ComparisonSamples pairs{.base = "base", .head = "head", .plan = PairPlan{}, .planned_pairs = 40};
+    for (int i = 0; i < 12; ++i)
+        pairs.pairs.push_back(
+            {.slices = {{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, 0.9e7 + 1e3 * i}}});
+    const auto side = [](const char* name, double bytes) {
+        return ServerSamples{.name = name,
+                             .checked = {{Metric::resident_bytes, thrice({{bytes}})},
+                                         {Metric::stall_us, {{{100}}}},
+                                         {Metric::cpu_ns_per_connection, {{.unavailable = "it refused"}}}},
+                             .age = Age{412'345, 7}};
+    };
+    Result result{.command = "compare"};
+    add_analysis(result, analyse({.servers = {side("base", 5e6), side("head", 50e6)}, .comparisons = {pairs}},
+                                 {.question = Question::verdict,
+                                  .checks = parse_checks("timing,memory,connections,stalls"),
+                                  .ignored = parse_ignored(ignored)}));
+    return render_text(result);
+}
+
+TEST(Checks, TheDecisionShowsBothSidesOfATradeAndHowToSettleIt) {
+    const std::string text = text_of_trade({});
+    EXPECT_THAT(text, HasSubstr("Decision: memory 5.0 MB → 50.0 MB (+45.0 MB), CPU/request 10.0 µs → "));
+    EXPECT_THAT(text, HasSubstr("mixed. Revert, or accept the trade with --ignore memory"));
+    EXPECT_THAT(text,
+                HasSubstr("Nothing found in stalls. It would have seen a stall of 4.00 ms each second.\n"));
+    EXPECT_THAT(text, HasSubstr("Not checked: connections (it refused).\n"));
+}
+
+TEST(Checks, WhatIsIgnoredIsShownAndKeepNamesItsScope) {
+    const std::string text = text_of_trade({"memory"});
+    EXPECT_THAT(text, HasSubstr("worse, ignored"));
+    EXPECT_THAT(text, HasSubstr("better. Keep. That covers CPU, speed and stalls, over a process's first "
+                                "410,000 requests; not counts, memory, connections or ageing."));
+}
+
+TEST(Checks, WorkPushedOntoADependencyIsNoGain) {
+    ComparisonSamples pairs{.base = "base", .head = "head", .plan = PairPlan{}, .planned_pairs = 40};
+    for (int i = 0; i < 12; ++i) {
+        pairs.pairs.push_back({.slices = {{.side = Side::base,
+                                           .requests = 1000,
+                                           .wall_ns = 2e7,
+                                           .cpu_ns = 1e7,
+                                           .dependency_cpu_ns = {{"db", 1e7}}},
+                                          {.side = Side::head,
+                                           .requests = 1000,
+                                           .wall_ns = 2e7,
+                                           .cpu_ns = 0.9e7 + 1e3 * i,
+                                           .dependency_cpu_ns = {{"db", 1.2e7}}}}});
+    }
+    const Analysis analysis =
+        analyse({.servers = {{.name = "base"}, {.name = "head"}}, .comparisons = {pairs}},
+                {.question = Question::verdict, .with_dependencies = true});
+    EXPECT_EQ(analysis.verdict, Verdict::mixed);
+    EXPECT_NEAR(analysis.run.contrast("head", Metric::total_cpu_ns_per_request).ratio().value(), 1.05, 0.001);
+}
+
+}  // namespace
+}  // namespace layerbench::testing
