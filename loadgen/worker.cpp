@@ -142,6 +142,7 @@ void Worker::receive(Connection& connection, bool peer_closed) {
             Received received = connection.protocol->read_end();
             account_for(received, connection);
             count_unanswered(connection);
+            ++tally_.reconnects;
             return reconnect(connection);
         }
         tally_.bytes += input->size();
@@ -166,6 +167,7 @@ bool Worker::consume(Connection& connection, std::string_view input) {
         // fault.
         if (!input.empty() && !was_cut && (workload_.record != nullptr || received.reply->keep_alive))
             continue;
+        if (!received.reply->keep_alive) ++tally_.reconnects;
         if (is_spent || was_cut) connection.transport.finish();
         reconnect(connection);
         return false;
@@ -213,7 +215,6 @@ void Worker::count_unanswered(const Connection& connection) {
 
 /// What the server left unanswered is sent again.
 void Worker::reconnect(Connection& connection) {
-    if (room_on(connection) > 0 || connection.protocol->unanswered() > 0) ++tally_.reconnects;
     connection.transport.close();
     connection.answered = false;
     connection.requests = connection.protocol->unanswered();

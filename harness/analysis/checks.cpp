@@ -28,14 +28,29 @@ std::vector<double> place_by_place(const std::vector<double>& base, const std::v
     return all;
 }
 
-/// The sign of a change whose median is beyond `margin`, and of which four readings in five show a good part.
-int sign_of_clear_change(std::vector<double> changes, double margin, bool must_go_on) {
+/// The sign of a change whose median is beyond `margin`, and of which four readings in five show half.
+int sign_of_clear_change(std::vector<double> changes, double margin) {
     const double middle = median(changes);
     const int sign = middle > 0 ? 1 : -1;
     for (double& change : changes) change *= sign;
     std::ranges::sort(changes);
-    const double needed = std::max(margin / 2, must_go_on ? std::abs(middle) / 3 : 0);
-    return std::abs(middle) > margin && changes[changes.size() / 5] > needed ? sign : 0;
+    return std::abs(middle) > margin && changes[changes.size() / 5] > margin / 2 ? sign : 0;
+}
+
+/// Whether these rates of growth are beyond `margin`, early and late alike. Memory may grow in steps, but
+/// memory that falls back, as a collected heap does, is not leaking.
+bool grows_steadily(const std::vector<double>& rates, double margin) {
+    if (rates.size() < 2) return false;
+    const auto middle = rates.begin() + std::ssize(rates) / 2;
+    const double whole = plain_mean(rates).centre;
+    const double slower =
+        std::min(plain_mean({rates.begin(), middle}).centre, plain_mean({middle, rates.end()}).centre);
+    return whole > margin && slower > std::max(margin / 2, whole / 3) &&
+           std::ranges::min(rates) > -whole / 10;
+}
+
+double level_of(Metric metric, const std::vector<double>& values) {
+    return metric->checking.is_growth ? plain_mean(values).centre : median(values);
 }
 
 /// The host changes speed, so it is the ratio to base that is watched. It must move at every stage: one
@@ -56,28 +71,29 @@ void find_drift(const CheckSeries& base, const CheckSeries& head, double share, 
     const double margin = std::log1p(share) + 0.25 * std::abs(stages.front());
     finding.drift = std::exp(drift);
     finding.least_seen = std::expm1(margin) * median(base.values);
-    finding.sign = sign_of_clear_change(changes, margin, false);
-    for (std::size_t i = 1; i < stages.size(); ++i) {
-        if (finding.sign * (stages[i] - stages[i - 1]) < std::abs(drift) / 5) finding.sign = 0;
-    }
+    const int sign = sign_of_clear_change(changes, margin);
+    const bool still_moves = sign * (stages.back() - stages[stages.size() - 2]) > std::abs(drift) / 5;
+    finding.sign = still_moves || sign * stages.back() > 5 * margin ? sign : 0;
 }
 
 PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeries& head) {
     const std::vector<double> differences =
         place_by_place(base.values, head.values, [](double from, double to) { return to - from; });
-    PassFinding finding{median(differences)};
+    PassFinding finding{level_of(metric, differences)};
     const double share = base.alone && metric->unit == Unit::nanoseconds ? 1 : metric->margin;
     if (!base.earlier.empty()) {
         find_drift(base, head, share, finding);
         return finding;
     }
-    const double level = std::min(std::abs(median(base.values)), std::abs(median(head.values)));
+    const double level =
+        std::min(std::abs(level_of(metric, base.values)), std::abs(level_of(metric, head.values)));
     finding.least_seen = std::max({share * level, metric->checking.least, base.resolution, head.resolution});
-    finding.sign = sign_of_clear_change(differences, finding.least_seen, metric->checking.is_growth);
-    // One side's shrinking, as after a collection, is no leak in the other.
-    const CheckSeries& higher = finding.sign > 0 ? head : base;
-    if (metric->checking.is_growth && sign_of_clear_change(higher.values, finding.least_seen, true) <= 0)
-        finding.sign = 0;
+    if (!metric->checking.is_growth) {
+        finding.sign = sign_of_clear_change(differences, finding.least_seen);
+    } else if (std::abs(finding.difference) > finding.least_seen &&
+               grows_steadily((finding.difference > 0 ? head : base).values, finding.least_seen)) {
+        finding.sign = finding.difference > 0 ? 1 : -1;
+    }
     return finding;
 }
 
@@ -93,8 +109,6 @@ std::vector<PassFinding> find_in_passes(Metric metric, const ServerSamples& base
     for (std::size_t i = 0; i < std::min(was.size(), is.size()); ++i) {
         if (was_read(was[i]) && was_read(is[i]) && was[i].earlier.size() == is[i].earlier.size()) {
             findings.push_back(find_in_pass(metric, was[i], is[i]));
-        } else if (!findings.empty()) {
-            findings.emplace_back(findings.back()).sign = 0;
         }
     }
     return findings;
@@ -136,7 +150,7 @@ void summarize_checks(ServerResult& server) {
     for (const auto& [metric, passes] : server.checked) {
         std::vector<double> values;
         for (const CheckSeries& series : passes) {
-            if (!series.values.empty()) values.push_back(median(series.values));
+            if (!series.values.empty()) values.push_back(level_of(metric, series.values));
         }
         Figure& figure = server.metrics[metric] =
             spread_figure(values, Method::checks, reason_in(server, metric));
@@ -204,19 +218,19 @@ void note_growth(const Run& run, std::vector<Problem>& problems) {
     const ServerResult& head = *run.server(comparison.head);
     const std::vector<PassFinding> findings = find_in_passes(growth, *run.server(comparison.base), head);
     if (findings.empty() || findings.front().sign <= 0 || !head.age) return;
+    const PassFinding& last = findings.back();
+    const char* meaning =
+        last.sign > 0 ? "It still did so steadily after {} requests. That is a leak, or else a cache that "
+                        "this run was too short to fill: a longer --age tells which."
+        : last.difference > last.least_seen
+            ? "After {} requests it grew unevenly, and this run was too short to tell a leak from a cache: "
+              "raise --age."
+            : "It had levelled off after {} requests, as a cache does once it is full. That is no leak.";
     problems.push_back(
         {.code = ProblemCode::growth,
          .server = head.name,
-         .message =
-             findings.back().sign > 0
-                 ? fmt::format("Its memory was still growing steadily after {} requests. That is a leak, "
-                               "unless it is a cache that takes "
-                               "longer to fill. This run was too short to rule that out: raise --age to.",
-                               head.age->requests)
-                 : fmt::format("Its memory grew with the requests at first, but no longer did after {}, as "
-                               "when a cache has filled. "
-                               "That is no leak.",
-                               head.age->requests)});
+         .message = "Its memory grew with its requests. " +
+                    fmt::format(fmt::runtime(meaning), fmt::group_digits(head.age->requests))});
 }
 
 }  // namespace layerbench

@@ -201,7 +201,8 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
         const Duration for_counts = (1s + 2 * (base.traits.start_time + head.traits.start_time)) *
                                     static_cast<int>(plan.counters.size());
         Duration for_pairs = started + plan.max_time - std::min(for_counts, plan.max_time / 4) - Clock::now();
-        if (has_found_worse(samples, rule)) for_pairs = std::min(for_pairs, plan.max_time / 5);
+        if (!rule.decide_by && has_found_worse(samples, rule))
+            for_pairs = std::min(for_pairs, plan.max_time / 5);
         job.progress.expect(for_pairs);
         const Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
         samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};

@@ -56,6 +56,8 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
             names.insert({name, budget.needs_ceiling() ? ceiling_name() : name});
         }
     }
+    plan.brief = std::ranges::none_of(
+        plan.metrics, [](Metric metric) { return metric->checking.step == CheckStep::churn; });
     std::vector<CheckedSubject> checked;
     for (ServerSamples& server : samples.servers) {
         if (names.contains(server.name)) checked.push_back({subjects[server.name], server});

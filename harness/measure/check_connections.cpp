@@ -93,13 +93,16 @@ struct Churned {
     std::vector<double> descriptors;
     std::vector<double> threads;
     std::string failure;
+    bool forks = false;  ///< A process for each connection.
 
     // A server with a small pool has room for only one of the two loads at a time.
     void take_round(const CheckedServer& server, const loadgen::Burst& burst) {
         double on_kept = 0;
         if (keeps_connections(server)) {
             ExtraLoad kept{*server.server, safe_connections(server, 8), 0};
+            const std::size_t processes = server.server->tree().processes().size();
             kept.run({.volleys = 1});
+            forks = forks || server.server->tree().processes().size() >= processes + kept.connections();
             on_kept = cpu_ns_per_request(server, kept, burst);
             failure = kept.failure();
         }
@@ -107,7 +110,7 @@ struct Churned {
         cpu_ns.push_back(cpu_ns_per_request(server, fresh, burst) - on_kept);
         if (failure.empty()) failure = fresh.failure();
         connections.push_back((connections.empty() ? 0 : connections.back()) +
-                              fresh.connections() * (burst.volleys + 1));
+                              fresh.connections() * (burst.volleys + (keeps_connections(server) ? 1 : 0)));
         const Footprint now = server.footprint();
         resident_bytes.push_back(now.resident_bytes);
         descriptors.push_back(now.descriptors);
@@ -166,7 +169,10 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
     std::vector<Churned> all(servers.size());
     loadgen::Burst burst = plan.volleys_for(0s);
     const Duration portion = plan.brief ? 5ms : 30ms;
-    for (std::size_t round = 0; round <= (plan.brief ? 5 : churn_rounds); ++round) {
+    for (std::size_t round = 0; round <= (plan.brief      ? 5
+                                          : plan.confirms ? 3 * churn_rounds
+                                                          : churn_rounds);
+         ++round) {
         Duration slowest{1};
         in_turn(servers, round, [&](std::size_t place) {
             const auto began = Clock::now();
@@ -180,8 +186,9 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
         const Churned& seen = all[place];
         auto& series = servers[place].series;
         if (!seen.failure.empty())
-            return mark_unavailable(servers[place], CheckStep::churn,
-                                    "under short connections it " + seen.failure);
+            mark_unavailable(servers[place], CheckStep::churn, "under short connections it " + seen.failure);
+        series[Metric::short_connection_failures] = {{seen.failure.empty() ? 0.0 : 1.0}};
+        if (!seen.failure.empty()) return;
         series[Metric::retained_bytes_per_connection] =
             growth_in_second_half(seen.resident_bytes, seen.connections, least_growth_bytes);
         series[Metric::retained_descriptors_per_connection] =
@@ -189,7 +196,10 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
         series[Metric::retained_threads_per_connection] =
             growth_in_second_half(seen.threads, seen.connections, 8);
         series[Metric::cpu_ns_per_connection] =
-            keeps_connections(servers[place])
+            seen.forks ? CheckSeries{.unavailable =
+                                         "it forks for each connection, and the CPU time of ended processes "
+                                         "is too coarse"}
+            : keeps_connections(servers[place])
                 ? CheckSeries{{seen.cpu_ns.begin() + 1, seen.cpu_ns.end()}}
                 : CheckSeries{.unavailable = "it closes every connection, so its CPU/request holds this"};
     });
@@ -230,6 +240,9 @@ void crowd(CheckedServers& servers, const StepPlan& plan) {
             return mark_unavailable(each, CheckStep::crowd, "it keeps no connection open");
         if (wanted < 2 * fewest_idle_connections)
             return mark_unavailable(each, CheckStep::crowd, "too few files may be open: raise ulimit -n");
+        const unsigned tried = idle_batch * static_cast<unsigned>(crowds[place].batches.size());
+        const double refused = crowds[place].open < tried ? wanted - std::min(wanted, crowds[place].open) : 0;
+        each.series[Metric::idle_connections_refused] = {{refused}};
         each.series[Metric::resident_bytes_per_connection] = crowds[place].bytes_each;
         each.series[Metric::crowded_cpu_ns_per_request] =
             !loads[place].failure().empty()

@@ -35,8 +35,9 @@ using CheckedServers = std::vector<CheckedServer>;
 struct StepPlan {
     Duration loaded_latency{0};  ///< The slowest server's.
     bool polls = false;
-    Duration age{0};     ///< For how long the servers are aged, all together.
-    bool brief = false;  ///< Only for the figures of a table, with no verdict to reach.
+    Duration age{0};        ///< For how long the servers are aged, all together.
+    bool brief = false;     ///< Only for the figures of a table, with no verdict to reach.
+    bool confirms = false;  ///< An earlier pass found something, so a cache is given longer to fill.
 
     /// As many volleys as the slowest server answers in about this time, and at least one.
     [[nodiscard]] loadgen::Burst volleys_for(Duration time) const {

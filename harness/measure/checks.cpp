@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/analysis/checks.hpp"
+#include "harness/load/builtin_load.hpp"
 #include "harness/measure/check_steps.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/system/host.hpp"
@@ -13,6 +14,7 @@
 namespace layerbench {
 namespace {
 
+constexpr unsigned most_passes = 4;
 constexpr const char* no_time = "there was no time for it: raise --max-time";
 
 constexpr const char* too_slow = "a server starts or replies too slowly for so brief a look: use compare";
@@ -56,6 +58,13 @@ std::string obstacle_to(Metric metric, const Subject& subject, bool can_be_weigh
     return {};
 }
 
+/// Gives a reason to those of the metrics that no pass has read.
+template <typename Metrics>
+void mark_unread(const CheckedSubject& subject, const Metrics& metrics, const std::string& reason) {
+    for (const Metric metric : metrics)
+        subject.samples.checked.try_emplace(metric, 1, CheckSeries{.unavailable = reason});
+}
+
 /// One pass over some subjects.
 class CheckPass {
 public:
@@ -65,7 +74,7 @@ public:
         for (const CheckedSubject& each : subjects_) {
             const Traits& traits = each.subject.traits;
             steps_plan_.loaded_latency = std::max(steps_plan_.loaded_latency, traits.loaded_latency);
-            start_time_ += traits.start_time;
+            start_time_ += traits.start_time + each.subject.spec.warmup.value_or(0s);
             reply_time_ += traits.loaded_latency;
             // A server that polls would hold the others up.
             one_by_one_ = one_by_one_ || traits.busy_polls;
@@ -77,6 +86,7 @@ public:
                                          subjects_.size() * launcher.setup().profile.load.connections + 100;
         steps_plan_.polls = launcher.setup().allows_polling();
         steps_plan_.brief = plan.brief;
+        steps_plan_.confirms = plan.confirms;
         steps_plan_.age = one_by_one_ ? plan.age / static_cast<int>(subjects_.size()) : plan.age;
     }
 
@@ -98,7 +108,6 @@ public:
 private:
     [[nodiscard]] std::vector<Metric> metrics_in(CheckStep step) const {
         std::vector<Metric> metrics;
-        if (step == CheckStep::stream && std::ranges::none_of(subjects_, is_streamed)) return metrics;
         std::ranges::copy_if(plan_.metrics, std::back_inserter(metrics),
                              [&](Metric metric) { return metric->checking.step == step; });
         return metrics;
@@ -122,16 +131,22 @@ private:
                 steps.insert(step);
                 continue;
             }
-            for (const CheckedSubject& each : subjects_) {
-                for (const Metric metric : metrics_in(step))
-                    each.samples.checked.try_emplace(
-                        metric, 1, CheckSeries{.unavailable = plan_.brief ? too_slow : no_time});
-            }
+            for (const CheckedSubject& each : subjects_)
+                mark_unread(each, metrics_in(step), plan_.brief ? too_slow : no_time);
         }
         return steps;
     }
 
-    void take(const std::vector<const CheckedSubject*>& together, const std::set<CheckStep>& steps) {
+    /// The memory that many connections leave behind would be reused by the idle ones, and hide their cost.
+    void take(const std::vector<const CheckedSubject*>& together, std::set<CheckStep> steps) {
+        const bool crowd_apart =
+            launcher_.setup().profile.load.connections > 100 && steps.erase(CheckStep::crowd) > 0;
+        take_in_same_processes(together, steps);
+        if (crowd_apart) take_in_same_processes(together, {CheckStep::crowd});
+    }
+
+    void take_in_same_processes(const std::vector<const CheckedSubject*>& together,
+                                const std::set<CheckStep>& steps) {
         if (std::ranges::none_of(steps, [](CheckStep step) { return step_rows().at(step).run != nullptr; }))
             return;
         CheckedServers servers;
@@ -140,12 +155,25 @@ private:
             auto server = launcher_.start(each->subject);
             servers.push_back({std::move(server), Clock::now() - began});
         }
+        for (const CheckedServer& each : servers) {
+            if (const auto warmup = each.server->subject().spec.warmup; warmup > 0s)
+                BuiltinLoad{*each.server}.warm_up(*warmup);
+        }
         for (const CheckStep step : steps) {
             const StepRow& row = step_rows().at(step);
             if (row.run == nullptr) continue;
             progress_.detail(row.name);
-            row.run(servers, steps_plan_);
-            in_turn(servers, 0, [&](std::size_t place) { keep(step, servers[place], *together[place]); });
+            try {
+                row.run(servers, steps_plan_);
+                in_turn(servers, 0, [&](std::size_t place) { keep(step, servers[place], *together[place]); });
+            } catch (const InvalidRun& invalid) {
+                // A table's other figures hold for the profile's load, which asks for none of this.
+                if (!plan_.brief || (step != CheckStep::churn && step != CheckStep::crowd)) throw;
+                for (const CheckedSubject* each : together)
+                    mark_unread(*each, plan_.metrics,
+                                fmt::format("{} failed under {}", invalid.problem.server, row.name));
+                return;
+            }
         }
     }
 
@@ -210,27 +238,25 @@ void take_table_figures(Launcher& launcher, const std::vector<CheckedSubject>& s
 
 void take_checks(Launcher& launcher, const CheckedSubject& base, const CheckedSubject& head, CheckPlan plan,
                  Clock::time_point deadline, Progress& progress, std::mt19937_64& random) {
+    if (!is_streamed(base) && !is_streamed(head))
+        std::erase_if(plan.metrics, [](Metric metric) { return metric->checking.step == CheckStep::stream; });
     const std::set<Metric> wanted = plan.metrics;
     const Duration first_age = plan.age;
     const bool in_time = run_until(deadline, [&] {
-        for (unsigned pass = 1; !plan.metrics.empty(); ++pass) {
+        for (unsigned pass = 1; pass <= most_passes && !plan.metrics.empty(); ++pass) {
             progress.stage(pass == 1 ? "checks"
                                      : fmt::format("confirming {}", (*plan.metrics.begin())->label));
             if (!take_pass(launcher, {base, head}, plan, progress, random)) break;
             plan.metrics = unconfirmed(base.samples, head.samples);
             // A cache that was still filling gets longer to level off.
             plan.age = pass == 1 ? first_age * 3 / 2 : first_age;
+            plan.confirms = true;
             plan.time = deadline - Clock::now();
         }
         find_leaks(launcher, base, head, progress);
     });
     if (in_time) return;
-    for (const CheckedSubject* side : {&base, &head}) {
-        for (const Metric metric : wanted) {
-            if (metric->checking.step != CheckStep::stream || is_streamed(base) || is_streamed(head))
-                side->samples.checked.try_emplace(metric, 1, CheckSeries{.unavailable = no_time});
-        }
-    }
+    for (const CheckedSubject* side : {&base, &head}) mark_unread(*side, wanted, no_time);
 }
 
 }  // namespace layerbench

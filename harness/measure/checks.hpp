@@ -16,8 +16,9 @@ struct CheckedSubject {
 
 struct CheckPlan {
     std::set<Metric> metrics;
-    Duration age{0};                  ///< For how long one set of processes is kept under load.
-    bool brief = false;               ///< Only for the figures of a table, with no verdict to reach.
+    Duration age{0};     ///< For how long one set of processes is kept under load.
+    bool brief = false;  ///< Only for the figures of a table, with no verdict to reach.
+    bool confirms = false;
     Duration time = Duration::max();  ///< Steps that would not fit are left out, and their metrics say so.
 };
 

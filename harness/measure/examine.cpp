@@ -108,7 +108,8 @@ void try_full_load(Server& server, Traits& traits) {
         traits.cpu_unavailable =
             "the server's processes cannot be seen: run layerbench as their user, or as root";
     } else if (usage.discards_children &&
-               (usage.processes > processes_before || traits.requests_per_connection)) {
+               (usage.processes > processes_before || traits.requests_per_connection ||
+                server.setup().profile.load.requests_per_connection > 0)) {
         traits.cpu_unavailable =
             "the server ignores SIGCHLD, so the kernel discards the CPU time of the children it "
             "forks: have it wait for them";

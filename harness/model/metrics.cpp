@@ -167,6 +167,21 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .detail = true,
      .checking =
          {.name = CheckName::connections, .step = CheckStep::churn, .least = 0.005, .is_growth = true}},
+    {.key = "short_connection_failures",
+     .label = "failures under short connections",
+     .kind = MetricKind::check,
+     .votes = Votes::always,
+     .why_it_suits = "one side stops serving clients that come and go, and the other does not",
+     .detail = true,
+     .checking = {.name = CheckName::connections, .step = CheckStep::churn, .least = 0.5}},
+    {.key = "idle_connections_refused",
+     .label = "idle connections not held",
+     .kind = MetricKind::check,
+     .votes = Votes::always,
+     .margin = 0.5,
+     .why_it_suits = "it limits how many clients can be connected at once",
+     .detail = true,
+     .checking = {.name = CheckName::connections, .step = CheckStep::crowd, .least = 200}},
     {.key = "resident_bytes_per_connection",
      .label = "memory/open connection",
      .heading = "mem/conn",
@@ -361,6 +376,8 @@ constinit const Metric Metric::retained_descriptors_per_connection{
     row_of("retained_descriptors_per_connection")};
 constinit const Metric Metric::retained_threads_per_connection{row_of("retained_threads_per_connection")};
 constinit const Metric Metric::resident_bytes_per_connection{row_of("resident_bytes_per_connection")};
+constinit const Metric Metric::short_connection_failures{row_of("short_connection_failures")};
+constinit const Metric Metric::idle_connections_refused{row_of("idle_connections_refused")};
 constinit const Metric Metric::resident_bytes{row_of("resident_bytes")};
 constinit const Metric Metric::peak_resident_bytes{row_of("peak_resident_bytes")};
 constinit const Metric Metric::cpu_ns_per_connection{row_of("cpu_ns_per_connection")};

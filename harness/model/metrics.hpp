@@ -122,7 +122,7 @@ public:
         allocations_per_connection, retained_bytes_per_connection, retained_descriptors_per_connection,
         retained_threads_per_connection, resident_bytes_per_connection, crowded_cpu_ns_per_request,
         aged_cpu_ns_per_request, stall_us, longest_stall_us, loaded_stall_us, latency_after_pause_us,
-        start_up_ms, first_byte_us, half_body_us;
+        start_up_ms, first_byte_us, half_body_us, short_connection_failures, idle_connections_refused;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}

@@ -105,8 +105,9 @@ std::string describe_scope(const Run& run) {
         const bool has_no_stream =
             check == CheckName::streams && !coverage.measured && coverage.missing.empty();
         if (has_no_stream) continue;
+        const std::string name{check == CheckName::timing ? "CPU, speed" : name_of(check)};
         (coverage.voted ? covered : left_out)
-            .emplace_back(check == CheckName::timing ? "CPU, speed" : name_of(check));
+            .push_back(coverage.voted && !coverage.missing.empty() ? name + " in part" : name);
     }
     for (const Metric metric : run.rule->ignored) {
         if (coverage_of(run, metric.check()).voted) left_out.push_back(label_of(metric));

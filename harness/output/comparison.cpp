@@ -238,8 +238,8 @@ Summary summarize_comparison(const Result& result) {
                              : verdict == Verdict::mixed)
             changes.push_back(before_and_after(sides, other));
     }
-    if (!sides.head.leak_sites.empty())
-        changes.push_back("never freed at " + describe_site(sides.head.leak_sites.front()));
+    if (!sides.head.leak_sites.empty() && (verdict == Verdict::worse || verdict == Verdict::mixed))
+        changes.push_back("leaked at " + describe_site(sides.head.leak_sites.front()));
     const std::string scope =
         verdict == Verdict::same || verdict == Verdict::better ? describe_scope(*run) : "";
     summary.decision = fmt::format("{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",

@@ -93,8 +93,9 @@ TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {
     EXPECT_THAT(strict.out, HasSubstr("replies differ"));
 }
 
-TEST(Compare, MaxTimeHoldsForAServerThatNeverListensAndProgressGoesOn) {
-    const Outcome outcome = compare(Workspace{}, "faulty start-ms=600000", "faulty", "--max-time 1s");
+TEST(Compare, MaxTimeHoldsForAServerThatNeverAnswersAndProgressGoesOn) {
+    const Outcome outcome =
+        compare(Workspace{}, "faulty slow-every=1 slow-ms=600000", "faulty", "--max-time 1s --timeout 10m");
     EXPECT_EQ(outcome.exit, 3) << outcome;
     EXPECT_THAT(problem(outcome.result, ProblemCode::not_measured),
                 HasSubstr("--max-time ran out while base"));

@@ -103,7 +103,7 @@ TEST(Sweep, VariesEveryCombinationAndSaysWhenCoresAreTooFew) {
         server_option("echo {n}-{threads} >> seen; " + bundled("app --threads {threads} --track all")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
     ASSERT_EQ(outcome.result.runs.size(), 4U);
-    EXPECT_THAT(workspace.read("seen"), ::testing::StartsWith("1-1\n1-3\n2-1\n2-3\n"));
+    EXPECT_THAT(workspace.read("seen"), ::testing::StartsWith("1-1\n1-1\n1-3\n1-3\n2-1\n2-1\n2-3\n2-3\n"));
     EXPECT_EQ(outcome.result.runs[3].conditions.path, "/bytes/2");
     EXPECT_EQ(outcome.result.runs[3].servers[0].inside.value().tracking.value().reactors.size(), 3U);
     EXPECT_THAT(problem(outcome.result, ProblemCode::oversubscribed), HasSubstr("too few cores"));

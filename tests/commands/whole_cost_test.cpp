@@ -21,7 +21,7 @@ TEST(WholeCost, ALeakIsWorseAndNamesItsLine) {
     EXPECT_NEAR(outcome.figure(Metric::resident_growth_bytes_per_request, "head").value.value(), 4000, 1500);
     EXPECT_EQ(outcome.contrast(Metric::descriptors_gained).verdict, Verdict::worse);
     EXPECT_THAT(outcome.out,
-                ::testing::ContainsRegex("Decision: memory growth.*never freed at [^ ]*ailing.cpp:[0-9]+"));
+                ::testing::ContainsRegex("Decision: memory growth.*leaked at [^ ]*ailing.cpp:[0-9]+"));
 }
 
 TEST(WholeCost, ABoundedCacheIsNoLeakAndWithoutTimingNothingIsTheSame) {
@@ -41,6 +41,14 @@ TEST(WholeCost, WhatAConnectionHoldsKeepsAndCostsIsFound) {
         EXPECT_EQ(outcome.contrast(metric).verdict, Verdict::worse) << metric->key << outcome;
     EXPECT_NEAR(outcome.figure(Metric::resident_bytes_per_connection, "head").value.value(), 65536, 6500);
     EXPECT_NEAR(outcome.contrast(Metric::allocations_per_connection).difference.value(), 1, 0.1);
+}
+
+TEST(WholeCost, AHeadThatCannotHoldIdleConnectionsIsWorse) {
+    const Outcome outcome =
+        Workspace{}.layerbench("compare --connections 2 --max-time 200s --checks connections" +
+                               server_option(specimen("costly"), "--base") +
+                               server_option("ulimit -n 40; " + specimen("costly"), "--head"));
+    EXPECT_EQ(outcome.contrast(Metric::idle_connections_refused).verdict, Verdict::worse) << outcome;
 }
 
 TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
@@ -76,8 +84,8 @@ TEST(WholeCost, ChurnGoesIntoAnyMeasurementAndIsPartOfABudgetsWorkload) {
 }
 
 TEST(WholeCost, BadNamesAreRefusedWithTheNearest) {
-    EXPECT_THAT(check("", "", "--checks timing,memroy").err, HasSubstr("Did you mean memory?"));
-    EXPECT_THAT(check("", "", "--ignore stall").err, HasSubstr("Did you mean stalls?"));
+    EXPECT_THAT(check("", "", "--checks timing,memroy").err, HasSubstr("Did you mean \"memory\"?"));
+    EXPECT_THAT(check("", "", "--ignore stall").err, HasSubstr("Did you mean \"stalls\"?"));
     EXPECT_EQ(check("", "", "--ignore cpu --decide-by cpu").exit, 2);
     EXPECT_EQ(check("", "", "--checks timing --age 1m").exit, 2);
 }

@@ -42,7 +42,7 @@ TEST(Checks, AFindingVotesOnlyOnceEveryPassHasShownIt) {
     EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, low}), std::nullopt);
     EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low, high}, {high, high, low}), std::nullopt);
     EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, {.unavailable = "it failed"}}),
-              std::nullopt);
+              Verdict::inconclusive);
     EXPECT_THAT(unconfirmed({.checked = {{Metric::resident_bytes, {low}}}},
                             {.checked = {{Metric::resident_bytes, {high}}}}),
                 ::testing::ElementsAre(Metric::resident_bytes));
@@ -63,8 +63,9 @@ TEST(Checks, OnlyGrowthThatGoesOnIsALeak) {
     };
     EXPECT_EQ(against_flat([](double n) { return 8 * n; }), Verdict::worse);
     EXPECT_EQ(against_flat([](double n) { return 2e6 * std::floor(80 * n / 2e6); }), Verdict::worse);
+    EXPECT_EQ(against_flat([](double n) { return 2e6 * std::floor(n / 70e3); }), Verdict::worse);
     EXPECT_EQ(against_flat([](double n) { return 100 * std::min(n, 100e3); }), std::nullopt);
-    EXPECT_EQ(against_flat([](double n) { return 100 * std::min(n, 285e3); }), std::nullopt);
+    EXPECT_EQ(against_flat([](double n) { return 100 * std::min(n, 240e3); }), std::nullopt);
     EXPECT_EQ(against_flat([](double n) { return 100 * std::fmod(n, 90e3); }), std::nullopt);
     EXPECT_EQ(against_flat([](double n) { return 50e6 - 100 * n; }), std::nullopt);
     EXPECT_EQ(against_flat([](double n) { return n; }), std::nullopt);
@@ -81,6 +82,8 @@ TEST(Checks, ACostThatKeepsRisingIsAgeingAndWarmingUpIsNot) {
     };
     EXPECT_EQ(vote(life(1, 1, 1), life(1, 1.03, 1.06)), Verdict::worse);
     EXPECT_EQ(vote(life(1, 1, 1), life(0.9, 0.95, 1)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(1, 1, 3)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(1, 3, 3)), Verdict::worse);
     EXPECT_EQ(vote(life(1, 1, 1), life(1.2, 1.2, 1.2)), std::nullopt);
     EXPECT_EQ(vote(life(1, 1, 1), life(1.5, 1, 1)), std::nullopt);
     EXPECT_EQ(vote(life(1.5, 1, 1), life(1, 1, 1)), std::nullopt);
@@ -159,8 +162,9 @@ TEST(Checks, TheDecisionShowsBothSidesOfATradeAndHowToSettleIt) {
 TEST(Checks, WhatIsIgnoredIsShownAndKeepNamesItsScope) {
     const std::string text = text_of_trade({"memory"});
     EXPECT_THAT(text, HasSubstr("worse, ignored"));
-    EXPECT_THAT(text, HasSubstr("better. Keep. That covers CPU, speed and stalls, over a process's first "
-                                "410,000 requests; not counts, memory, connections or ageing."));
+    EXPECT_THAT(text,
+                HasSubstr("better. Keep. That covers CPU, speed in part and stalls, over a process's first "
+                          "410,000 requests; not counts, memory, connections or ageing."));
 }
 
 TEST(Checks, WorkPushedOntoADependencyIsNoGain) {
