@@ -53,8 +53,8 @@ double level_of(Metric metric, const std::vector<double>& values) {
     return metric->checking.is_growth ? plain_mean(values).centre : median(values);
 }
 
-/// The host changes speed, so it is the ratio to base that is watched. It must move at every stage: one
-/// side's warming up moves it only at first.
+/// The host changes speed, so it is the ratio to base that is watched. One side's warming up moves it too, so
+/// it must still be moving at the end, or have ended up far from level.
 void find_drift(const CheckSeries& base, const CheckSeries& head, double share, PassFinding& finding) {
     const auto logs = [](const std::vector<double>& was, const std::vector<double>& is) {
         return place_by_place(

@@ -98,19 +98,20 @@ std::size_t blocks_of_unequal_drift(const std::vector<Pair>& pairs, double toler
     return std::ranges::find_if(pooled, settled) - pooled.begin();
 }
 
-/// For how many blocks both sides cost over `factor` times what they settle at, as under a JIT compiler. A
-/// shared host's speed can halve at any moment, so every pair must show it.
+/// For how many blocks both sides cost more than they settle at, as under a JIT compiler, if they start at
+/// over `factor` times that. A shared host's speed can halve at any moment, so every pair must show it. A
+/// compiler works in fits, so a cheap block on the way does not end it.
 std::size_t blocks_of_common_drift(const std::vector<Pair>& pairs, double factor) {
-    const double least = std::log(factor);
-    std::size_t blocks = pairs.empty() ? 0 : early_blocks;
+    Series least(early_blocks, INFINITY);
     for (const Pair& pair : pairs) {
         const Series series = series_of(pair, 0.5, 0.5);
         if (series.empty()) return 0;
         const auto offsets = offsets_of(series);
-        const auto settled =
-            std::ranges::find_if(offsets, [&](const Series& block) { return median(block) <= least; });
-        blocks = std::min<std::size_t>(blocks, settled - offsets.begin());
+        for (std::size_t i = 0; i < early_blocks; ++i) least[i] = std::min(least[i], median(offsets[i]));
     }
+    if (pairs.empty() || least.front() <= std::log(factor)) return 0;
+    std::size_t blocks = early_blocks;
+    while (least[blocks - 1] <= std::log(least_common_drift)) --blocks;
     return blocks;
 }
 
@@ -151,12 +152,19 @@ std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, con
                                         double margin) {
     const std::size_t blocks =
         std::max(blocks_of_unequal_drift(long_pairs, std::max(margin, 0.02)),
-                 blocks_of_common_drift(long_pairs, long_pairs.size() >= 4 ? least_common_drift : 2.5));
+                 blocks_of_common_drift(long_pairs, long_pairs.size() >= 4   ? least_common_drift
+                                                    : long_pairs.size() >= 2 ? 1.8
+                                                                             : 2.5));
     if (blocks == 0) return std::nullopt;
     // Still drifting when the settled blocks began, it may have drifted through them too.
     if (blocks == early_blocks) return 2 * scouting_ms;
     return plan.warmup_ms +
            1.5 * static_cast<double>(blocks) * std::max(scouting_ms, load_ms(plan)) / drift_blocks;
+}
+
+bool are_still_cold(const std::vector<Pair>& long_pairs, double aged_cpu_ns) {
+    const std::vector<double> costs = values_of(long_pairs, Side::base, Metric::cpu_ns_per_request);
+    return !costs.empty() && std::ranges::min(costs) > 2 * aged_cpu_ns;
 }
 
 bool may_drift_together(const std::vector<Pair>& long_pairs) {

@@ -12,6 +12,9 @@ namespace layerbench {
 std::optional<double> warmup_from_drift(const std::vector<Pair>& long_pairs, const PairPlan& plan,
                                         double margin);
 
+/// Whether base cost twice as much in every long pair as it is known to once it has run for seconds.
+bool are_still_cold(const std::vector<Pair>& long_pairs, double aged_cpu_ns);
+
 /// Whether both sides get cheaper in each of the long pairs. In one or two, that may be the host's doing.
 bool may_drift_together(const std::vector<Pair>& long_pairs);
 

@@ -37,7 +37,7 @@ struct CompareOptions {
         flags.text("--margin", "PERCENT", margin, "The least change in CPU that matters (2%)");
         max_time.declare(flags, "Longest time to measure each profile");
         flags.text("--checks", "LIST", checks,
-                   "What to look at: timing,counts,memory,connections,ageing,stalls (all)");
+                   "What to look at: timing,counts,memory,connections,ageing,stalls,streams (all)");
         flags.repeatable("--ignore", "METRIC", ignore,
                          "A metric or a check to show, but give no vote; repeatable");
         flags.text("--age", "TIME", age,
@@ -197,14 +197,16 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
     started += check_sides(job, launcher, {base, before}, {head, after}, rule, plan, started);
 
     if (looks_at(rule, CheckName::timing)) {
-        // Each counter starts both sides again.
-        const Duration for_counts = (1s + 2 * (base.traits.start_time + head.traits.start_time)) *
+        // Each counter starts both sides again, and slows them down.
+        const Duration for_counts = (1s + 5 * (base.traits.start_time + head.traits.start_time)) *
                                     static_cast<int>(plan.counters.size());
         Duration for_pairs = started + plan.max_time - std::min(for_counts, plan.max_time / 4) - Clock::now();
         if (!rule.decide_by && has_found_worse(samples, rule))
             for_pairs = std::min(for_pairs, plan.max_time / 5);
         job.progress.expect(for_pairs);
-        const Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
+        Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
+        pairing.aged_cpu_ns = value_of(analyse({.servers = {before}}, {}).run.servers[0].metrics,
+                                       Metric::aged_cpu_ns_per_request);
         samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
         job.progress.expect(0s);
         require_same_work_in_pairs(samples.comparisons[0], plan.replies_may_differ, launcher.problems());

@@ -54,7 +54,8 @@ loadgen::Tally BuiltinLoad::tally(const loadgen::Burst& burst) {
         tally.served_connections < connections) {
         advice = fmt::format(
             "It served {0} of {1} connections, as a small thread pool does, or a server out of "
-            "descriptors (ulimit -n). Raise its limit, or try --connections {0}.",
+            "descriptors (ulimit -n) or with a short listen backlog. Raise its limit, or try --connections "
+            "{0}.",
             tally.served_connections, connections);
     }
     server_.fail(*tally.fault, advice);

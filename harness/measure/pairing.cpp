@@ -118,7 +118,11 @@ private:
         lengthen_warmup_past_drift();
         for (const Side side : {Side::base, Side::head}) {
             const double share = background_share(comparison_.long_pairs, side);
-            if (share <= tolerated_share()) continue;
+            // What both sides do alike, such as to collect garbage, is in both their slices and moves no
+            // ratio.
+            const double other =
+                background_share(comparison_.long_pairs, side == Side::base ? Side::head : Side::base);
+            if (share - 1.5 * other <= tolerated_share()) continue;
             return by_turns(fmt::format("{} uses {:.0f}% as much CPU without requests as with them",
                                         (side == Side::base ? base_ : head_).name, share * 100));
         }
@@ -153,7 +157,9 @@ private:
             return may_drift_together(seen) ||
                    (seen.size() < 3 && warmup_from_drift(seen, scouting_plan(fitted_plan()), margin()));
         };
-        while ((wants_all || may_drift()) && may_take_long_pair(fitted_plan())) take_long_pair(fitted_plan());
+        while ((wants_all || may_drift()) && !(seen.size() > 1 && is_far_from_warm()) &&
+               may_take_long_pair(fitted_plan()))
+            take_long_pair(fitted_plan());
     }
 
     [[nodiscard]] bool may_take_long_pair(const PairPlan& plan) const {
@@ -174,8 +180,14 @@ private:
         needs_.start_time -= std::clamp<Duration>(spare, 0s, needs_.start_time);
     }
 
+    [[nodiscard]] bool is_far_from_warm() const {
+        return pairing_.aged_cpu_ns && are_still_cold(comparison_.long_pairs, *pairing_.aged_cpu_ns);
+    }
+
     void lengthen_warmup_past_drift() {
-        const auto warmup = warmup_from_drift(comparison_.long_pairs, scouting_plan(fitted_plan()), margin());
+        const auto warmup = is_far_from_warm() ? 2 * scouting_ms
+                                               : warmup_from_drift(comparison_.long_pairs,
+                                                                   scouting_plan(fitted_plan()), margin());
         if (!warmup || needs_.warmup) return;
         needs_.warmup = from_ms(*warmup);
         problems_.note(

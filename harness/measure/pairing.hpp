@@ -29,6 +29,8 @@ struct Pairing {
     std::optional<Clock::time_point> cut_off;
 
     bool rotates = false;  ///< More servers than these two take part.
+    std::optional<double>
+        aged_cpu_ns;  ///< Base's CPU per request after seconds of load, where that is known.
 };
 
 /// Where pairs come from, and the clock that their time is counted by.

@@ -227,7 +227,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .checking = {.name = CheckName::connections,
                   .step = CheckStep::churn,
                   .least = 2000,
-                  .example = "{} more CPU for each new one"}},
+                  .example = "{} more CPU for each new connection"}},
     {.key = "allocations_per_connection",
      .label = "allocations/connection",
      .kind = MetricKind::check,

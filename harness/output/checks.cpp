@@ -79,7 +79,7 @@ std::string describe_checks(const Run& run) {
         if (check == CheckName::timing || check == CheckName::counts) continue;
         const Coverage coverage = coverage_of(run, check);
         if (coverage.measured && !coverage.found) {
-            quiet.emplace_back(name_of(check));
+            quiet.push_back(std::string{name_of(check)} + (coverage.missing.empty() ? "" : " (in part)"));
             least.insert(least.end(), coverage.could_have_seen.begin(), coverage.could_have_seen.end());
         }
         for (const auto& [reason, labels] : coverage.missing) {
@@ -107,7 +107,7 @@ std::string describe_scope(const Run& run) {
         if (has_no_stream) continue;
         const std::string name{check == CheckName::timing ? "CPU, speed" : name_of(check)};
         (coverage.voted ? covered : left_out)
-            .push_back(coverage.voted && !coverage.missing.empty() ? name + " in part" : name);
+            .push_back(coverage.voted && !coverage.missing.empty() ? name + " (in part)" : name);
     }
     for (const Metric metric : run.rule->ignored) {
         if (coverage_of(run, metric.check()).voted) left_out.push_back(label_of(metric));

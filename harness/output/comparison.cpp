@@ -143,7 +143,7 @@ std::string advice_for(Verdict verdict, const Comparison& comparison, Metric met
     if (metric.is_check())
         return "inconclusive. There was no time to confirm this in fresh processes: raise --max-time.";
     if (!comparison.plan)
-        return "inconclusive. No change was found, but only timing can show that there is none: add it to "
+        return "inconclusive. Nothing that votes has changed, but only timing can show `same`: add it to "
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
     if (cpu.verdict == Verdict::inconclusive && cpu.interval() &&
@@ -183,8 +183,9 @@ std::string render_comparison(const Result& result, const Run& run) {
         if (after.contains(name))
             rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
     }
-    std::string table = format_table(rows, "lrrrll");
-    if (const std::string checks = describe_checks(run); !checks.empty()) table += "\n" + checks;
+    std::string table = rows.size() > 1 ? format_table(rows, "lrrrll") : "";
+    if (const std::string checks = describe_checks(run); !checks.empty())
+        table += (table.empty() ? "" : "\n") + checks;
     if (!sides->head.leak_sites.empty())
         table += "\nNever freed in head, for each request:\n" + render_sites(sides->head.leak_sites, false);
     const auto syscalls = sides->comparison.metrics.find(Metric::syscalls_per_request);

@@ -163,7 +163,7 @@ TEST(Checks, WhatIsIgnoredIsShownAndKeepNamesItsScope) {
     const std::string text = text_of_trade({"memory"});
     EXPECT_THAT(text, HasSubstr("worse, ignored"));
     EXPECT_THAT(text,
-                HasSubstr("better. Keep. That covers CPU, speed in part and stalls, over a process's first "
+                HasSubstr("better. Keep. That covers CPU, speed (in part) and stalls, over a process's first "
                           "410,000 requests; not counts, memory, connections or ageing."));
 }
 

@@ -280,6 +280,14 @@ TEST_F(InVolleys, AChangeThatVariesBetweenProcessesIsMarked) {
     EXPECT_THAT(problem(result, ProblemCode::readings_differ), HasSubstr("depends on the cache"));
 }
 
+TEST_F(InVolleys, ServersThatAreKnownToGetMuchCheaperAreWarmedUp) {
+    for (const auto& [aged_ns, warmup_ms] : {std::pair{900, 15}, {300, 1400}}) {
+        Pairing pairing = usual;
+        pairing.aged_cpu_ns = aged_ns;
+        EXPECT_EQ(compare(1200ns, 0.002, pairing).plan.value().warmup_ms, warmup_ms);
+    }
+}
+
 TEST_F(InVolleys, AServerThatDoesNotGoBackToSleepIsMeasuredInSlices) {
     FakeServer head_load{now, 1100ns};
     head_load.stays_awake = true;

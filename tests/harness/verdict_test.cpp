@@ -207,6 +207,12 @@ TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {
     EXPECT_GT(warmup(4, [](Side side, unsigned step) { return side == Side::head && step < 8 ? 1.18 : 1; }),
               240);
     EXPECT_GT(warmup(4, [](Side, unsigned step) { return step < 12 ? 5 : 1; }), 340);
+    EXPECT_EQ(
+        warmup(2, [](Side, unsigned step) { return step < 4    ? 2
+                                                   : step < 8  ? 1.1
+                                                   : step < 16 ? 1.6
+                                                               : 1; }),
+        1400);
     unsigned calls = 0;
     EXPECT_FALSE(warmup(2, [&](Side side, unsigned step) {
         return calls++ < 2 * plan.slices && side == Side::head && step < 8 ? 1.18 : 1;
