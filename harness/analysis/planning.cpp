@@ -24,10 +24,12 @@ void fit_slices(PairPlan& plan, double reply_ms) {
     if (reply_ms > 10) plan.lead_in_ms = 0;
 }
 
-/// For how long to load each side. That is as long as starting takes, but leaves time for ten pairs.
+/// For how long to load each side. That is as long as starting takes, or less to leave time for ten pairs,
+/// but never under a third of it.
 double measuring_ms(const PairPlan& plan, const Needs& needs, double wanted_ms) {
     const double overhead_ms = in_ms(needs.start_time) + 2 * plan.warmup_ms;
-    return std::min(std::max(overhead_ms, 2 * wanted_ms), in_ms(needs.max_time) / 10 - overhead_ms) / 2;
+    const double affordable_ms = std::max(in_ms(needs.max_time) / 10 - overhead_ms, overhead_ms / 3);
+    return std::min(std::max(overhead_ms, 2 * wanted_ms), affordable_ms) / 2;
 }
 
 /// A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.

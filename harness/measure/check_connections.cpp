@@ -231,8 +231,9 @@ void crowd(CheckedServers& servers, const StepPlan& plan) {
         if (keeps_connections(servers[place])) crowds[place].gather(servers[place], wanted);
     });
     const auto after = time_requests();
-    const auto [fewest, most] = std::ranges::minmax_element(crowds, {}, &Crowd::open);
-    const bool are_alike = fewest->open >= fewest_idle_connections && fewest->open >= most->open * 3 / 4;
+    const unsigned fewest = std::ranges::min_element(crowds, {}, &Crowd::open)->open;
+    const unsigned most = std::ranges::max_element(crowds, {}, &Crowd::open)->open;
+    const bool are_alike = fewest >= fewest_idle_connections && fewest >= most * 3 / 4;
 
     in_turn(servers, 0, [&](std::size_t place) {
         CheckedServer& each = servers[place];
@@ -247,9 +248,9 @@ void crowd(CheckedServers& servers, const StepPlan& plan) {
         each.series[Metric::crowded_cpu_ns_per_request] =
             !loads[place].failure().empty()
                 ? CheckSeries{.unavailable = "beside idle connections it " + loads[place].failure()}
-            : !are_alike ? CheckSeries{.unavailable =
-                                           fmt::format("a side held only {} idle connections", fewest->open)}
-                         : CheckSeries{after[place], {before[place]}};
+            : !are_alike
+                ? CheckSeries{.unavailable = fmt::format("a side held only {} idle connections", fewest)}
+                : CheckSeries{after[place], {before[place]}};
     });
 }
 
