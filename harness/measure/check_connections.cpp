@@ -53,8 +53,9 @@ private:
         workload.connections = connections;
         workload.pipeline = workload.threads = 1;
         workload.requests_per_connection = requests_per_connection;
-        workload.timeout =
-            std::min<Duration>(workload.timeout, 1500ms + 4 * server.subject().traits.slowest_reply);
+        workload.timeout = std::min<Duration>(
+            workload.timeout,
+            std::chrono::ceil<std::chrono::seconds>(1s + 4 * server.subject().traits.slowest_reply));
         return workload;
     }
 
@@ -129,12 +130,14 @@ struct Crowd {
     unsigned open = 0;
     CheckSeries bytes_each;
 
-    /// Stops short of `wanted` where the server refuses more, or closes old ones to make room.
+    /// Stops short of `wanted` where the server refuses more, or closes old ones to make room, or is slow to
+    /// take them.
     void gather(const CheckedServer& server, unsigned wanted) {
-        // The first quarter may fit into memory that the server had to spare.
+        // The first ones may fit into memory that the server had to spare.
         unsigned open_at_mark = 0;
         double bytes_at_mark = 0;
         const double bytes_at_start = server.footprint().resident_bytes;
+        const auto deadline = Clock::now() + 1500ms;
         while (open < wanted) {
             ExtraLoad& batch = batches.emplace_back(*server.server, idle_batch, 0);
             batch.run({.volleys = 1});
@@ -142,12 +145,12 @@ struct Crowd {
             for (ExtraLoad& each : batches) open += each.still_open();
             if (open < before + idle_batch) break;
             const double bytes = server.footprint().resident_bytes;
-            if (open_at_mark == 0 || open <= wanted / 4) {
+            if (open_at_mark == 0 || open <= fewest_idle_connections) {
                 open_at_mark = open;
                 bytes_at_mark = bytes;
             } else {
                 bytes_each.values = {(bytes - bytes_at_mark) / (open - open_at_mark)};
-                if (bytes > bytes_at_start + most_growth_bytes) break;
+                if (bytes > bytes_at_start + most_growth_bytes || Clock::now() > deadline) break;
             }
         }
         if (!bytes_each.values.empty()) return;
@@ -246,8 +249,7 @@ void crowd(CheckedServers& servers, const StepPlan& plan) {
         each.series[Metric::idle_connections_refused] = {{refused}};
         each.series[Metric::resident_bytes_per_connection] = crowds[place].bytes_each;
         each.series[Metric::crowded_cpu_ns_per_request] =
-            !loads[place].failure().empty()
-                ? CheckSeries{.unavailable = "beside idle connections it " + loads[place].failure()}
+            !loads[place].failure().empty() ? CheckSeries{.unavailable = "it " + loads[place].failure()}
             : !are_alike
                 ? CheckSeries{.unavailable = fmt::format("a side held only {} idle connections", fewest)}
                 : CheckSeries{after[place], {before[place]}};

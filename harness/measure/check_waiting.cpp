@@ -14,7 +14,7 @@ namespace {
 constexpr Duration quiet_window = 1050ms;
 constexpr std::size_t quiet_windows = 4;
 constexpr Duration quiet_pace = 1ms;
-constexpr std::size_t pauses = 10;
+constexpr std::size_t pauses = 16;
 constexpr std::size_t streams_timed = 10;
 
 double in_microseconds(Duration time) {
@@ -60,14 +60,17 @@ void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
         servers[place].series[Metric::longest_stall_us] = {{in_microseconds(most - usual)}};
     });
 
+    std::vector<loadgen::Histogram> after_pause(servers.size());
     for (std::size_t pause = 0; pause < pauses; ++pause) {
         // Of odd lengths, so that they do not keep step with a server's own timer.
-        pause_for(20ms + pause * 9'300us);
-        in_turn(servers, pause, [&](std::size_t place) {
-            servers[place].series[Metric::latency_after_pause_us].values.push_back(
-                in_microseconds(ask(place)));
-        });
+        pause_for(20ms + pause * 5'700us);
+        in_turn(servers, pause, [&](std::size_t place) { after_pause[place].record(ask(place)); });
     }
+    in_turn(servers, 0, [&](std::size_t place) {
+        // A server that sleeps between polls is caught asleep only some of the time.
+        servers[place].series[Metric::latency_after_pause_us] = {
+            {in_microseconds(*after_pause[place].quantile(0.8))}};
+    });
 }
 
 void time_streams(CheckedServers& servers, const StepPlan& /*plan*/) {
