@@ -108,6 +108,20 @@ TEST(Verdict, ARateThatLooksWorseHoldsItUpThoughBaseWasLimited) {
     EXPECT_EQ(judge({}, pairs, 3.5).verdict, Verdict::inconclusive);
 }
 
+TEST(Verdict, SlicesThatTheGeneratorLimitedMayReadASmallChangeAtHalfItsSize) {
+    const auto reading = [](bool limited) {
+        std::vector<PairRatios> pairs(20, {.base_client_bound = limited});
+        for (std::size_t i = 0; i < pairs.size(); ++i) {
+            const double noise = 1e-4 * static_cast<double>(i % 3);
+            pairs[i].volleys = VolleyRatio{{0.06 + noise, 0.06 + noise}};
+            pairs[i][Metric::cpu_ns_per_request] = LogRatio{0.025, 0.025};
+        }
+        return std::log(estimate(pairs).at(Metric::cpu_ns_per_request).ratio().value());
+    };
+    EXPECT_NEAR(reading(true), 0.06, 0.001);
+    EXPECT_NEAR(reading(false), 0.025, 0.001);
+}
+
 Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
     const auto server = [&](double allocated, double called) {
         return Figures{{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
