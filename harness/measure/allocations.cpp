@@ -6,6 +6,7 @@
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/measure/counters.hpp"
+#include "harness/measure/examine.hpp"
 #include "harness/measure/symbols.hpp"
 #include "harness/measure/windows.hpp"
 #include "harness/system/installation.hpp"
@@ -173,7 +174,7 @@ void trace_allocation_sites(Launcher& launcher, const Subject& subject, ServerSa
 }
 
 void count_allocations_for_connections(Launcher& launcher, const Subject& subject, ServerSamples& into) {
-    if (subject.traits.requests_per_connection.value_or(2) < 2)
+    if (!keeps_connections(subject))
         throw Uncountable{"it closes every connection, so its allocations per request hold these"};
     const Shim shim;
     const auto running = launcher.start(subject, shim.instrument(subject));

@@ -62,10 +62,10 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
     for (ServerSamples& server : samples.servers) {
         if (names.contains(server.name)) checked.push_back({subjects[server.name], server});
     }
-    for (unsigned pass = 0; !plan.metrics.empty();
-         std::erase_if(plan.metrics, [&](Metric metric) { return metric->checking.passes <= pass; })) {
-        progress.stage(fmt::format("checks, pass {}", ++pass));
+    for (unsigned pass = 1; !plan.metrics.empty(); ++pass) {
+        progress.stage(fmt::format("checks, pass {}", pass));
         take_pass(launcher, checked, plan, progress, random);
+        std::erase_if(plan.metrics, [&](Metric metric) { return metric->checking.passes <= pass; });
     }
 }
 

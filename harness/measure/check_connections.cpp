@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "harness/measure/check_steps.hpp"
+#include "harness/measure/examine.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/generator.hpp"
@@ -76,7 +77,7 @@ double cpu_ns_per_request(const CheckedServer& server, ExtraLoad& load, const lo
 }
 
 bool keeps_connections(const CheckedServer& checked) {
-    return checked.server->subject().traits.requests_per_connection.value_or(2) >= 2;
+    return layerbench::keeps_connections(checked.server->subject());
 }
 
 void mark_unavailable(CheckedServer& server, CheckStep step, const std::string& reason) {

@@ -31,7 +31,7 @@ struct Life {
         footprints.push_back(footprint);
         requests.push_back((requests.empty() ? 0 : requests.back()) + block_requests);
         cpu_ns_per_request.push_back(std::exchange(block_cpu_ns, 0) / std::exchange(block_requests, 0));
-        longest_reply_us.push_back(in_ns(std::exchange(longest_reply, 0s)) / 1e3);
+        longest_reply_us.push_back(*in_us(std::exchange(longest_reply, 0s)));
     }
 
     [[nodiscard]] std::vector<double> levels(double Footprint::*level) const {

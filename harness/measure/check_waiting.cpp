@@ -17,18 +17,14 @@ constexpr Duration quiet_pace = 1ms;
 constexpr std::size_t pauses = 16;
 constexpr std::size_t streams_timed = 10;
 
-double in_microseconds(Duration time) {
-    return in_ns(time) / 1e3;
-}
-
 /// When the reply's bytes up to this offset had all come.
 double arrival_us(const loadgen::Fetched& fetched, std::size_t offset) {
     std::size_t received = 0;
     for (const loadgen::Arrival& arrival : fetched.arrivals) {
         received += arrival.bytes;
-        if (received > fetched.reply.interim_bytes + offset) return in_microseconds(arrival.after);
+        if (received > fetched.reply.interim_bytes + offset) return *in_us(arrival.after);
     }
-    return in_microseconds(fetched.arrivals.back().after);
+    return *in_us(fetched.arrivals.back().after);
 }
 
 }  // namespace
@@ -56,8 +52,8 @@ void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
         // The host stalls too, so only what every window had is the server's, unless it is very long.
         const auto [least, most] = std::ranges::minmax(worst[place]);
         const Duration usual = std::min(least, *latencies[place].quantile(0.5));
-        servers[place].series[Metric::stall_us] = {{in_microseconds(least - usual)}};
-        servers[place].series[Metric::longest_stall_us] = {{in_microseconds(most - usual)}};
+        servers[place].series[Metric::stall_us] = {{*in_us(least - usual)}};
+        servers[place].series[Metric::longest_stall_us] = {{*in_us(most - usual)}};
     });
 
     std::vector<loadgen::Histogram> after_pause(servers.size());
@@ -68,8 +64,7 @@ void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
     }
     in_turn(servers, 0, [&](std::size_t place) {
         // A server that sleeps between polls is caught asleep only some of the time.
-        servers[place].series[Metric::latency_after_pause_us] = {
-            {in_microseconds(*after_pause[place].quantile(0.8))}};
+        servers[place].series[Metric::latency_after_pause_us] = {{*in_us(after_pause[place].quantile(0.8))}};
     });
 }
 

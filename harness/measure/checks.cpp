@@ -8,6 +8,7 @@
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/check_steps.hpp"
 #include "harness/measure/counting.hpp"
+#include "harness/measure/examine.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
 
@@ -80,7 +81,7 @@ public:
             one_by_one_ = one_by_one_ || traits.busy_polls;
         }
         one_by_one_ = one_by_one_ || std::ranges::count_if(subjects_, [](const CheckedSubject& each) {
-                                         return each.subject.spec.exclusive || each.subject.spec.port;
+                                         return is_exclusive(each.subject);
                                      }) > 1;
         one_by_one_ = one_by_one_ || raise_descriptor_limit() <
                                          subjects_.size() * launcher.setup().profile.load.connections + 100;

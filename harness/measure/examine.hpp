@@ -11,4 +11,14 @@ void examine(Launcher& launcher, Subject& subject);
 /// A few more of its replies, from a new process.
 void record_replies(Launcher& launcher, Subject& subject);
 
+/// Whether only one copy of it can run at a time.
+inline bool is_exclusive(const Subject& subject) {
+    return subject.spec.exclusive || subject.spec.port;
+}
+
+/// Whether an examined subject answers more than one request on a connection.
+inline bool keeps_connections(const Subject& subject) {
+    return subject.traits.requests_per_connection.value_or(2) >= 2;
+}
+
 }  // namespace layerbench

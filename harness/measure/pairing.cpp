@@ -4,6 +4,7 @@
 
 #include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
+#include "harness/measure/examine.hpp"
 #include "harness/measure/pair.hpp"
 #include "harness/system/cpu_meter.hpp"
 #include "harness/system/interrupt.hpp"
@@ -13,10 +14,6 @@ namespace {
 
 constexpr double long_pairs_share_of_time = 0.2;
 constexpr std::size_t fewest_without_voting = 4;
-
-bool is_exclusive(const Subject& subject) {
-    return subject.spec.exclusive || subject.spec.port;
-}
 
 /// Chooses the plan of a comparison's pairs, and says when to stop.
 class PairScheduler {

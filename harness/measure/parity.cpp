@@ -61,12 +61,14 @@ void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool a
         return reply_difference(base.traits.replies, head.traits.replies,
                                 [&](std::string_view text) { return problems.secrets().redact(text); });
     };
-    if (difference()) {
+    auto found = difference();
+    if (found) {
         // A port, a process id or the time of day only shows itself to vary in a second process.
         record_replies(launcher, base);
         record_replies(launcher, head);
+        found = difference();
     }
-    if (const auto found = difference()) {
+    if (found) {
         refuse_or_note("head's reply differs from base's: " + *found + ".", allowed_to_differ, problems);
     } else {
         // A part that head gave only now and then may be optional in both. The load will tell.
