@@ -114,14 +114,14 @@ std::vector<PassFinding> find_in_passes(Metric metric, const ServerSamples& base
     return findings;
 }
 
-Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings) {
+Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, double difference) {
     const auto over_passes = [&](auto read) {
         std::vector<double> values;
         values.reserve(findings.size());
         for (const PassFinding& finding : findings) values.push_back(read(finding));
         return metric->checking.is_growth ? values.back() : median(values);
     };
-    Contrast contrast{.difference = over_passes([](const PassFinding& each) { return each.difference; }),
+    Contrast contrast{.difference = difference,
                       .least_seen = over_passes([](const PassFinding& each) { return each.least_seen; }),
                       .method = Method::checks};
     if (findings.front().drift)
@@ -140,6 +140,17 @@ std::string reason_in(const ServerSamples& server, Metric metric) {
     return found == server.checked.end() || found->second.empty() ? "" : found->second.front().unavailable;
 }
 
+Figure figure_of(Metric metric, const ServerSamples& server) {
+    std::vector<double> values;
+    for (const CheckSeries& series : server.checked.at(metric)) {
+        if (!series.values.empty()) values.push_back(level_of(metric, series.values));
+    }
+    Figure figure = spread_figure(values, Method::checks, reason_in(server, metric));
+    if (metric->checking.is_growth && figure.value)
+        figure.value = values.back();  // That of the longest life.
+    return figure;
+}
+
 }  // namespace
 
 double least_change(Metric metric, double level) {
@@ -148,14 +159,7 @@ double least_change(Metric metric, double level) {
 
 void summarize_checks(ServerResult& server) {
     for (const auto& [metric, passes] : server.checked) {
-        std::vector<double> values;
-        for (const CheckSeries& series : passes) {
-            if (!series.values.empty()) values.push_back(level_of(metric, series.values));
-        }
-        Figure& figure = server.metrics[metric] =
-            spread_figure(values, Method::checks, reason_in(server, metric));
-        if (metric->checking.is_growth && figure.value)
-            figure.value = values.back();  // That of the longest life.
+        server.metrics[metric] = figure_of(metric, server);
     }
 }
 
@@ -167,7 +171,9 @@ Contrasts check_differences(const ServerSamples& base, const ServerSamples& head
         const std::string reason =
             reason_in(base, metric).empty() ? reason_in(head, metric) : reason_in(base, metric);
         contrasts[metric] =
-            findings.empty() ? Contrast{.unavailable = reason} : contrast_of(metric, findings);
+            findings.empty() ? Contrast{.unavailable = reason}
+                             : contrast_of(metric, findings,
+                                           *figure_of(metric, head).value - *figure_of(metric, base).value);
     }
     return contrasts;
 }
@@ -202,13 +208,10 @@ Decision decide_with_checks(Decision so_far, const Contrasts& contrasts, std::op
     if (first.contains(decision.verdict) && decision.verdict != Verdict::inconclusive && !timing_decided)
         decision.decided_by = first.at(decision.verdict);
     if (decision.verdict == Verdict::mixed && votes.size() > 1) decision.decided_by = first.at(votes[1]);
-    const Verdict casting = decide_by && contrasts.contains(*decide_by)
-                                ? contrasts.at(*decide_by).verdict.value_or(Verdict::same)
-                                : Verdict::same;
-    if (decision.verdict == Verdict::mixed && (casting == Verdict::better || casting == Verdict::worse))
-        return {casting, decide_by};
-    const bool approves = decision.verdict == Verdict::same ||
-                          (decision.verdict == Verdict::better && casting != Verdict::better);
+    if (decision.verdict == Verdict::mixed) return settle_mixed(decision, contrasts, decide_by);
+    const bool approves =
+        decision.verdict == Verdict::same ||
+        (decision.verdict == Verdict::better && casting_vote(contrasts, decide_by) != Verdict::better);
     return approves && in_doubt ? Decision{Verdict::inconclusive, in_doubt} : decision;
 }
 

@@ -60,12 +60,7 @@ Decision decide_with_all(std::optional<Decision> by_timings, const ServerResult&
                          const ServerResult& head, const Rule& rule, Comparison& comparison) {
     Contrasts& contrasts = comparison.metrics;
     add_count_votes(base.metrics, head.metrics, contrasts);
-    for (auto& [metric, contrast] : check_differences(base, head)) {
-        // What is shown is the difference of the figures that stand beside it.
-        if (contrast.difference)
-            contrast.difference = *value_of(head.metrics, metric) - *value_of(base.metrics, metric);
-        contrasts[metric] = std::move(contrast);
-    }
+    for (auto& [metric, contrast] : check_differences(base, head)) contrasts[metric] = std::move(contrast);
     for (const Metric metric : rule.ignored) {
         if (contrasts.contains(metric))
             std::swap(contrasts[metric].verdict, contrasts[metric].ignored_verdict);

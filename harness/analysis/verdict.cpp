@@ -178,13 +178,8 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
         judgement.verdict == (voting.only_poller == Side::head ? Verdict::better : Verdict::worse)) {
         judgement.verdict = Verdict::mixed;
     }
-    const auto chosen =
-        voting.decide_by ? judgement.metrics.find(*voting.decide_by) : judgement.metrics.end();
-    const Verdict casting =
-        chosen == judgement.metrics.end() ? Verdict::same : chosen->second.verdict.value_or(Verdict::same);
-    if (judgement.verdict == Verdict::mixed && (casting == Verdict::better || casting == Verdict::worse)) {
-        judgement.verdict = casting;
-    }
+    const Verdict casting = casting_vote(judgement.metrics, voting.decide_by);
+    judgement.verdict = settle_mixed(judgement, judgement.metrics, voting.decide_by).verdict;
     // A user who says which metric decides has accepted that another may be worse.
     if (judgement.verdict == Verdict::better && casting != Verdict::better &&
         could_be_contradicted(judgement))
@@ -229,9 +224,18 @@ Decision decide_with_counts(Decision by_timings, const Contrasts& contrasts,
     const Decision decision = by_timings.verdict == Verdict::same && first_change
                                   ? Decision{combine(votes), first_change}
                                   : by_timings;
-    if (decision.verdict != Verdict::mixed || !decide_by || !contrasts.contains(*decide_by)) return decision;
-    const Verdict casting = contrasts.at(*decide_by).verdict.value_or(Verdict::same);
-    return casting == Verdict::better || casting == Verdict::worse ? Decision{casting, decide_by} : decision;
+    return settle_mixed(decision, contrasts, decide_by);
+}
+
+Verdict casting_vote(const Contrasts& contrasts, std::optional<Metric> decide_by) {
+    if (!decide_by || !contrasts.contains(*decide_by)) return Verdict::same;
+    return contrasts.at(*decide_by).verdict.value_or(Verdict::same);
+}
+
+Decision settle_mixed(Decision decision, const Contrasts& contrasts, std::optional<Metric> decide_by) {
+    const Verdict casting = casting_vote(contrasts, decide_by);
+    const bool takes_a_side = casting == Verdict::better || casting == Verdict::worse;
+    return decision.verdict == Verdict::mixed && takes_a_side ? Decision{casting, decide_by} : decision;
 }
 
 Verdict verdict_against_limit(const Contrast& contrast, double limit) {

@@ -80,4 +80,10 @@ std::optional<double> more_pairs_needed(const Judgement& judgement);
 /// Any `worse` or `better` decides, and both give `mixed`; `same` needs every one to be.
 Verdict combine(const std::vector<Verdict>& verdicts);
 
+/// What the metric named by `--decide-by` says. It is `same` where there is none.
+Verdict casting_vote(const Contrasts& contrasts, std::optional<Metric> decide_by);
+
+/// A mixed decision goes the way of the casting vote, if that takes a side.
+Decision settle_mixed(Decision decision, const Contrasts& contrasts, std::optional<Metric> decide_by);
+
 }  // namespace layerbench

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "harness/measure/examine.hpp"
 #include "harness/subject/launcher.hpp"
 #include "harness/system/footprint.hpp"
 #include "loadgen/schedule.hpp"
@@ -26,6 +28,19 @@ struct CheckedServer {
     [[nodiscard]] Footprint footprint() const {
         server->tree().settle(10ms);
         return read_footprint(server->tree()).value_or(Footprint{});
+    }
+
+    [[nodiscard]] bool keeps_connections() const { return layerbench::keeps_connections(server->subject()); }
+
+    /// Up to `most` of the profile's connections, which are known to be within its means.
+    [[nodiscard]] unsigned safe_connections(unsigned most) const {
+        return std::min(server->setup().profile.load.connections, most);
+    }
+
+    void mark_unavailable(CheckStep step, const std::string& reason) {
+        for (const Metric metric : Metric::all()) {
+            if (metric.is_check() && metric->checking.step == step) series[metric] = {.unavailable = reason};
+        }
     }
 };
 

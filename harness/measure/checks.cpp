@@ -36,7 +36,7 @@ const std::map<CheckStep, StepRow>& step_rows() {
         {CheckStep::start, {"start-up", note_start_time, 0s, 0}},
         {CheckStep::weigh, {"memory", weigh, 400ms, 1}},
         {CheckStep::stream, {"streams", time_streams, 200ms, 3}},
-        {CheckStep::quiet, {"stalls", watch_quiet, 5s, 11}},
+        {CheckStep::quiet, {"stalls", watch_quiet, 5s, 21}},
         {CheckStep::age, {"ageing", age, 0s, 33}},
         {CheckStep::churn, {"short connections", churn, 1s, 54}},
         {CheckStep::crowd, {"idle connections", crowd, 1s, 46}},
@@ -83,8 +83,8 @@ public:
         one_by_one_ = one_by_one_ || std::ranges::count_if(subjects_, [](const CheckedSubject& each) {
                                          return is_exclusive(each.subject);
                                      }) > 1;
-        one_by_one_ = one_by_one_ || raise_descriptor_limit() <
-                                         subjects_.size() * launcher.setup().profile.load.connections + 100;
+        one_by_one_ = one_by_one_ ||
+                      affordable_connections(subjects_.size()) < launcher.setup().profile.load.connections;
         steps_plan_.polls = launcher.setup().allows_polling();
         steps_plan_.brief = plan.brief;
         steps_plan_.confirms = plan.confirms;

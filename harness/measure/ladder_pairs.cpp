@@ -31,9 +31,8 @@ std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const Ladde
     // Pairs get time in step with turns, so that --duration and --repeats govern the whole run.
     const Duration time = launcher.setup().profile.load.duration * launcher.setup().profile.load.repeats;
 
-    const bool can_rotate =
-        raise_descriptor_limit() >=
-        subjects.all().size() * (launcher.setup().profile.load.connections + CpuMeter::most_threads / 2);
+    const bool can_rotate = affordable_connections(subjects.all().size()) >=
+                            launcher.setup().profile.load.connections + CpuMeter::most_threads / 2;
 
     std::map<std::string, ComparisonSamples> taken;
     // Takes head's pairs, with the others in the same rotations wherever its plan suits them.

@@ -15,10 +15,10 @@ namespace {
 
 constexpr std::size_t max_bytes_in_flight = std::size_t{2} << 30;
 
-std::vector<int> allowed_except(const std::vector<int>& taken) {
+std::vector<int> allowed_except(const std::vector<int>& taken, const std::vector<int>& if_none) {
     std::vector<int> rest;
     std::ranges::set_difference(allowed_cpus(), taken, std::back_inserter(rest));
-    return rest.empty() ? allowed_cpus() : rest;
+    return rest.empty() ? if_none : rest;
 }
 
 Placement placement_for(const LoadSpec& load) {
@@ -33,7 +33,7 @@ Placement placement_for(const LoadSpec& load) {
         return place(allowed_cores(), load.threads, load_threads);
     const auto or_spare = [](const std::vector<int>& chosen, const std::vector<int>& taken,
                              std::size_t count) {
-        std::vector<int> spare = allowed_except(taken);
+        std::vector<int> spare = allowed_except(taken, allowed_cpus());
         spare.resize(std::min(spare.size(), count));
         return chosen.empty() ? spare : chosen;
     };
@@ -59,7 +59,8 @@ void check_profile(const Profile& profile) {
     if (load.rate && *load.rate * seconds(load.duration) < 10) {
         throw UsageError{"at this rate a turn holds fewer than 10 requests. Raise the rate or the duration."};
     }
-    const std::uint64_t needed = 2 * std::uint64_t{load.connections} + 100;  // A pair holds both sides open.
+    const std::uint64_t needed =
+        2 * std::uint64_t{load.connections} + reserved_descriptors;  // A pair holds both sides open.
     if (const std::uint64_t limit = raise_descriptor_limit(); limit < needed) {
         throw UsageError{
             fmt::format("{} connections need {} open files, and the limit is {}. Raise it with "
@@ -94,9 +95,7 @@ Conditions conditions_of(const Profile& profile) {
 }
 
 std::vector<int> Setup::dependency_cpus() const {
-    std::vector<int> spare;
-    std::ranges::set_difference(allowed_cpus(), cpus.all(), std::back_inserter(spare));
-    return spare.empty() ? cpus.server : spare;
+    return allowed_except(cpus.all(), cpus.server);
 }
 
 Conditions Setup::conditions() const {

@@ -91,4 +91,8 @@ std::vector<pid_t> Presence::others() {
     return found;
 }
 
+std::uint64_t affordable_connections(std::size_t servers) {
+    return (std::max(raise_descriptor_limit(), reserved_descriptors) - reserved_descriptors) / servers;
+}
+
 }  // namespace layerbench

@@ -22,6 +22,12 @@ std::uint64_t peak_memory_bytes();
 /// Raises the limit on open files as far as it goes, for our children too, and returns it.
 std::uint64_t raise_descriptor_limit();
 
+/// Open files that this process needs besides its connections.
+inline constexpr std::uint64_t reserved_descriptors = 100;
+
+/// How many connections this process can hold to each of so many servers at once.
+std::uint64_t affordable_connections(std::size_t servers);
+
 /// Shows this harness to others on the host, of any user, for as long as it lives.
 class Presence {
 public:

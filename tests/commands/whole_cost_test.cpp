@@ -58,6 +58,11 @@ TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
     EXPECT_EQ(stalling.contrast(Metric::longest_stall_us).verdict, Verdict::worse) << stalling;
 }
 
+TEST(WholeCost, AServerThatSleepsBetweenPollsIsWorseAfterAPause) {
+    const Outcome outcome = check("", "nap-ms=60", "--checks stalls --age 1s");
+    EXPECT_EQ(outcome.contrast(Metric::latency_after_pause_us).verdict, Verdict::worse) << outcome;
+}
+
 TEST(WholeCost, AStreamWithNoEndIsMeasuredByItsEvents) {
     const Outcome outcome =
         Workspace{}.layerbench("ladder --quick --connections 2 --timeout 1s --duration 100ms --repeats 1" +

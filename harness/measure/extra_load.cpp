@@ -1,0 +1,50 @@
+#include "harness/measure/extra_load.hpp"
+
+#include <algorithm>
+
+#include "harness/system/interrupt.hpp"
+
+namespace layerbench {
+namespace {
+
+loadgen::Workload extra_workload(const Server& server, unsigned connections,
+                                 unsigned requests_per_connection) {
+    loadgen::Workload workload = server.workload();
+    workload.connections = connections;
+    workload.pipeline = workload.threads = 1;
+    workload.requests_per_connection = requests_per_connection;
+    workload.timeout = std::min<Duration>(
+        workload.timeout,
+        std::chrono::ceil<std::chrono::seconds>(1s + 4 * server.subject().traits.slowest_reply));
+    return workload;
+}
+
+}  // namespace
+
+ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection)
+    : checked_{checked},
+      generator_{checked.server->endpoint(),
+                 extra_workload(*checked.server, connections, requests_per_connection)} {}
+
+double ExtraLoad::run(const loadgen::Burst& burst) {
+    if (!failure_.empty()) return 0;
+    const loadgen::Tally tally = generator_.run(burst);
+    throw_if_interrupted();
+    if (!tally.fault) return static_cast<double>(tally.requests);
+    checked_.server->check_alive();
+    failure_ = tally.fault->detail;
+    return 0;
+}
+
+double ExtraLoad::cpu_ns_per_request(const loadgen::Burst& burst) {
+    const double before = checked_.cpu_ns();
+    const double requests = run(burst);
+    return requests > 0 ? (checked_.cpu_ns() - before) / requests : 0;
+}
+
+unsigned ExtraLoad::still_open() {
+    run({.requests = 0});
+    return failure_.empty() ? generator_.open_connections() : 0;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "harness/measure/check_steps.hpp"
+#include "loadgen/generator.hpp"
+
+namespace layerbench {
+
+/// A load that asks more of a server than the profile does. One that cannot bear it is still valid, as long
+/// as it lives.
+class ExtraLoad {
+public:
+    ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection);
+
+    /// Returns how many requests were answered. None are after a failure.
+    double run(const loadgen::Burst& burst);
+
+    /// Runs the burst. Returns 0 if nothing was answered.
+    double cpu_ns_per_request(const loadgen::Burst& burst);
+
+    [[nodiscard]] unsigned connections() const { return generator_.workload().connections; }
+    [[nodiscard]] const std::string& failure() const { return failure_; }
+    [[nodiscard]] unsigned still_open();
+
+private:
+    const CheckedServer& checked_;
+    loadgen::Generator generator_;
+    std::string failure_;
+};
+
+}  // namespace layerbench
