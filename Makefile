@@ -13,9 +13,9 @@ configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 # Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
 ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 3))
 
-.PHONY: all install deb check-roots check-compose check-toolchains \
+.PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
 	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
-	bench-whole-cost bench-counts bench-limits bench-probe bench-hotspots clean
+	bench-whole-cost bench-counts bench-gate bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
 all:
@@ -79,10 +79,10 @@ bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)
 	@echo "Report: $(CURDIR)/build/ladder.html"
 
-bench-verdicts bench-whole-cost bench-counts bench-limits bench-probe bench-hotspots: bench-%: test-build
+bench-verdicts bench-whole-cost bench-counts bench-gate bench-limits bench-probe bench-hotspots: bench-%: test-build
 	benchmarks/$* $(ARGS)
 
-check-roots check-compose check-toolchains: check-%:
+check-roots check-compose check-toolchains check-workflows: check-%:
 	tests/deployment/$* $(ARGS)
 
 clean:

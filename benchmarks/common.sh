@@ -20,17 +20,20 @@ show() {
         '"$2"' | map(tostring) | join("  ")' "$results/$1.json")"
 }
 
-# start_hog steady|switching: one busy process, which ends by itself within ten minutes.
+# start_hog steady|switching [COUNT]: busy processes, one by default, which end by themselves within twenty minutes.
 start_hog() {
-    local rest=:
+    local rest=: i
     [ "$1" = steady ] || rest='sleep 0.$((RANDOM % 9 + 1))'
-    bash -c "while ((SECONDS < 600)); do for ((i = RANDOM * 6; i > 0; i--)); do :; done; $rest; done" &
-    hog=$!
-    trap 'kill "$hog"' EXIT
+    hogs=()
+    for ((i = 0; i < ${2:-1}; i++)); do
+        bash -c "while ((SECONDS < 1200)); do for ((i = RANDOM * 6; i > 0; i--)); do :; done; $rest; done" &
+        hogs+=($!)
+    done
+    trap 'kill "${hogs[@]}"' EXIT
 }
 
 stop_hog() {
     trap - EXIT
-    kill "$hog"
-    wait "$hog" 2>/dev/null || true
+    kill "${hogs[@]}"
+    wait "${hogs[@]}" 2>/dev/null || true
 }

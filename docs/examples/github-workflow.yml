@@ -1,24 +1,21 @@
-# Copy to .github/workflows/. It needs a layerbench.toml with server.command and server.build, a
-# committed layerbench-budgets.toml, and a repository variable LAYERBENCH_URL to clone layerbench from.
+# Copy to .github/workflows/, and put the owner of your copy of layerbench in place of OWNER.
 name: layerbench
 
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main] # Pull requests can use only the caches of their own branch and of this one.
+
+permissions:
+  contents: read
+  pull-requests: write # Only for the comment.
 
 jobs:
   performance:
     runs-on: ubuntu-24.04
-    env:
-      BASE: ${{ github.event.pull_request.base.sha }}
-      LAYERBENCH_URL: ${{ vars.LAYERBENCH_URL }}
     steps:
       - uses: actions/checkout@v4
+      # Install what your own build needs here.
+      - uses: OWNER/layerbench@main
         with:
-          fetch-depth: 0
-      - name: Build layerbench
-        run: |
-          git clone --depth 1 "$LAYERBENCH_URL" "$RUNNER_TEMP/layerbench"
-          make -C "$RUNNER_TEMP/layerbench"
-          echo "$RUNNER_TEMP/layerbench/build/bin" >>"$GITHUB_PATH"
-      - run: make # Your own build.
-      - run: layerbench gate
-      - run: layerbench compare --git "$BASE..HEAD"
+          comment: true

@@ -1,11 +1,14 @@
 #include "harness/analysis/budget_checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/checks.hpp"
+#include "harness/analysis/attribution.hpp"
+#include "harness/analysis/budget_fitting.hpp"
+#include "harness/analysis/counts.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/verdict.hpp"
 #include "harness/model/rungs.hpp"
@@ -13,41 +16,99 @@
 namespace layerbench {
 namespace {
 
-constexpr double rounding = 1e-9;
+/// An unsteady part is new, and no mere noise, from this much more.
+constexpr double least_unsteady_growth = 0.5;
 
-double round_up(double value, double step) {
-    return std::ceil(value / step - rounding) * step + 0.0;
-}
-
-Figure figure_of(const Run& run, const std::string& name, Metric metric) {
-    const ServerResult* server = run.server(name);
-    return server != nullptr && server->metrics.contains(metric) ? server->metrics.at(metric)
-                                                                 : Figure::missing("nothing counted it");
-}
-
-Figure ceiling_for(const Run& run, Metric metric, const Budget& budget) {
-    return budget.needs_ceiling() ? figure_of(run, ceiling_name(), metric) : Figure{.value = 0};
+/// By how much a count may pass its limit: less than the file can say, or for an unsteady one than matters.
+double leeway_of(Metric metric, const Figure& figure) {
+    if (!metric.is_count()) return 1e-9;
+    return std::max(metric->counting.budget_step / 2, figure.steady == false ? metric->margin : 0) + 1e-9;
 }
 
 /// The sites that allocate more than when the budgets were written; all, if that is not known.
 std::vector<Site> suspects(const std::vector<Site>& sites, const LayerBudgets& layer) {
-    if (!layer.sites) return sites;
-    auto growth = allocations_by_identity(sites);
-    for (const auto& [identity, count] : *layer.sites) growth[identity] -= count;
+    std::map<std::string, double> growth;
+    for (const Site& site : sites) growth[identity_of(site)] += site.allocations_per_request;
+    if (layer.parts.contains(Metric::allocations_per_request)) {
+        for (const auto& [identity, budget] : layer.parts.at(Metric::allocations_per_request))
+            growth[identity] -= budget.amount + budget.tolerance;
+    } else if (layer.sites) {
+        for (const auto& [identity, count] : *layer.sites) growth[identity] -= count;
+    }
     std::vector<Site> grown = sites;
-    std::erase_if(grown, [&](const Site& site) { return growth.at(identity_of(site)) < 1e-3; });
+    std::erase_if(grown, [&](const Site& site) { return growth.at(identity_of(site)) < 0.01; });
     return grown.empty() ? sites : grown;
 }
 
-void set_aside_as_not_comparable(Check& check, const std::string& change, std::vector<Problem>& problems) {
+/// The ratio of two programs' instructions moves with the compiler and the libraries, but hardly with the
+/// CPU.
+void set_aside_if_not_comparable(const Rule& rule, const Budget& budget, Check& check,
+                                 std::vector<Problem>& problems) {
+    const bool only_cpu = rule.toolchain_change.empty();
+    if (!check.value || !check.metric->counting.depends_on_toolchain ||
+        (only_cpu && (budget.needs_ceiling() || rule.cpu_change.empty())))
+        return;
     check.status = CheckStatus::inconclusive;
     check.reason = "not comparable";
     problems.push_back(
         {.code = ProblemCode::not_comparable,
          .server = check.layer,
-         .message = fmt::format("Its budget for {} is not comparable: {}. Run --update here, or "
-                                "write the budget as a step, such as \"{} + 8%\".",
-                                check.metric->label, change, ceiling_name())});
+         .message = fmt::format(
+             "Its budget for {} is not comparable: {}. Run --update here{}.", check.metric->label,
+             only_cpu ? rule.cpu_change : rule.toolchain_change,
+             only_cpu ? ", or write the budget as a ratio, such as \"" + ceiling_name() + " + 8%\"" : "")});
+}
+
+/// Where the count under load has no budget of its own, one on a single connection cannot vouch for it.
+void doubt_if_load_differs(const ServerResult& server, const LayerBudgets& layer, Check& check) {
+    const Metric loaded = Metric::loaded_allocations_per_request;
+    if (check.metric != Metric::allocations_per_request || layer.metrics.contains(loaded) || !check.limit ||
+        check.status == CheckStatus::over || contradiction_under_load(server.metrics).value_or(0) <= 0 ||
+        value_of(server.metrics, loaded) <= check.limit)
+        return;
+    check.status = CheckStatus::inconclusive;
+    check.reason = "over under load, which --update would give a budget of its own";
+}
+
+std::string cause_of_noise(Metric metric, const std::string& part) {
+    if (metric == Metric::syscalls_per_request && goes_by_scheduling(part))
+        return part + " goes by how its threads are scheduled";
+    return part + " differed from one run to the next";
+}
+
+void note_wide_tolerance(const LayerBudgets& layer, const Check& check, std::vector<Problem>& problems) {
+    const Budget& budget = layer.metrics.at(check.metric);
+    if (check.metric->counting.parts_key.empty() || budget.tolerance < 1) return;
+    std::string message = fmt::format(
+        "Its budget for {} has a tolerance of {:g}, so the total would pass with {:.0f} more in each "
+        "request. ",
+        check.metric->label, budget.tolerance, std::floor(budget.tolerance));
+    if (!layer.parts.contains(check.metric)) {
+        message += "Run --update, which measures the tolerance anew and gives each part a budget.";
+    } else {
+        std::vector<std::string> causes;
+        for (const auto& [name, part] : layer.parts.at(check.metric)) {
+            if (part.tolerance >= 0.5 && causes.size() < 3)
+                causes.push_back(cause_of_noise(check.metric, name));
+        }
+        message += causes.empty() ? "No one part accounts for that, and one more in any of them still fails."
+                                  : fmt::format("The cause: {}. One more anywhere else still fails.",
+                                                fmt::join(causes, "; "));
+    }
+    problems.push_back(
+        {.code = ProblemCode::wide_tolerance, .server = check.layer, .message = std::move(message)});
+}
+
+Check check_budget(const Run& run, const ServerResult& server, const LayerBudgets& layer, Metric metric) {
+    const Budget& budget = layer.metrics.at(metric);
+    if (metric.is_timing()) return check_timing(budget, metric, run.contrast(server.name, metric));
+    Check check = check_count(budget, metric, budgeted_figure(run, server.name, metric),
+                              ceiling_for(run, metric, budget));
+    if (check.limit && layer.parts.contains(metric) && server.parts.contains(metric)) {
+        check_parts(layer.parts.at(metric), server.parts.at(metric), *check.limit - budget.tolerance, check);
+    }
+    doubt_if_load_differs(server, layer, check);
+    return check;
 }
 
 std::string why_unsettled(const PairedRatio& ratio, double limit) {
@@ -67,70 +128,63 @@ std::string why_unsettled(const PairedRatio& ratio, double limit) {
 
 }  // namespace
 
-Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, double ceiling) {
-    const Counting& counting = metric->counting;
-    const double value = *figure.value;
-    Budget budget{form == BudgetForm::factor && ceiling <= 0 ? BudgetForm::step : form};
-    const double margin = metric.is_check() ? least_change(metric, value) : 0;
-    // A check's figure moves a little from run to run, so it is written no more finely than it is meant.
-    const double step =
-        metric.is_check() ? std::pow(10, std::floor(std::log10(margin / 2))) : counting.budget_step;
-    budget.amount =
-        budget.form == BudgetForm::factor
-            ? round_up(value / ceiling, 0.001)
-            : round_up(budget.form == BudgetForm::step ? value - ceiling : std::max(value, 0.0), step);
-    if (metric.is_check()) {
-        budget.tolerance = round_up(margin, step);
-        return budget;
-    }
-    // Three windows show only part of the spread, and under load they can agree by luck.
-    if (figure.steady == false || counting.varies_between_runs) {
-        // The margin of safety stays under one, so that it alone never hides an extra allocation.
-        budget.tolerance = std::max(3 * (*figure.max - *figure.min), std::clamp(0.01 * value, 0.05, 0.5));
-    }
-    budget.tolerance =
-        round_up(std::max(budget.tolerance, counting.budget_room * value), counting.budget_step);
-    return budget;
-}
-
-void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets) {
-    for (auto& [name, layer] : budgets) {
-        for (auto& [metric, budget] : layer.metrics) {
-            const Figure figure = figure_of(run, name, metric);
-            const Figure ceiling = ceiling_for(run, metric, budget);
-            if (!metric.has_fitted_budget() || !figure.value || !ceiling.value) continue;
-            const bool still_fits =
-                metric.is_check() && budget.tolerance > 0 &&
-                std::abs(*figure.value - budget.target(*ceiling.value)) <= budget.tolerance / 2;
-            if (!still_fits) budget = fitting_budget(budget.form, metric, figure, *ceiling.value);
-        }
-    }
-}
-
-bool is_steady_enough_for_a_budget(Metric metric, const Figure& figure) {
-    return figure.value && *figure.max - *figure.min <= least_change(metric, *figure.value) / 2;
-}
-
-bool is_bound_to_toolchain(Metric metric, const Budget& budget) {
-    return metric->counting.depends_on_toolchain && !budget.needs_ceiling();
-}
-
 Check check_count(const Budget& budget, Metric metric, const Figure& figure, const Figure& ceiling) {
-    Check check{.metric = metric, .budget = budget.text(), .value = figure.value};
+    Check check{.metric = metric,
+                .budget = budget.text(),
+                .value = figure.value,
+                .low = figure.at_least,
+                .high = figure.at_most};
     if (!figure.value || (budget.needs_ceiling() && !ceiling.value)) {
         check.reason = figure.value ? ceiling.unavailable : figure.unavailable;
         return check;
     }
-    const double of_ceiling = ceiling.value.value_or(0);
-    const double target = budget.target(of_ceiling);
+    const double target = budget.target(ceiling.value.value_or(0));
     check.limit = target + budget.tolerance;
-    const Budget tightest = fitting_budget(budget.form, metric, figure, of_ceiling);
-    const bool has_slack =
-        metric.has_fitted_budget() && tightest.target(of_ceiling) + tightest.tolerance < target - rounding;
-    check.status = *figure.value > *check.limit + rounding ? CheckStatus::over
-                   : has_slack                             ? CheckStatus::improved
-                                                           : CheckStatus::within;
+    const double leeway = leeway_of(metric, figure);
+    const double room =
+        std::max(budget.tolerance, fitting_budget(BudgetForm::absolute, metric, figure, 0).tolerance);
+    if (figure.at_least.value_or(*figure.value) > *check.limit + leeway) {
+        check.status = CheckStatus::over;
+    } else if (*figure.value > *check.limit + leeway) {
+        check.status = CheckStatus::inconclusive;
+        check.reason = "what is over may not be the requests' work";
+    } else {
+        const bool has_slack =
+            metric.has_fitted_budget() && !figure.at_most && *figure.value + room + leeway < target;
+        check.status = has_slack ? CheckStatus::improved : CheckStatus::within;
+    }
     return check;
+}
+
+void check_parts(const PartBudgets& budgets, const Parts& parts, double total, Check& check) {
+    double spare = total;
+    double saved = 0;
+    for (const auto& [name, budget] : budgets) {
+        spare -= budget.amount;
+        if (goes_by_scheduling(name)) continue;
+        if (parts.contains(name)) {
+            const Figure& figure = parts.at(name);
+            saved += std::max(0.0, budget.amount - budget.tolerance - figure.at_most.value_or(*figure.value));
+        } else if (budget.amount > budget.tolerance) {
+            saved += budget.amount;
+        }
+    }
+    double spent = 0;
+    std::vector<GrownPart> grown;
+    for (const auto& [name, figure] : parts) {
+        const Budget budget = budgets.contains(name) ? budgets.at(name) : Budget{};
+        const double more = figure.at_least.value_or(*figure.value) - budget.amount - budget.tolerance;
+        if (!budgets.contains(name) && figure.steady == false && more < least_unsteady_growth)
+            spare -= *figure.value;
+        if (more <= leeway_of(check.metric, figure)) continue;
+        grown.push_back({name, budget.text(), *figure.value});
+        if (figure.steady == true || more >= least_unsteady_growth) spent += more;
+    }
+    if (spent > saved + std::max(0.0, spare) + check.metric->margin && check.status != CheckStatus::over) {
+        check.status = CheckStatus::over;
+        check.reason = "in a part";
+    }
+    if (check.status == CheckStatus::over) check.grown = std::move(grown);
 }
 
 Check check_timing(const Budget& budget, Metric metric, const Contrast& against_ceiling) {
@@ -159,13 +213,10 @@ std::vector<Check> check_budgets(const Run& run, const Rule& rule, std::vector<P
         if (!rule.budgets.contains(server.name)) continue;
         const LayerBudgets& layer = rule.budgets.at(server.name);
         for (const auto& [metric, budget] : layer.metrics) {
-            Check& check = checks.emplace_back(
-                !metric.is_timing() ? check_count(budget, metric, figure_of(run, server.name, metric),
-                                                  ceiling_for(run, metric, budget))
-                                    : check_timing(budget, metric, run.contrast(server.name, metric)));
+            Check& check = checks.emplace_back(check_budget(run, server, layer, metric));
             check.layer = server.name;
-            if (check.value && is_bound_to_toolchain(metric, budget) && !rule.toolchain_change.empty())
-                set_aside_as_not_comparable(check, rule.toolchain_change, problems);
+            set_aside_if_not_comparable(rule, budget, check, problems);
+            note_wide_tolerance(layer, check, problems);
             if (calls_for_sites(check)) check.sites = suspects(server.sites, layer);
             if (check.status != CheckStatus::unmeasured) continue;
             problems.push_back({.code = ProblemCode::not_measured,
@@ -179,7 +230,8 @@ std::vector<Check> check_budgets(const Run& run, const Rule& rule, std::vector<P
 
 bool calls_for_sites(const Check& check) {
     return check.status == CheckStatus::over && check.metric.is_count() &&
-           check.metric->counting.counter == Counter::allocations;
+           check.metric->counting.counter == Counter::allocations &&
+           check.metric != Metric::loaded_allocations_per_request;
 }
 
 Verdict verdict_on_checks(const std::vector<Check>& checks) {

@@ -8,20 +8,14 @@
 
 namespace layerbench {
 
-/// The tightest budget of this form that the figure meets, and will meet again.
-Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, double ceiling);
-
-/// Refits each count's budget to the run's figure, where it has one.
-void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets);
-
-/// Whether the budget holds only for the toolchain that it was written with.
-/// Whether a check's passes agreed to within half of its margin.
-bool is_steady_enough_for_a_budget(Metric metric, const Figure& figure);
-
-bool is_bound_to_toolchain(Metric metric, const Budget& budget);
-
 /// Holds a count against its budget. `ceiling` is that rung's figure, where the budget needs it.
 Check check_count(const Budget& budget, Metric metric, const Figure& figure, const Figure& ceiling);
+
+/// Holds a count's parts against theirs, so that a noisy one cannot hide a new one. What one part saves
+/// another may spend, since a function that is renamed or a syscall that is swapped for another costs
+/// nothing. `total` is the whole count's budget, without its tolerance: what that allows beyond the parts may
+/// be spent too.
+void check_parts(const PartBudgets& budgets, const Parts& parts, double total, Check& check);
 
 /// Holds a timing, as a ratio to the ceiling's, against its budget.
 Check check_timing(const Budget& budget, Metric metric, const Contrast& against_ceiling);

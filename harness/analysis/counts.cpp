@@ -1,108 +1,137 @@
 #include "harness/analysis/counts.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "harness/analysis/pairs.hpp"
+#include "harness/analysis/counted_run.hpp"
+#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {
 
-double count_in(const Window& window, const std::string& name) {
-    const auto found = window.counts.find(name);
-    return found == window.counts.end() ? 0 : found->second;
-}
-
-bool is_whole_and_even(const CountSamples& samples, const std::string& name) {
-    const double first = count_in(samples.windows.front(), name);
-    return std::fmod(first, samples.requests) == 0 &&
-           std::ranges::all_of(samples.windows,
-                               [&](const Window& window) { return count_in(window, name) == first; });
-}
-
-Figure mean_and_spread(const CountSamples& samples, const std::string& name, double background_per_second) {
-    std::vector<double> counts;
-    counts.reserve(samples.windows.size());
-    for (const Window& window : samples.windows)
-        counts.push_back(count_in(window, name) - background_per_second * window.seconds);
-    const auto [min, max] = std::ranges::minmax(counts);
-    const double mean =
-        std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
-    const auto each = [&](double count) { return std::max(0.0, count / samples.requests); };
-    return {.value = each(mean), .min = each(min), .max = each(max), .method = Method::counts};
-}
-
-/// The mean and spread over the windows, less what the server does when idle.
-Figure per_request(const CountSamples& samples, const std::string& name, Tolerance tolerance) {
-    Figure figure = mean_and_spread(samples, name, 0);
-    const double allowed = std::max(tolerance.absolute, tolerance.relative * *figure.value);
-    const double when_idle =
-        samples.idle && !is_whole_and_even(samples, name) ? count_in(*samples.idle, name) : 0;
-    if (when_idle <= allowed * samples.requests) {
-        // So little is the cost of taking a reading, which each window paid once.
-        for (auto* each : {&figure.value, &figure.min, &figure.max})
-            **each = std::max(0.0, **each - when_idle / samples.requests);
-        figure.steady = *figure.max - *figure.min <= allowed;
-        return figure;
+/// One figure for several whole runs: their median, with the spread between them.
+Figure over_runs(const std::vector<Figure>& runs, Tolerance tolerance) {
+    if (runs.size() == 1) return runs.front();
+    const auto values_of = [&](std::optional<double> Figure::*member) {
+        std::vector<double> values;
+        values.reserve(runs.size());
+        for (const Figure& run : runs) values.push_back((run.*member).value_or(*run.value));
+        return values;
+    };
+    const auto [min, max] = std::ranges::minmax(values_of(&Figure::value));
+    Figure figure{
+        .value = median(values_of(&Figure::value)), .min = min, .max = max, .method = Method::counts};
+    figure.steady = max - min <= std::max(tolerance.absolute, tolerance.relative * max) &&
+                    std::ranges::all_of(runs, [](const Figure& run) { return run.steady == true; });
+    for (const Figure& run : runs) figure.background = std::max(figure.background, run.background);
+    const double at_least = median(values_of(&Figure::at_least));
+    if (const double at_most = median(values_of(&Figure::at_most)); at_least < at_most) {
+        figure.at_least = at_least;
+        figure.at_most = at_most;
     }
-    figure = mean_and_spread(samples, name, when_idle / samples.idle->seconds);
-    figure.background = when_idle / samples.idle->seconds;
-    figure.steady = false;
     return figure;
 }
 
-void note_unsteadiness(const std::string& server, const Figure& figure, std::vector<Problem>& problems) {
-    if (figure.background) {
-        problems.push_back({.code = ProblemCode::background_work,
-                            .server = server,
-                            .message =
-                                "It also works while it has no requests. That work was measured apart and "
-                                "taken out of the counts, which are therefore approximate (~)."});
-    } else if (figure.steady == false) {
-        problems.push_back({.code = ProblemCode::unsteady,
-                            .server = server,
-                            .message =
-                                "Counts marked ~ differed between repeats, as with a cache or a growing "
-                                "container. The mean is shown."});
+/// A part that a run lacks was 0 in it.
+Parts parts_over_runs(const std::vector<CountedRun>& runs, Metric metric) {
+    std::map<std::string, std::vector<Figure>> by_name;
+    std::size_t with_parts = 0;
+    for (const CountedRun& run : runs) {
+        if (!run.parts.contains(metric) && value_of(run.metrics, metric) != 0) continue;
+        ++with_parts;
+        if (!run.parts.contains(metric)) continue;
+        for (const auto& [name, figure] : run.parts.at(metric)) by_name[name].push_back(figure);
+    }
+    Parts parts;
+    for (auto& [name, figures] : by_name) {
+        figures.resize(with_parts, {.value = 0, .min = 0, .max = 0, .steady = true});
+        parts[name] = over_runs(figures, {});
+    }
+    return parts;
+}
+
+void summarize_counter(Counter counter, ServerResult& server) {
+    std::vector<CountedRun> runs{summarize_run(counter, server.counts.at(counter))};
+    if (server.recounts.contains(counter)) {
+        for (const CountSamples& samples : server.recounts.at(counter))
+            runs.push_back(summarize_run(counter, samples));
+    }
+    for (const auto& [metric, first] : runs.front().metrics) {
+        std::vector<Figure> figures;
+        for (const CountedRun& run : runs) {
+            if (value_of(run.metrics, metric)) figures.push_back(run.metrics.at(metric));
+        }
+        server.metrics[metric] = first.value ? over_runs(figures, metric->counting.steady_within) : first;
+        if (!metric->counting.parts_key.empty() && first.value)
+            server.parts[metric] = parts_over_runs(runs, metric);
+    }
+    for (const CountedRun& run : runs) {
+        if (server.sites.empty()) server.sites = run.sites;
     }
 }
 
-void summarize_counter(Counter counter, const CountSamples& samples, ServerResult& server,
-                       std::vector<Problem>& problems) {
-    const Totals seen = samples.windows.empty() ? Totals{} : samples.windows.back().counts;
-    for (const Metric metric : Metric::all()) {
-        if (!metric.is_count() || metric->counting.counter != counter) continue;
-        const std::string key{metric->key};
-        if (!samples.unavailable.empty()) {
-            server.metrics[metric] = Figure::missing(samples.unavailable);
-        } else if (seen.contains(key)) {
-            server.metrics[metric] = per_request(samples, key, metric->counting.steady_within);
-            if (!metric->detail) note_unsteadiness(server.name, server.metrics[metric], problems);
+void note_doubts_about_counts(const ServerResult& server, std::vector<Problem>& problems) {
+    const auto note = [&](ProblemCode code, std::string message) {
+        problems.push_back({.code = code, .server = server.name, .message = std::move(message)});
+    };
+    for (const auto& [counter, samples] : server.counts) {
+        if (!samples.caveat.empty()) note(ProblemCode::partly_counted, samples.caveat);
+    }
+    for (const auto& [metric, figure] : server.metrics) {
+        if (metric->detail) continue;
+        if (figure.background)
+            note(ProblemCode::background_work,
+                 "It also works while it has no requests. What goes by the clock is left out of the counts.");
+        if (figure.at_least) {
+            note(ProblemCode::unattributed,
+                 fmt::format("A request makes between {:.2f} and {:.2f} {}. The difference came too seldom, "
+                             "or is too mixed with "
+                             "the work of a timer or of other threads, to tell whose it is.",
+                             *figure.at_least, *figure.at_most, metric->label));
+        } else if (figure.steady == false) {
+            note(ProblemCode::unsteady, fmt::format("Its {} are not the same for every request, as with a "
+                                                    "cache or work done in batches. The mean is given.",
+                                                    metric->label));
         }
     }
-    if (counter != Counter::syscalls) return;
-    for (const auto& [name, count] : seen) {
-        const double value = *per_request(samples, name, {}).value;
-        if (!Metric::find(name) && value > 0) server.syscalls[name] = value;
+    if (const auto more = contradiction_under_load(server.metrics)) {
+        note(
+            ProblemCode::load_differs,
+            fmt::format("Under load a request makes {:.2f} allocations, against {:.2f} on one connection. {}",
+                        *value_of(server.metrics, Metric::loaded_allocations_per_request),
+                        *value_of(server.metrics, Metric::allocations_per_request),
+                        *more > 0 ? "Something allocates only beside other requests, such as a pool that "
+                                    "runs out, or too seldom for the windows to meet."
+                                  : "Requests that come together share some of the work."));
     }
 }
 
 }  // namespace
 
-bool is_exact(const CountSamples& samples) {
-    return std::ranges::all_of(samples.windows.back().counts,
-                               [&](const auto& named) { return is_whole_and_even(samples, named.first); });
+void summarize_counts(ServerResult& server, std::vector<Problem>& problems) {
+    for (const auto& [counter, samples] : server.counts) summarize_counter(counter, server);
+    if (server.parts.contains(Metric::syscalls_per_request)) {
+        for (const auto& [name, figure] : server.parts.at(Metric::syscalls_per_request)) {
+            if (figure.value > 0) server.syscalls[name] = *figure.value;
+        }
+    }
+    note_doubts_about_counts(server, problems);
 }
 
-void summarize_counts(ServerResult& server, std::vector<Problem>& problems) {
-    for (const auto& [metric, values] : server.repeats) {
-        Figure& figure = server.metrics[metric] =
-            spread_figure(values, metric.is_count() ? Method::counts : Method::turns, "it was never read");
-        if (metric.is_count() && figure.value) figure.steady = figure.min == figure.max;
-    }
-    for (const auto& [counter, samples] : server.counts)
-        summarize_counter(counter, samples, server, problems);
+std::optional<double> contradiction_under_load(const Figures& figures) {
+    if (!value_of(figures, Metric::allocations_per_request) ||
+        !value_of(figures, Metric::loaded_allocations_per_request))
+        return std::nullopt;
+    const Figure& alone = figures.at(Metric::allocations_per_request);
+    const Figure& loaded = figures.at(Metric::loaded_allocations_per_request);
+    const double room = room_under_load(*alone.value);
+    const double more = loaded.at_least.value_or(*loaded.value) - alone.at_most.value_or(*alone.value);
+    if (more > room) return more;
+    // A burst that the load's short windows missed is no contradiction.
+    const double fewer = alone.at_least.value_or(*alone.value) - *loaded.value;
+    return alone.steady == true && fewer > room ? std::optional{-fewer} : std::nullopt;
 }
 
 Contrasts count_differences(const Figures& base, const Figures& head) {
@@ -111,7 +140,7 @@ Contrasts count_differences(const Figures& base, const Figures& head) {
         if (!metric.is_count() || !head.contains(metric)) continue;
         const Figure& after = head.at(metric);
         if (before.value && after.value) {
-            contrasts[metric] = {.difference = std::round((*after.value - *before.value) * 1e6) / 1e6,
+            contrasts[metric] = {.difference = std::round((*after.value - *before.value) * 1e3) / 1e3 + 0.0,
                                  .method = Method::counts};
         } else {
             contrasts[metric].unavailable = before.value ? after.unavailable : before.unavailable;

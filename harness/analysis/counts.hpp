@@ -7,12 +7,11 @@
 
 namespace layerbench {
 
-/// Whether every counter rose by the same whole number per request in every window, which
-/// background work would not allow.
-bool is_exact(const CountSamples& samples);
-
-/// Fills in a server's counts and the figures of its readings, and adds what must be said of them.
+/// Fills in a server's counts, with their parts and call sites, and adds what must be said of them.
 void summarize_counts(ServerResult& server, std::vector<Problem>& problems);
+
+/// How many more allocations a request makes under load than on one connection, if the two do not agree.
+std::optional<double> contradiction_under_load(const Figures& figures);
 
 /// Head less base, for each count that both have.
 Contrasts count_differences(const Figures& base, const Figures& head);

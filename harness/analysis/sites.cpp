@@ -47,7 +47,7 @@ std::string via(Stack::const_iterator innermost, Stack::const_iterator users) {
 }
 
 bool same_count(const Site& a, const Site& b) {
-    return std::abs(a.allocations_per_request - b.allocations_per_request) < 1e-6;
+    return std::abs(a.allocations_per_request - b.allocations_per_request) < 0.005;
 }
 
 /// Drops from both lists, in pairs, the sites that `match`.
@@ -96,19 +96,23 @@ std::string short_name(std::string_view function) {
     return name;
 }
 
-void SiteTally::add(const Stack& stack, std::uint64_t bytes) {
+Site site_of(const Stack& stack, const std::string& root) {
     const auto users = std::ranges::find_if(stack, [](const Frame* frame) { return is_users(*frame); });
     Site site{.location = "unknown", .via = via(stack.begin(), users)};
     if (users != stack.end()) {
         const Frame& frame = **users;
         const std::string file =
-            frame.file.starts_with(root_ + "/") ? frame.file.substr(root_.size() + 1) : frame.file;
+            frame.file.starts_with(root + "/") ? frame.file.substr(root.size() + 1) : frame.file;
         site.location =
             file.empty()
                 ? fmt::format("{}+{:#x}", frame.module.substr(frame.module.rfind('/') + 1), frame.offset)
                 : fmt::format("{}:{}", file, frame.line);
         site.function = frame.function;
     }
+    return site;
+}
+
+void SiteTally::add(const Site& site, std::uint64_t bytes) {
     Site& total = sites_.try_emplace({site.location, site.function, site.via}, site).first->second;
     total.allocations_per_request += 1;
     total.bytes_per_request += static_cast<double>(bytes);
@@ -131,14 +135,9 @@ std::string identity_of(const Site& site) {
     const bool has_line = site.location.find("+0x") == std::string::npos;
     const std::string_view file =
         has_line ? place.substr(place.rfind('/') + 1) : "";  // A program's name may change.
-    return std::string{
+    const std::string identity{
         trimmed(fmt::format("{} {}{}{}", file, site.function, site.via.empty() ? "" : " via ", site.via))};
-}
-
-std::map<std::string, double> allocations_by_identity(const std::vector<Site>& sites) {
-    std::map<std::string, double> counts;
-    for (const Site& site : sites) counts[identity_of(site)] += site.allocations_per_request;
-    return counts;
+    return identity.empty() ? "unknown" : identity;
 }
 
 std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector<Site>& head) {

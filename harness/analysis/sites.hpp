@@ -25,26 +25,24 @@ using Stack = std::vector<const Frame*>;
 /// A demangled name without its template arguments, parameters and return type.
 std::string short_name(std::string_view function);
 
-/// Groups allocations by the nearest frame in the user's own code, and by what it went through.
+/// The nearest frame in the user's own code, and what it went through. Files below `root` are named relative
+/// to it.
+Site site_of(const Stack& stack, const std::string& root);
+
+/// Groups allocations by their site.
 class SiteTally {
 public:
-    /// Files below `root` are named relative to it.
-    explicit SiteTally(std::string root) : root_{std::move(root)} {}
-
-    void add(const Stack& stack, std::uint64_t bytes);
+    void add(const Site& site, std::uint64_t bytes);
 
     /// Most frequent first.
     [[nodiscard]] std::vector<Site> per_request(unsigned requests) const;
 
 private:
-    std::string root_;
     std::map<std::tuple<std::string, std::string, std::string>, Site> sites_;
 };
 
 /// A site without its line, which any edit above it would move.
 std::string identity_of(const Site& site);
-
-std::map<std::string, double> allocations_by_identity(const std::vector<Site>& sites);
 
 /// The sites of functions that allocate more or less often in head, each with head less base.
 std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector<Site>& head);

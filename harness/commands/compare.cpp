@@ -142,12 +142,12 @@ void count_sides(Job& job, Launcher& launcher, const Subject& base, const Subjec
         take_counts(launcher, base, counters, samples.servers[0], job.progress);
         take_counts(launcher, head, counters, samples.servers[1], job.progress);
         if (!allocations_differ(analyse(samples, {}).run)) return;
-        find_sites(launcher, base, samples.servers[0], job.progress);
-        find_sites(launcher, head, samples.servers[1], job.progress);
+        recount(launcher, base, Counter::allocations, samples.servers[0], job.progress, {.with_sites = true});
+        recount(launcher, head, Counter::allocations, samples.servers[1], job.progress, {.with_sites = true});
     });
     if (in_time) return;
     for (ServerSamples& server : samples.servers) {
-        server.sites.clear();  // One side's alone would read as a change.
+        server.recounts.clear();  // One side's call sites alone would read as a change.
         for (const Counter counter : counters)
             server.counts.try_emplace(counter, CountSamples{.unavailable = "--max-time ran out"});
     }
@@ -216,10 +216,14 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
 }
 
 ExitCode run_compare(const CompareOptions& options) {
-    const auto profiles = options.job.checked_profiles();
+    auto profiles = options.job.checked_profiles();
     const Rule rule = rule_from(options, profiles.size());
     const ComparePlan plan = plan_from(options, rule);
     Sides sides{options.sides, options.job.selection.server.has_value(), profiles};
+    for (Profile& profile : profiles) {
+        if (sides.come_from_git())
+            profile.server->build_first = false;  // Each side is built in its checkout.
+    }
     if (options.note) {
         require_writable(options.journal.file);
         read_journal(options.journal.file);

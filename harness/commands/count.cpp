@@ -20,8 +20,8 @@ ExitCode run_count(const CountOptions& options) {
     return exit_code_of(run_on_each("count", options.job, profiles, [&](Job& job, Launcher& launcher) {
         const Subject subject = examined_subject(launcher, job.progress);
         RunSamples samples = empty_samples(launcher.setup(), {&subject});
-        take_counts(launcher, subject, usual_counters(true), samples.servers[0], job.progress);
-        if (options.sites) find_sites(launcher, subject, samples.servers[0], job.progress);
+        take_counts(launcher, subject, usual_counters(true), samples.servers[0], job.progress,
+                    {Patience::thorough, options.sites});
         job.add(samples);
     }));
 }

@@ -1,16 +1,17 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/budget_checks.hpp"
-#include "harness/analysis/sites.hpp"
+#include "harness/analysis/budget_fitting.hpp"
+#include "harness/analysis/counts.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/config/budget_file.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/measure/budgets.hpp"
-#include "harness/measure/counting.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/system/terminal.hpp"
@@ -41,9 +42,12 @@ bool has_budgets(const ProfileBudgets& profile) {
                                [](const auto& layer) { return !layer.second.metrics.empty(); });
 }
 
-/// With no --profile, the gate runs the profiles that have budgets.
-std::vector<Profile> profiles_to_run(JobOptions options, const std::vector<ProfileBudgets>& budgets) {
-    if (options.selection.profiles.empty()) {
+/// With no --profile, the gate runs the profiles that have budgets. A first update runs all of the project's.
+std::vector<Profile> profiles_to_run(JobOptions options, const std::vector<ProfileBudgets>& budgets,
+                                     bool update) {
+    if (options.selection.profiles.empty() && budgets.empty() && update && !options.selection.path) {
+        options.selection.profiles = project_profile_names();
+    } else if (options.selection.profiles.empty()) {
         for (const ProfileBudgets& each : budgets)
             options.selection.profiles.push_back(each.file ? fs::absolute(*each.file).string() : each.name);
     }
@@ -82,7 +86,7 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
 }
 
 /// Readies a profile's budgets for an update. A first set is the subject's, and where that is the bundled
-/// application, every rung's counts. Returns the checks' metrics that it put on trial.
+/// application, every rung's counts. Returns the metrics that it put on trial.
 std::vector<Metric> start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
     const bool has_counts = std::ranges::any_of(budgets.layers, [](const auto& layer) {
         return std::ranges::any_of(layer.second.metrics,
@@ -97,8 +101,9 @@ std::vector<Metric> start_update(const Profile& profile, bool with_instructions,
     }
     std::vector<Metric> on_trial;
     if (!has_counts) {
-        for (const Metric metric : {Metric::resident_bytes, Metric::resident_bytes_per_connection,
-                                    Metric::allocations_per_connection}) {
+        for (const Metric metric :
+             {Metric::loaded_allocations_per_request, Metric::resident_bytes,
+              Metric::resident_bytes_per_connection, Metric::allocations_per_connection}) {
             if (budgets.layers[subject_name()].metrics.try_emplace(metric).second) on_trial.push_back(metric);
         }
     }
@@ -110,23 +115,40 @@ std::vector<Metric> start_update(const Profile& profile, bool with_instructions,
     return on_trial;
 }
 
-void refuse_failing_subject(const Subject& subject, const ProblemLog& problems) {
+/// Empty if it can be gated.
+std::string objection_to_failures(const Subject& subject) {
     const double share = subject.traits.failures.share();
-    if (share <= 0.01) return;
-    problems.fail(ProblemCode::not_measured, subject.name,
-                  fmt::format("{:.0f}% of {}'s requests failed or fell back, and doing less work passes any "
-                              "budget. Gate it with its faults off.",
-                              share * 100, subject.name));
+    if (share <= 0.01) return {};
+    return fmt::format(
+        "{:.0f}% of {}'s requests failed or fell back, and doing less work passes any "
+        "budget. Gate it with its faults off.",
+        share * 100, subject.name);
+}
+
+/// Of the metrics on trial, it keeps those that are steady.
+void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& toolchain,
+           ProfileBudgets& budgets) {
+    const ServerResult* subject = run.server(subject_name());
+    std::map<Metric, Budget>& own = budgets.layers[subject_name()].metrics;
+    for (const Metric metric : on_trial) {
+        if (!is_steady_enough_for_a_budget(metric, budgeted_figure(run, subject_name(), metric)))
+            own.erase(metric);
+    }
+    if (own.contains(Metric::allocations_per_request) && contradiction_under_load(subject->metrics) > 0)
+        own.try_emplace(Metric::loaded_allocations_per_request);
+    refit_budgets(run, budgets.layers);
+    for (const auto& [name, layer] : budgets.layers) {
+        for (const auto& [metric, budget] : layer.metrics) {
+            if (metric->counting.depends_on_toolchain) budgets.toolchain = toolchain;
+        }
+    }
 }
 
 /// Measures what one profile's budgets need, and checks them. An update first refits them to the measurement.
-/// Of the metrics on trial, it keeps those that are steady.
-void gate_profile(Job& job, Launcher& launcher, bool update, const std::vector<Metric>& on_trial,
-                  Duration max_time, ProfileBudgets& budgets) {
+void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, bool update,
+                  const std::vector<Metric>& on_trial, Duration max_time, ProfileBudgets& budgets) {
     Rule rule{.question = Question::budgets, .budgets = budgets.layers};
-    const LadderSubjects subjects{launcher, budgeted_rungs(rule), job.progress};
     const Subject& subject = subjects[subject_name()];
-    refuse_failing_subject(subject, launcher.problems());
     RunSamples samples = count_for_budgets(launcher, subjects, rule, job.progress);
     if (update) {
         // Timing budgets stay in the file as they are written, and are not measured.
@@ -137,36 +159,35 @@ void gate_profile(Job& job, Launcher& launcher, bool update, const std::vector<M
     }
     check_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
     time_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
-    const auto traced_sites = [&](const std::string& name) -> const std::vector<Site>& {
-        ServerSamples& server = *std::ranges::find(samples.servers, name, &ServerSamples::name);
-        if (server.sites.empty()) find_sites(launcher, subjects[name], server, job.progress);
-        return server.sites;
-    };
 
-    const Facts toolchain =
-        toolchain_facts(job.result.host, job.result.toolchain, subject.traits.build.compiler);
+    const Facts toolchain = toolchain_facts(job.result.host, job.result.toolchain, subject.traits.build);
     if (update) {
-        const Run run = analyse(samples, {}).run;
-        for (const Metric metric : on_trial) {
-            if (!is_steady_enough_for_a_budget(metric, run.server(subject.name)->metrics.at(metric)))
-                budgets.layers[subject.name].metrics.erase(metric);
-        }
-        refit_budgets(run, budgets.layers);
-        for (auto& [name, layer] : budgets.layers) {
-            for (const auto& [metric, budget] : layer.metrics) {
-                if (is_bound_to_toolchain(metric, budget)) budgets.toolchain = toolchain;
-            }
-            // The controls have a handful of sites, so a failure can simply list them all.
-            if (name == subject.name && layer.metrics.contains(Metric::allocations_per_request))
-                layer.sites = allocations_by_identity(traced_sites(name));
-        }
+        recount_for_update(launcher, subjects, samples, job.progress);
+        refit(analyse(samples, {}).run, on_trial, toolchain, budgets);
         rule.budgets = budgets.layers;
     }
-    rule.toolchain_change = first_difference(budgets.toolchain, toolchain).value_or("");
-    for (const Check& check : analyse(samples, rule).run.checks) {
-        if (calls_for_sites(check)) traced_sites(check.layer);
-    }
+    Facts recorded = budgets.toolchain;
+    Facts cpu;
+    cpu.insert(recorded.extract("cpu"));
+    rule.toolchain_change = first_difference(recorded, toolchain).value_or("");
+    rule.cpu_change = first_difference(cpu, toolchain).value_or("");
+    if (!update) recount_failures(launcher, subjects, rule, samples, job.progress);
     job.add(samples, rule);
+}
+
+void note_unbudgeted(const std::vector<ProfileBudgets>& budgets, const std::vector<Profile>& measured,
+                     std::vector<Problem>& problems) {
+    std::vector<std::string> names = project_profile_names();
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::count(measured, name, &Profile::name) > 0 ||
+               has_budgets(budgets_for({.name = name}, budgets));
+    });
+    if (names.empty()) return;
+    problems.push_back(
+        {.code = ProblemCode::no_budget,
+         .message = fmt::format("These profiles of {} have no budget, and were not measured: {}. Add one "
+                                "with: layerbench gate --update --profile {}",
+                                project_file, fmt::join(names, ", "), shell_quote(names.front()))});
 }
 
 ExitCode run_gate(const GateOptions& options) {
@@ -175,17 +196,30 @@ ExitCode run_gate(const GateOptions& options) {
         throw UsageError{options.budgets + " does not exist. Write it with: layerbench gate --update"};
     const std::string text = exists ? read_text_input(options.budgets, max_toml_mib) : "";
     const auto budgets = parse_budgets(text, options.budgets);
-    const auto profiles = profiles_to_run(options.job, budgets);
+    const auto profiles = profiles_to_run(options.job, budgets, options.update);
     options.update ? require_writable(options.budgets) : require_match(profiles, budgets, options.budgets);
     const Duration max_time = options.max_time.parse(1s);
 
     std::vector<ProfileBudgets> measured;
     const Result result = run_on_each("gate", options.job, profiles, [&](Job& job, Launcher& launcher) {
         const Profile& profile = launcher.setup().profile;
-        ProfileBudgets& own = measured.emplace_back(budgets_for(profile, budgets));
+        if (measured.empty()) note_unbudgeted(budgets, profiles, job.result.problems);
+        ProfileBudgets own = budgets_for(profile, budgets);
         const auto on_trial =
             options.update ? start_update(profile, options.instructions, own) : std::vector<Metric>{};
-        gate_profile(job, launcher, options.update, on_trial, max_time, own);
+        const LadderSubjects subjects{launcher, budgeted_rungs({.budgets = own.layers}), job.progress};
+        if (const std::string objection = objection_to_failures(subjects[subject_name()]);
+            !objection.empty()) {
+            // A first update takes profiles that nobody named, and one may be there to inject faults.
+            if (measured.empty() || !budgets.empty() || !options.job.selection.profiles.empty())
+                launcher.problems().fail(ProblemCode::not_measured, subject_name(), objection);
+            job.result.problems.push_back(
+                {.code = ProblemCode::no_budget,
+                 .message = fmt::format("The profile {} got no budget. {}", profile.name, objection)});
+            return;
+        }
+        gate_profile(job, launcher, subjects, options.update, on_trial, max_time, own);
+        measured.push_back(std::move(own));
     });
     if (options.update && result.valid) {
         write_atomically(options.budgets, with_budgets(text, options.budgets, measured));

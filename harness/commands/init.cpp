@@ -17,7 +17,7 @@ struct InitOptions {
 
     void declare(Flags& flags) {
         flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
-        flags.text("--build", "CMD", build, "Builds it, for comparing revisions");
+        flags.text("--build", "CMD", build, "Builds it, now and before each measurement");
         flags.text("--path", "PATH", job.selection.path, "The request's path (/)");
     }
 };
@@ -31,6 +31,7 @@ format = 1
 [server]
 command = {}  # {{port}} is a free port; so is $PORT
 {}  # lets `layerbench compare` build both sides
+{}build_first = true  # every command builds before it measures
 # ready_path = "/health"  # polled until it gives a 2xx
 
 [request]
@@ -47,7 +48,7 @@ status = {}
 )",
                        toml_string(command),
                        options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
-                       toml_string(profile.request.path), status);
+                       options.build ? "" : "# ", toml_string(profile.request.path), status);
 }
 
 ExitCode run_init(const InitOptions& options) {
@@ -58,7 +59,13 @@ ExitCode run_init(const InitOptions& options) {
     };
     refuse_to_overwrite();
     require_writable(project_file);
-    const Profile profile = options.job.checked_profiles().front();
+    Profile profile = options.job.checked_profiles().front();
+    if (options.build && trimmed(*options.build).empty())
+        throw UsageError{"--build is empty. Give the command that builds the server."};
+    if (options.build && profile.server) {
+        profile.server->build = *options.build;
+        profile.server->build_first = true;
+    }
     loadgen::Reply reply;
     const Result result = run_on_each("init", options.job, {profile}, [&](Job& job, Launcher& launcher) {
         reply = examined_subject(launcher, job.progress).traits.replies.back().reply;

@@ -5,14 +5,17 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 
 #include "harness/analysis/analyse.hpp"
 #include "harness/model/problem.hpp"
+#include "harness/model/rungs.hpp"
 #include "harness/output/colour.hpp"
 #include "harness/output/html.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/markdown.hpp"
 #include "harness/output/text.hpp"
+#include "harness/system/building.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/terminal.hpp"
 
@@ -31,6 +34,18 @@ void look_for_other_harnesses(Result& result) {
              "Another layerbench (process {}) was measuring on this host, and the two compete for CPUs. "
              "Run one at a time.",
              fmt::join(others, ", "))});
+}
+
+void build_first(const std::vector<Profile>& profiles, Progress& progress) {
+    std::set<std::string> done;
+    for (const Profile& profile : profiles) {
+        if (!profile.server || !profile.server->build_first || profile.server->build.empty() ||
+            !done.insert(profile.server->build).second)
+            continue;
+        progress.stage("building");
+        run_build({profile.server->build, ".", fs::current_path(), subject_name(), "the server",
+                   "Mend it, or server.build."});
+    }
 }
 
 }  // namespace
@@ -64,6 +79,7 @@ Result run_job(const std::string& command, const JobOptions& options, const std:
     const Presence presence;
     look_for_other_harnesses(result);
     try {
+        build_first(profiles, job.progress);
         measure(job);
     } catch (const InvalidRun& invalid) {
         Problem& problem = result.problems.emplace_back(invalid.problem);

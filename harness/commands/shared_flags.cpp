@@ -22,6 +22,8 @@ Flag JobOptions::declare_workload(Flags& flags) {
     flags.repeatable("--profile", "NAME|FILE", selection.profiles,
                      "A workload; repeatable (./layerbench.toml, else GET /)");
     flags.text("--path", "PATH", selection.path, "The request's path");
+    flags.toggle("--build-first", selection.build_first,
+                 "Run the profile's server.build, if it has one, before measuring");
     declare_load(flags);
     return flags.text("--server", "CMD", selection.server,
                       "The server (the profile's, else the bundled app)");

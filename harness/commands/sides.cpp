@@ -57,6 +57,7 @@ Subject Sides::subject(Side side, const Profile& profile) const {
         }
     } else {
         subject.spec.command = side == Side::base ? *options_.base : *options_.head;
+        subject.is_current_build = side == Side::head;
     }
     subject.label = subject.spec.command;
     return subject;

@@ -25,6 +25,8 @@ public:
     /// Refuses options that do not fit together, and revisions that do not exist.
     Sides(const SideOptions& options, bool server_given, const std::vector<Profile>& profiles);
 
+    [[nodiscard]] bool come_from_git() const { return builds_.has_value(); }
+
     void build(Progress& progress);
 
     [[nodiscard]] Subject subject(Side side, const Profile& profile) const;

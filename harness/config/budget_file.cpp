@@ -29,24 +29,38 @@ Facts read_facts(const TomlTable& table, const Facts& known) {
     return facts;
 }
 
-std::map<std::string, double> read_sites(const std::string& lines) {
-    std::map<std::string, double> sites;
-    for (const std::string_view each : split(lines, "\r\n")) {
-        const std::string_view line = trimmed(each);
-        const std::size_t gap = std::min(line.find(' '), line.size());
-        if (!line.empty())
-            sites[std::string{trimmed(line.substr(gap))}] += parse_number(line.substr(0, gap), 0, 1e9);
+/// Lines of "AMOUNT NAME", or "AMOUNT ± TOLERANCE NAME".
+PartBudgets read_parts(const std::string& lines) {
+    PartBudgets parts;
+    for (std::string_view line : split(lines, "\r\n")) {
+        const auto take_number = [&] {
+            line = trimmed(line);
+            const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+            line = trimmed(line.substr(word.size()));
+            return parse_number(word, 0, 1e9);
+        };
+        if (trimmed(line).empty()) continue;
+        const double amount = take_number();
+        double tolerance = 0;
+        for (const std::string_view mark : {"±", "+-"}) {
+            if (!line.starts_with(mark)) continue;
+            line.remove_prefix(mark.size());
+            tolerance = take_number();
+        }
+        Budget& budget = parts[std::string{line}];
+        budget.amount += amount;
+        budget.tolerance += tolerance;
     }
-    return sites;
+    return parts;
 }
 
-std::string sites_value(const std::map<std::string, double>& sites) {
+std::string parts_value(const PartBudgets& parts) {
     std::string lines = "\"\"\"\n";
-    for (const auto& [identity, count] : sites) {
-        const std::string quoted = toml_string(fmt::format("{:g} {}", count, identity));
+    for (const auto& [name, budget] : parts) {
+        const std::string quoted = toml_string(budget.text() + " " + name);
         lines += "  " + quoted.substr(1, quoted.size() - 2) + "\n";
     }
-    return sites.empty() ? "\"\"" : lines + "\"\"\"";
+    return parts.empty() ? "\"\"" : lines + "\"\"\"";
 }
 
 Budget parse_amount(std::string_view text) {
@@ -81,12 +95,18 @@ Budget read_budget(const std::string& text, Metric metric, const std::string& la
 
 LayerBudgets read_layer(const Entry& entry) {
     LayerBudgets layer;
-    TomlTable::Readers readers{{"sites", [&](const Entry& e) { layer.sites = read_sites(e.text()); }}};
+    TomlTable::Readers readers{{"sites", [&](const Entry& e) {
+                                    layer.sites.emplace();
+                                    for (const auto& [identity, budget] : read_parts(e.text()))
+                                        (*layer.sites)[identity] = budget.amount;
+                                }}};
     for (const Metric metric : Metric::all()) {
         if (!metric.is_count() && !metric->budgeted) continue;
         readers[key_of(metric)] = [&, metric](const Entry& e) {
             layer.metrics[metric] = read_budget(e.text(), metric, entry.key());
         };
+        if (const std::string key{metric->counting.parts_key}; !key.empty())
+            readers[key] = [&, metric](const Entry& e) { layer.parts[metric] = read_parts(e.text()); };
     }
     entry.table().read(readers);
     return layer;
@@ -142,8 +162,10 @@ Facts workload_facts(const Conditions& conditions) {
         {"threads", std::to_string(conditions.threads)}};
 }
 
-Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const std::string& server_compiler) {
-    return {{"compiler", server_compiler.empty() ? toolchain.compiler : server_compiler},
+Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const BuildTraits& server) {
+    return {{"compiler", server.compiler.empty() ? toolchain.compiler : server.compiler},
+            {"clang", server.clang.empty() ? "none" : server.clang},
+            {"controls_compiler", toolchain.compiler},
             {"boost", toolchain.boost},
             {"libc", host.libc},
             {"cpu", host.cpu}};
@@ -198,7 +220,12 @@ std::string with_budgets(std::string text, const fs::path& file,
                 if (metric.has_fitted_budget())
                     set(name, key_of(metric), is_number ? budget.text() : toml_string(budget.text()));
             }
-            if (layer.sites) set(name, "sites", sites_value(*layer.sites));
+            for (const auto& [metric, parts] : layer.parts) {
+                const std::string key{metric->counting.parts_key};
+                if (metric == Metric::allocations_per_request && layer.sites)
+                    text = with_key_renamed(text, file, {"profiles", profile.name, name}, "sites", key);
+                set(name, key, parts_value(parts));
+            }
         }
     }
     return text;

@@ -7,6 +7,7 @@
 
 #include "harness/model/budget.hpp"
 #include "harness/model/result.hpp"
+#include "harness/system/binary.hpp"
 #include "harness/system/files.hpp"
 
 namespace layerbench {
@@ -28,7 +29,7 @@ Budget parse_budget(std::string_view text);
 Facts workload_facts(const Conditions& conditions);
 
 /// What else instruction counts depend on.
-Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const std::string& server_compiler);
+Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const BuildTraits& server);
 
 /// The first fact that was recorded and is now different, as `name was "x" and is now "y"`.
 std::optional<std::string> first_difference(const Facts& recorded, const Facts& now);
@@ -36,7 +37,7 @@ std::optional<std::string> first_difference(const Facts& recorded, const Facts& 
 /// In the file's order. `file` names it in errors.
 std::vector<ProfileBudgets> parse_budgets(std::string_view text, const fs::path& file);
 
-/// `text` with these profiles' facts, sites and count budgets set, and every other byte as it was.
+/// `text` with these profiles' facts and fitted budgets set, and every other byte as it was.
 std::string with_budgets(std::string text, const fs::path& file, const std::vector<ProfileBudgets>& profiles);
 
 }  // namespace layerbench

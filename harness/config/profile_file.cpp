@@ -37,6 +37,7 @@ void read_server(const TomlTable& table, ServerSpec& server) {
     table.read({
         {"command", [&](const Entry& e) { server.command = command_text(e); }},
         {"build", [&](const Entry& e) { server.build = command_text(e); }},
+        {"build_first", [&](const Entry& e) { server.build_first = parse_flag(e.text()); }},
         {"setup", [&](const Entry& e) { server.setup = command_text(e); }},
         {"teardown", [&](const Entry& e) { server.teardown = command_text(e); }},
         {"cwd", [&](const Entry& e) { server.folder = e.path(); }},
@@ -56,6 +57,8 @@ void read_server(const TomlTable& table, ServerSpec& server) {
              }
          }},
     });
+    if (server.build_first && server.build.empty())
+        throw BadValue{"has build_first, and no build. Give the command that builds it."};
 }
 
 void read_dependency(const Entry& entry, DependencySpec& dependency) {

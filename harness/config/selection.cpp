@@ -75,6 +75,7 @@ void apply_options(const Selection& selection, Profile& profile) {
             throw UsageError{"--server is empty. Give the command that starts it."};
         (profile.server ? *profile.server : profile.server.emplace()).command = *selection.server;
     }
+    if (selection.build_first && profile.server) profile.server->build_first = true;
     if (selection.url) parse_option("--url", [&] { use_url(parse_url(*selection.url), profile); });
     if (selection.path)
         profile.request.path = parse_option("--path", [&] { return parse_path(*selection.path); });
@@ -111,6 +112,13 @@ std::vector<Profile> select_profiles(const Selection& selection, const fs::path&
         apply_options(selection, profile);
     }
     return profiles;
+}
+
+std::vector<std::string> project_profile_names() {
+    std::vector<std::string> names;
+    if (!fs::exists(project_file)) return names;
+    for (const Profile& profile : read_profile_file(project_file, "default")) names.push_back(profile.name);
+    return names;
 }
 
 }  // namespace layerbench

@@ -17,6 +17,7 @@ struct Selection {
     std::optional<std::string> server;
     std::optional<std::string> url;
     std::optional<std::string> path;
+    bool build_first = false;
     std::map<std::string, std::string> load;  ///< By key of `[load]`.
     std::vector<std::string> load_via;
     std::optional<std::string> listen;
@@ -26,5 +27,8 @@ struct Selection {
 /// Finds each profile and applies the options to it. A profile without a server takes that of
 /// `folder`'s layerbench.toml, and is left with none if the bundled application is the subject.
 std::vector<Profile> select_profiles(const Selection& selection, const fs::path& folder = {});
+
+/// Those of layerbench.toml; none without that file.
+std::vector<std::string> project_profile_names();
 
 }  // namespace layerbench

@@ -96,4 +96,13 @@ std::string with_value(const std::string& original, const fs::path& file,
                     dotted(keys), file.string(), dotted(path))};
 }
 
+std::string with_key_renamed(std::string text, const fs::path& file, std::vector<std::string> path,
+                             const std::string& from, const std::string& to) {
+    path.push_back(from);
+    const auto found = walk(TomlTable::parse(text, file), path);
+    return found.size() == path.size()
+               ? text.replace(text.rfind(from, found.back().span().first), from.size(), to)
+               : text;
+}
+
 }  // namespace layerbench

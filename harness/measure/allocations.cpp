@@ -1,94 +1,95 @@
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <sys/mman.h>
+#include <algorithm>
+#include <set>
 
-#include "harness/analysis/analyse.hpp"
+#include "harness/analysis/counted_run.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/statistics.hpp"
-#include "harness/measure/counters.hpp"
+#include "harness/measure/events.hpp"
 #include "harness/measure/examine.hpp"
+#include "harness/measure/shim.hpp"
 #include "harness/measure/symbols.hpp"
-#include "harness/measure/windows.hpp"
-#include "harness/system/installation.hpp"
-#include "probe/shim/ledger.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr unsigned requests_per_window = 300;
 
-/// The ledger, and the environment that makes a server's processes write to it.
-class Shim {
+/// The sites of the stacks in these slots of the ledger. The processes must still be running.
+std::map<std::uint32_t, Site> sites_of(const shim::Ledger& ledger, const std::set<std::uint32_t>& slots,
+                                       const Subject& subject) {
+    const auto frames_of = [](const shim::CallStack& stack) {
+        return std::span{stack.frames}.first(std::min<std::size_t>(stack.depth, stack.frames.size()));
+    };
+    Symbols symbols;
+    for (const std::uint32_t slot : slots)
+        symbols.want(ledger.stacks.at(slot).process, frames_of(ledger.stacks[slot]));
+    symbols.resolve();
+    const auto checkout = subject.placeholders.find("checkout");
+    const std::string root =
+        checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second;
+    std::map<std::uint32_t, Site> sites;
+    for (const std::uint32_t slot : slots)
+        sites[slot] =
+            site_of(symbols.stack(ledger.stacks[slot].process, frames_of(ledger.stacks[slot])), root);
+    return sites;
+}
+
+/// A source is a call stack. Taking one costs microseconds, so it is done only where needed.
+class AllocationCounter final : public EventCounter {
 public:
-    Shim()
-        : library_{::open(helper_file(shim::library_name).c_str(), O_RDONLY | O_CLOEXEC),
-                   "opening the shim"} {
-        const fs::path path = folder_.path() / shim::ledger_name;
-        const Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
-                              "creating " + path.string()};
-        // Taken now, since a full disk would otherwise show as SIGBUS in the server.
-        if ((errno = ::posix_fallocate(file.get(), 0, sizeof(shim::Ledger))) != 0)
-            throw_errno("creating " + path.string());
-        void* memory =
-            ::mmap(nullptr, sizeof(shim::Ledger), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-        if (memory == MAP_FAILED) throw_errno("mapping " + path.string());
-        ledger_ = static_cast<shim::Ledger*>(memory);
+    AllocationCounter(shim::Ledger& ledger, const Subject& subject, bool with_sites)
+        : ledger_{ledger}, subject_{subject}, with_sites_{with_sites} {}
+
+    SourceTotals read() override {
+        while (slots_.size() <= ledger_.slots_in_order.size() &&
+               ledger_.slots_in_order[slots_.size() - 1] != shim::no_stack)
+            slots_.push_back(ledger_.slots_in_order[slots_.size() - 1]);
+        SourceTotals totals;
+        totals.reserve(slots_.size());
+        for (const std::uint32_t slot : slots_)
+            totals.push_back({ledger_.stacks.at(slot).allocations, ledger_.stacks[slot].bytes});
+        return totals;
     }
-    Shim(Shim&&) = delete;
-    ~Shim() { ::munmap(ledger_, sizeof(shim::Ledger)); }
 
-    [[nodiscard]] shim::Ledger& ledger() const { return *ledger_; }
+    Totals totals() override {
+        const shim::Counters& counters = ledger_.counters;
+        return {{key_of(Metric::allocations_per_request), static_cast<double>(counters.allocations)},
+                {key_of(Metric::allocated_bytes_per_request), static_cast<double>(counters.bytes)},
+                {key_of(Metric::unfreed_bytes_per_request), static_cast<double>(counters.live_bytes)}};
+    }
 
-    [[nodiscard]] Instrument instrument(const Subject& subject) const {
-        const std::string& sanitizer = subject.traits.build.sanitizer;
-        if (!sanitizer.empty() && sanitizer != "UndefinedBehaviorSanitizer") {
-            throw Uncountable{sanitizer + " has its own allocator: measure a release build"};
-        }
-        // The loader splits the list at spaces and colons, and has no escape.
-        std::string preload = helper_file(shim::library_name);
-        if (preload.find_first_of(" :") != std::string::npos)
-            preload = fmt::format("/proc/{}/fd/{}", ::getpid(), library_.get());
-        const auto own = subject.spec.environment.find("LD_PRELOAD");
-        const char* theirs =
-            own != subject.spec.environment.end() ? own->second.c_str() : std::getenv("LD_PRELOAD");
-        if (theirs != nullptr) preload += fmt::format(":{}", theirs);
-        return {.environment = {{"LD_PRELOAD", preload}, {shim::folder_variable, folder_.path()}}};
+    void tell_sources_apart(bool wanted) override { ledger_.taking_stacks = wanted || with_sites_; }
+
+    void name(std::map<std::size_t, Source>& sources) override {
+        if (!with_sites_) return;
+        std::set<std::uint32_t> slots;
+        for (const auto& [number, source] : sources) slots.insert(slots_.at(number));
+        const auto sites = sites_of(ledger_, slots, subject_);
+        for (auto& [number, source] : sources) source.site = sites.at(slots_[number]);
     }
 
 private:
-    ScratchDir folder_;
-    Descriptor library_;
-    shim::Ledger* ledger_ = nullptr;
+    shim::Ledger& ledger_;
+    const Subject& subject_;
+    bool with_sites_;
+    std::vector<std::uint32_t> slots_{shim::no_stack};  ///< By the number of their source.
 };
 
-/// A count of zero means nothing unless the shim is in every process that serves.
-void require_shim_in(const Server& server) {
-    const auto serving = server.serving_processes();
-    if (serving.empty())
-        throw Uncountable{"the process that serves cannot be inspected: run layerbench as its user"};
-    for (const pid_t process : serving) {
-        const std::string maps = try_read(fmt::format("/proc/{}/maps", process)).value_or("");
-        if (maps.find(shim::ledger_name) != std::string::npos) continue;
-        throw Uncountable{maps.find(shim::library_name) == std::string::npos
-                              ? "the server did not load the shim, as a static or setuid program does not: "
-                                "link it dynamically"
-                              : "the server has its own malloc or operator new, or runs as another user: "
-                                "build it with the usual allocator"};
-    }
-}
-
-std::vector<double> allocations_under_load(Server& server, const shim::Counters& counters) {
+std::vector<Window> windows_under_load(Server& server, EventCounter& counter) {
     BuiltinLoad load{server};
-    const auto total = [&] {
+    const auto settled_totals = [&] {
         server.tree().settle(50ms);
-        return static_cast<double>(counters.allocations);
+        return counter.totals();
     };
-    load.run({.time = 40ms});
-    std::vector<double> windows;
+    load.tally({.volleys = 1});
+    load.tally({.time = 40ms});
+    std::vector<Window> windows;
     for (int i = 0; i < 3; ++i) {
-        const double before = total();
-        const auto requests = static_cast<double>(load.run({.time = 50ms}).requests);
-        windows.push_back((total() - before) / requests);
+        const Totals before = settled_totals();
+        const auto began = Clock::now();
+        const auto requests = static_cast<double>(load.tally({.time = 50ms}).requests);
+        const Totals rise = rise_between(before, settled_totals());
+        windows.push_back({seconds(Clock::now() - began), rise, requests});
     }
     return windows;
 }
@@ -115,70 +116,39 @@ std::vector<const shim::Trace*> never_freed(const shim::Ledger& ledger) {
     return traces;
 }
 
-/// The traced processes must still be running.
-std::vector<Site> sites_of(const std::vector<const shim::Trace*>& traces, const Subject& subject,
-                           unsigned requests) {
-    Symbols symbols;
-    const auto frames_of = [](const shim::Trace* trace) {
-        return std::span{trace->frames}.first(std::min<std::size_t>(trace->depth, trace->frames.size()));
-    };
-    for (const shim::Trace* trace : traces) symbols.want(trace->process, frames_of(trace));
-    symbols.resolve();
-    const auto checkout = subject.placeholders.find("checkout");
-    SiteTally tally{checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second};
-    for (const shim::Trace* trace : traces)
-        tally.add(symbols.stack(trace->process, frames_of(trace)), trace->bytes);
-    return tally.per_request(requests);
-}
-
 }  // namespace
 
-void count_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into) {
+CountSamples count_allocations(Launcher& launcher, const Subject& subject, CountPlan plan) {
     const Shim shim;
-    const shim::Counters& counters = shim.ledger().counters;
     const auto running = launcher.start(subject, shim.instrument(subject));
     Server& server = *running;
-    require_shim_in(server);
-    {
+    shim.require_sight_of(server);
+    AllocationCounter counter{shim.ledger(), subject, plan.with_sites};
+    const auto count = [&](double suspected) {
         Pacer pacer{server};
-        into.counts[Counter::allocations] = count_in_windows(pacer, requests_per_window, [&] {
-            return Totals{
-                {key_of(Metric::allocations_per_request), static_cast<double>(counters.allocations)},
-                {key_of(Metric::allocated_bytes_per_request), static_cast<double>(counters.bytes)},
-                {key_of(Metric::unfreed_bytes_per_request), static_cast<double>(counters.live_bytes)}};
-        });
+        counter.tell_sources_apart(false);
+        CountSamples samples = count_events(pacer, counter, plan.patience, requests_per_window, suspected);
+        shim.ledger().taking_stacks = false;
+        return samples;
+    };
+    CountSamples samples = count(0);
+    const std::vector<Window> loaded = samples.loaded = windows_under_load(server, counter);
+    if (const double more = unexplained_under_load(samples); more > 0) {
+        samples = count(more);
+        samples.loaded = loaded;
     }
-    into.repeats[Metric::loaded_allocations_per_request] = allocations_under_load(server, counters);
+    require_usual_allocator(subject.traits.build, !samples.sources.empty());
+    samples.caveat = caveat_for(subject.traits.build);
+    return samples;
 }
 
-double allocations_in(const ServerSamples& samples) {
-    const Run run = analyse({.servers = {samples}}, {}).run;
-    return value_of(run.servers[0].metrics, Metric::allocations_per_request).value_or(0);
-}
-
-void trace_allocation_sites(Launcher& launcher, const Subject& subject, ServerSamples& into) {
-    const Shim shim;
-    shim::Ledger& ledger = shim.ledger();
-    const auto running = launcher.start(subject, shim.instrument(subject));
-    Server& server = *running;
-    require_shim_in(server);
-    Pacer pacer{server};
-    const double room = static_cast<double>(ledger.traces.size()) / 2 / (allocations_in(into) + 1);
-    const unsigned requests =
-        std::clamp(static_cast<unsigned>(room), 1U, pacer.affordable(requests_per_window));
-    pacer.send(pacer.affordable(50));
-    ledger.tracing = true;
-    pacer.send(requests);
-    ledger.tracing = false;
-    into.sites = sites_of(traces_in(ledger), subject, requests);
-}
-
-void count_allocations_for_connections(Launcher& launcher, const Subject& subject, ServerSamples& into) {
+CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject& subject) {
     if (!keeps_connections(subject))
         throw Uncountable{"it closes every connection, so its allocations per request hold these"};
     const Shim shim;
     const auto running = launcher.start(subject, shim.instrument(subject));
-    require_shim_in(*running);
+    shim.require_sight_of(*running);
+    const std::uint64_t at_start = shim.ledger().counters.allocations;
     const auto per_request = [&](Connections connections) {
         Pacer pacer{*running, connections};
         const unsigned requests = pacer.affordable(50) / 2;
@@ -194,16 +164,16 @@ void count_allocations_for_connections(Launcher& launcher, const Subject& subjec
     const double on_kept = median(per_request(Connections::one_kept));
     CheckSeries series{per_request(Connections::one_new_each_time)};
     for (double& each : series.values) each -= on_kept;
-    into.checked[Metric::allocations_per_connection].push_back(std::move(series));
+    require_usual_allocator(subject.traits.build, shim.ledger().counters.allocations > at_start);
+    return series;
 }
 
 // What is freed during as many requests again was only held for a while.
-void trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections,
-                      ServerSamples& into) {
+std::vector<Site> trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections) {
     const Shim shim;
     shim::Ledger& ledger = shim.ledger();
     const auto running = launcher.start(subject, shim.instrument(subject));
-    require_shim_in(*running);
+    shim.require_sight_of(*running);
     Pacer pacer{*running, connections};
     const unsigned warm_up = pacer.affordable(50);
     pacer.send(warm_up / 2);
@@ -213,13 +183,20 @@ void trace_leak_sites(Launcher& launcher, const Subject& subject, Connections co
     const auto requests = static_cast<unsigned>(
         std::clamp<std::uint64_t>(ledger.traces.size() / 2 / each, 1, pacer.affordable(requests_per_window)));
     ledger.tracing_releases = true;
-    ledger.tracing = true;
+    ledger.tracing = ledger.taking_stacks = true;
     pacer.send(requests);
-    ledger.tracing = false;
+    ledger.taking_stacks = ledger.tracing = false;
     pacer.send(requests);
     ledger.tracing_releases = false;
-    into.leak_sites = sites_of(never_freed(ledger), subject, requests);
-    std::ranges::stable_sort(into.leak_sites, std::greater{}, &Site::bytes_per_request);
+    const std::vector<const shim::Trace*> leaked = never_freed(ledger);
+    std::set<std::uint32_t> slots;
+    for (const shim::Trace* trace : leaked) slots.insert(trace->stack);
+    const auto by_slot = sites_of(ledger, slots, subject);
+    SiteTally tally;
+    for (const shim::Trace* trace : leaked) tally.add(by_slot.at(trace->stack), trace->bytes);
+    std::vector<Site> sites = tally.per_request(requests);
+    std::ranges::stable_sort(sites, std::greater{}, &Site::bytes_per_request);
+    return sites;
 }
 
 }  // namespace layerbench

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 
+#include "harness/analysis/analyse.hpp"
+#include "harness/analysis/attribution.hpp"
+#include "harness/analysis/budget_checks.hpp"
 #include "harness/measure/checks.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/measure/pairing.hpp"
 #include "harness/model/rungs.hpp"
+#include "harness/system/busy_cpus.hpp"
 
 namespace layerbench {
 namespace {
@@ -25,6 +29,20 @@ std::map<std::string, CounterSet> counters_needed(const Rule& rule) {
     return needed;
 }
 
+/// The controls have no timers, and their call sites matter only once they fail.
+CountPlan count_plan_for(const std::string& rung) {
+    return rung == subject_name() ? CountPlan{Patience::thorough, true} : CountPlan{};
+}
+
+/// Whether the runs so far agree on what the counter is budgeted for.
+bool is_steady(const ServerSamples& server, Counter counter) {
+    const Run run = analyse({.servers = {server}}, {}).run;
+    return std::ranges::none_of(run.servers[0].metrics, [&](const auto& named) {
+        return named.first->counting.counter == counter && !named.first->detail &&
+               named.second.steady == false;
+    });
+}
+
 }  // namespace
 
 std::set<std::string> budgeted_rungs(const Rule& rule) {
@@ -40,9 +58,51 @@ RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects,
     for (const Subject& rung : subjects.all()) {
         if (needed.contains(rung.name))
             take_counts(launcher, rung, needed.at(rung.name), samples.servers.emplace_back(describe(rung)),
-                        progress);
+                        progress, count_plan_for(rung.name));
     }
     return samples;
+}
+
+void recount_for_update(Launcher& launcher, const LadderSubjects& subjects, RunSamples& samples,
+                        Progress& progress) {
+    for (ServerSamples& server : samples.servers) {
+        const Subject& rung = subjects[server.name];
+        for (const auto& [counter, first] : server.counts) {
+            if (!first.unavailable.empty()) continue;
+            // valgrind runs one thread at a time, so a steady count of instructions is the same in any run.
+            const unsigned least = rung.name == subject_name() && counter != Counter::instructions ? 3 : 1;
+            for (unsigned run = 2; run <= least || (run <= 5 && !is_steady(server, counter)); ++run) {
+                // Threads meet in another order on a busy host, and CI's hosts are busy.
+                const BusyCpus neighbour{run == 3 && rung.traits.threads > 1 ? launcher.setup().cpus.server
+                                                                             : std::vector<int>{}};
+                if (!recount(launcher, rung, counter, server, progress, count_plan_for(rung.name))) break;
+            }
+        }
+    }
+}
+
+void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                      RunSamples& samples, Progress& progress) {
+    const Run run = analyse(samples, rule).run;
+    for (const Check& check : run.checks) {
+        if (check.status != CheckStatus::over || !check.metric.is_count()) continue;
+        const ServerResult& found = *run.server(check.layer);
+        ServerSamples& server = *std::ranges::find(samples.servers, check.layer, &ServerSamples::name);
+        const Counter counter = check.metric->counting.counter;
+        const auto has_grown_steadily = [&](const GrownPart& part) {
+            return found.parts.at(check.metric).at(part.name).steady == true &&
+                   !goes_by_scheduling(part.name);
+        };
+        const bool is_certain = check.grown.empty() ? found.metrics.at(check.metric).steady == true &&
+                                                          !check.metric->counting.varies_between_runs
+                                                    : std::ranges::any_of(check.grown, has_grown_steadily);
+        const std::size_t wanted = !is_certain ? 2 : calls_for_sites(check) && found.sites.empty() ? 1 : 0;
+        CountPlan plan = count_plan_for(check.layer);
+        plan.with_sites = true;
+        while (server.recounts[counter].size() < wanted &&
+               recount(launcher, subjects[check.layer], counter, server, progress, plan))
+            continue;
+    }
 }
 
 void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,

@@ -13,6 +13,14 @@ std::set<std::string> budgeted_rungs(const Rule& rule);
 RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
                              Progress& progress);
 
+/// Counts in more processes, so that a budget's tolerance can come from the spread between whole runs.
+void recount_for_update(Launcher& launcher, const LadderSubjects& subjects, RunSamples& samples,
+                        Progress& progress);
+
+/// Counts again what is over its budget and might be so by chance, or has no call sites to explain it.
+void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
+                      RunSamples& samples, Progress& progress);
+
 /// Adds each rung's comparison with the ceiling. Where a timing has a budget, that has pairs, for up to
 /// `max_time`.
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,

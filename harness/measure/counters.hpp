@@ -3,19 +3,31 @@
 #include "harness/load/load_source.hpp"
 #include "harness/subject/launcher.hpp"
 
-// Each counter runs the examined subject in a process of its own, under its tool, and adds what it saw to
-// `into`. They throw Uncountable, and InvalidRun when the server fails under the tool.
+// Each counter runs the examined subject in a process of its own, under its tool. They throw Uncountable, and
+// InvalidRun when the server fails under the tool.
 namespace layerbench {
 
-void count_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into);
-void trace_allocation_sites(Launcher& launcher, const Subject& subject, ServerSamples& into);
-void count_allocations_for_connections(Launcher& launcher, const Subject& subject, ServerSamples& into);
-void trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections,
-                      ServerSamples& into);
-void count_syscalls(Launcher& launcher, const Subject& subject, ServerSamples& into);
-void count_instructions(Launcher& launcher, const Subject& subject, ServerSamples& into);
+/// A counter cannot be used on this server. The message is the reason, with its remedy.
+class Uncountable : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
 
-/// Allocations per request; zero if they were not counted.
-double allocations_in(const ServerSamples& samples);
+enum class Patience {
+    brief,     ///< Stops as soon as every request has had the same count.
+    thorough,  ///< Also waits for work that requests leave to a timer.
+};
+
+struct CountPlan {
+    Patience patience = Patience::brief;
+    bool with_sites = false;
+};
+
+CountSamples count_allocations(Launcher& launcher, const Subject& subject, CountPlan plan);
+CountSamples count_syscalls(Launcher& launcher, const Subject& subject, CountPlan plan);
+CountSamples count_instructions(Launcher& launcher, const Subject& subject, CountPlan plan);
+
+CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject& subject);
+std::vector<Site> trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections);
 
 }  // namespace layerbench

@@ -4,15 +4,14 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/measure/counters.hpp"
-#include "harness/measure/windows.hpp"
+#include "harness/load/builtin_load.hpp"
 #include "harness/model/problem.hpp"
 
 namespace layerbench {
 namespace {
 
 struct CountingTool {
-    std::function<void(Launcher&, const Subject&, ServerSamples&)> count;
+    CountSamples (*count)(Launcher&, const Subject&, CountPlan);
     const char* name;
     const char* remedy;
 };
@@ -30,15 +29,14 @@ const std::map<Counter, CountingTool>& tools() {
 /// Whether the tool is to blame for a failure: a tool that cannot run a server fails every time,
 /// while the server runs well without it. One that crashes now and then, or gives a wrong reply, is not
 /// excused.
-bool is_tools_fault(const Problem& problem, const CountingTool& tool, Launcher& launcher,
+bool is_tools_fault(const Problem& problem, const std::function<void()>& count, Launcher& launcher,
                     const Subject& subject) {
     if (problem.code != ProblemCode::server_exited && problem.code != ProblemCode::not_listening &&
         problem.code != ProblemCode::unanswered) {
         return false;
     }
     try {
-        ServerSamples unused;
-        tool.count(launcher, subject, unused);
+        count();
         return false;
     } catch (const InvalidRun&) {
         BuiltinLoad{*launcher.start(subject), Connections::one}.run({.time = 2s, .requests = 1000});
@@ -47,21 +45,32 @@ bool is_tools_fault(const Problem& problem, const CountingTool& tool, Launcher& 
 }
 
 /// Why counting failed; empty if it did not.
-std::string attempt(const CountingTool& tool, Launcher& launcher, const Subject& subject,
-                    ServerSamples& into) {
+std::string attempt(Counter counter, Launcher& launcher, const Subject& subject,
+                    const std::function<void()>& count) {
+    const CountingTool& tool = tools().at(counter);
     if (subject.spec.running_at) return "counting needs a process of its own: use --server in place of --url";
     try {
-        tool.count(launcher, subject, into);
+        count();
         return {};
     } catch (const Uncountable& reason) {
         return reason.what();
     } catch (const InvalidRun& invalid) {
-        if (!is_tools_fault(invalid.problem, tool, launcher, subject)) throw;
+        if (!is_tools_fault(invalid.problem, count, launcher, subject)) throw;
         const auto lines = split(invalid.problem.output, "\n");
         return fmt::format("{} could not run the server{}; {}", tool.name,
                            lines.empty() ? "" : fmt::format(" ({})", trimmed(lines.front()).substr(0, 160)),
                            tool.remedy);
     }
+}
+
+CountSamples count_with(Counter counter, Launcher& launcher, const Subject& subject, CountPlan plan,
+                        Progress& progress) {
+    const CountingTool& tool = tools().at(counter);
+    progress.detail(tool.name);
+    CountSamples samples;
+    std::string reason =
+        attempt(counter, launcher, subject, [&] { samples = tool.count(launcher, subject, plan); });
+    return reason.empty() ? samples : CountSamples{.unavailable = std::move(reason)};
 }
 
 }  // namespace
@@ -73,43 +82,43 @@ CounterSet usual_counters(bool with_instructions) {
 }
 
 void take_counts(Launcher& launcher, const Subject& subject, const CounterSet& counters, ServerSamples& into,
-                 Progress& progress) {
+                 Progress& progress, CountPlan plan) {
     progress.stage("counting " + subject.name);
-    for (const Counter counter : counters) {
-        const CountingTool& tool = tools().at(counter);
-        progress.detail(tool.name);
-        if (std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
-            into.counts[counter] = {.unavailable = std::move(reason)};
+    for (const Counter counter : counters)
+        into.counts[counter] = count_with(counter, launcher, subject, plan, progress);
+}
+
+bool recount(Launcher& launcher, const Subject& subject, Counter counter, ServerSamples& into,
+             Progress& progress, CountPlan plan) {
+    progress.stage(fmt::format("counting {} again", subject.name));
+    CountSamples samples = count_with(counter, launcher, subject, plan, progress);
+    if (!samples.unavailable.empty()) {
+        launcher.problems().note(ProblemCode::adjusted, subject.name,
+                                 "It could not be counted again: " + samples.unavailable + ".");
+        return false;
     }
+    into.recounts[counter].push_back(std::move(samples));
+    return true;
 }
 
 void count_connection_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into) {
-    CountingTool tool = tools().at(Counter::allocations);
-    tool.count = count_allocations_for_connections;
-    if (std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
-        into.checked[Metric::allocations_per_connection].push_back({.unavailable = std::move(reason)});
+    CheckSeries series;
+    const std::string reason = attempt(Counter::allocations, launcher, subject, [&] {
+        series = count_allocations_for_connections(launcher, subject);
+    });
+    into.checked[Metric::allocations_per_connection].push_back(
+        reason.empty() ? series : CheckSeries{.unavailable = reason});
 }
 
 void find_leak_sites(Launcher& launcher, const Subject& subject, Connections connections, ServerSamples& into,
                      Progress& progress) {
     progress.stage("finding where " + subject.name + " leaks");
-    CountingTool tool = tools().at(Counter::allocations);
-    tool.count = [connections](Launcher& with, const Subject& traced, ServerSamples& samples) {
-        trace_leak_sites(with, traced, connections, samples);
-    };
-    if (const std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
+    const std::string reason = attempt(Counter::allocations, launcher, subject, [&] {
+        into.leak_sites = trace_leak_sites(launcher, subject, connections);
+    });
+    if (!reason.empty())
         launcher.problems().note(ProblemCode::adjusted, subject.name,
                                  "The leak's call site is unavailable: " + reason + ".");
-}
-
-void find_sites(Launcher& launcher, const Subject& subject, ServerSamples& into, Progress& progress) {
-    if (allocations_in(into) == 0) return;
-    progress.stage("finding where " + subject.name + " allocates");
-    CountingTool tool = tools().at(Counter::allocations);
-    tool.count = trace_allocation_sites;
-    if (const std::string reason = attempt(tool, launcher, subject, into); !reason.empty())
-        launcher.problems().note(ProblemCode::adjusted, subject.name,
-                                 "Call sites are unavailable: " + reason + ".");
 }
 
 }  // namespace layerbench

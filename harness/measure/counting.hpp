@@ -2,8 +2,7 @@
 
 #include <set>
 
-#include "harness/load/load_source.hpp"
-#include "harness/subject/launcher.hpp"
+#include "harness/measure/counters.hpp"
 
 namespace layerbench {
 
@@ -14,10 +13,11 @@ CounterSet usual_counters(bool with_instructions);
 
 /// Adds what each counter saw of an examined subject to `into`, or the reason why it saw nothing.
 void take_counts(Launcher& launcher, const Subject& subject, const CounterSet& counters, ServerSamples& into,
-                 Progress& progress);
+                 Progress& progress, CountPlan plan = {});
 
-/// Adds where its allocations come from, if any were counted.
-void find_sites(Launcher& launcher, const Subject& subject, ServerSamples& into, Progress& progress);
+/// Counts once more, in a fresh process. Returns whether that gave a count.
+bool recount(Launcher& launcher, const Subject& subject, Counter counter, ServerSamples& into,
+             Progress& progress, CountPlan plan);
 
 /// Adds a series of its allocations for each connection that is opened and closed.
 void count_connection_allocations(Launcher& launcher, const Subject& subject, ServerSamples& into);

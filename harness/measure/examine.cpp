@@ -8,6 +8,7 @@
 #include "harness/analysis/inside.hpp"
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
+#include "harness/system/building.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 
@@ -128,6 +129,22 @@ bool busy_polls(const ProcessTree& tree) {
     return false;
 }
 
+/// A program from elsewhere has nothing to do with these sources, unless the profile builds it.
+void note_if_stale(Server& server, const BuildTraits& build) {
+    const ServerSpec& spec = server.subject().spec;
+    const fs::path here = fs::current_path();
+    if (!server.subject().is_current_build || !build.built_at || (spec.build_first && !spec.build.empty()) ||
+        (spec.build.empty() && !is_within(build.program, here)))
+        return;
+    if (const auto source = source_newer_than(*build.built_at, here)) {
+        server.note(ProblemCode::stale_binary,
+                    fmt::format("{} is older than {}, so these may be the figures of code that has since "
+                                "changed. Build it again, or set "
+                                "build and build_first = true under [server].",
+                                fs::path{build.program}.filename().string(), source->string()));
+    }
+}
+
 void look_at_processes(Server& server, Traits& traits) {
     const auto serving = server.serving_processes();
     if (serving.empty()) return;
@@ -138,6 +155,7 @@ void look_at_processes(Server& server, Traits& traits) {
     }
     traits.ports.assign(ports.begin(), ports.end());
     traits.build = inspect_build(serving.back());
+    note_if_stale(server, traits.build);
     if (traits.build.program.ends_with("/docker-proxy") || traits.build.program.ends_with("/rootlessport")) {
         traits.cpu_unavailable =
             "the port belongs to a container's proxy, not to the server: use host networking";

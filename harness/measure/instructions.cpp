@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/text.hpp"
@@ -26,16 +27,32 @@ public:
 
     /// Each dump holds what its process has executed since the last.
     Totals read(const ProcessTree& tree) {
-        for (const pid_t process : tree.processes()) dump(process);
+        const std::vector<pid_t> processes = tree.processes();
+        for (const pid_t process : processes) dump(process);
+        std::size_t whole = 0;
         for (const auto& entry : fs::directory_iterator{folder_.path()}) {
-            if (entry.path().filename().string().starts_with("dump.") && add_dump(entry.path()))
+            const std::string name = entry.path().filename();
+            if (!name.starts_with("dump.")) continue;
+            // dump.PID stays empty until its process ends. dump.PID.N was asked for, and is finished.
+            const bool was_asked_for = std::ranges::count(name, '.') == 2;
+            if (add_dump(entry.path())) {
                 fs::remove(entry.path());
+                whole += was_asked_for ? 1 : 0;
+            } else if (was_asked_for) {
+                refuse_short_dump();
+            }
         }
-        if (total_ == 0) throw Uncountable{"callgrind wrote no counts: check the free space in TMPDIR"};
+        if (whole < processes.size()) refuse_short_dump();
         return {{key_of(Metric::instructions_per_request), total_}};
     }
 
 private:
+    [[noreturn]] static void refuse_short_dump() {
+        throw std::runtime_error{
+            "callgrind's output was cut short, so its count would be too low. Check the free space in "
+            "TMPDIR, and ulimit -f."};
+    }
+
     [[nodiscard]] std::string prefix_option() const {
         return "--vgdb-prefix=" + (folder_.path() / "vgdb").string();
     }
@@ -58,7 +75,7 @@ private:
     bool add_dump(const fs::path& file) {
         std::ifstream lines{file};
         for (std::string line; std::getline(lines, line);) {
-            if (!line.starts_with("totals:")) continue;
+            if (!line.starts_with("totals:") || lines.eof()) continue;
             total_ += std::atof(&line[7]);
             return true;
         }
@@ -71,7 +88,7 @@ private:
 
 }  // namespace
 
-void count_instructions(Launcher& launcher, const Subject& subject, ServerSamples& into) {
+CountSamples count_instructions(Launcher& launcher, const Subject& subject, CountPlan /*plan*/) {
     if (!find_program("valgrind"))
         throw Uncountable{"valgrind is not installed: sudo apt-get install valgrind"};
     if (!subject.traits.build.sanitizer.empty())
@@ -82,8 +99,8 @@ void count_instructions(Launcher& launcher, const Subject& subject, ServerSample
     const auto running = launcher.start(subject, callgrind.instrument());
     Server& server = *running;
     Pacer pacer{server};
-    into.counts[Counter::instructions] =
-        count_in_windows(pacer, valgrind_window, [&] { return callgrind.read(server.tree()); });
+    return count_in_windows(pacer, Counter::instructions, valgrind_window,
+                            [&] { return callgrind.read(server.tree()); });
 }
 
 }  // namespace layerbench

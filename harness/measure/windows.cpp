@@ -2,57 +2,44 @@
 
 #include <algorithm>
 
-#include "harness/analysis/counts.hpp"
-#include "harness/system/interrupt.hpp"
+#include "harness/analysis/counted_run.hpp"
 
 namespace layerbench {
-namespace {
 
-constexpr int windows = 3;
-
-}  // namespace
-
-Pacer::Pacer(Server& server, Connections connections) : server_{server}, load_{server, connections} {}
-
-void Pacer::send(unsigned requests) {
-    wait_until_idle();
-    for (unsigned i = 0; i < requests; ++i) {
-        load_.run({.requests = 1});
-        wait_until_idle();
-    }
+Totals rise_between(Totals before, const Totals& after) {
+    Totals rise;
+    for (const auto& [name, total] : after) rise[name] = total - before[name];
+    return rise;
 }
 
-unsigned Pacer::affordable(unsigned most) const {
-    const auto tens = 50ms / std::max<Duration>(server_.subject().traits.unloaded_latency, 1us);
-    return static_cast<unsigned>(std::clamp<std::int64_t>(tens * 10, 10, most));
-}
-
-void Pacer::wait_until_idle() {
-    const bool hopeless = server_.subject().traits.busy_polls || times_never_idle_ >= 3;
-    if (!server_.tree().settle(hopeless ? 200us : 500ms).idle) ++times_never_idle_;
-}
-
-CountSamples count_in_windows(Pacer& pacer, unsigned most_requests, const ReadTotals& read) {
+CountSamples count_in_windows(Pacer& pacer, Counter counter, unsigned most_requests, const ReadTotals& read) {
+    constexpr int windows = 3;
     CountSamples samples{.requests = pacer.affordable(most_requests)};
     pacer.send(std::min(samples.requests, 50U));
     Totals before = read();
     auto since = Clock::now();
     const auto close_window = [&] {
-        Totals after = read();
-        Window window{.seconds = seconds(Clock::now() - since)};
-        since = Clock::now();
-        for (const auto& [name, total] : after) window.counts[name] = total - before[name];
-        before = std::move(after);
-        return window;
+        const Totals after = read();
+        const Duration time = Clock::now() - since;
+        since += time;
+        return Window{seconds(time), rise_between(std::exchange(before, after), after)};
     };
     for (int i = 0; i < windows; ++i) {
         pacer.send(samples.requests);
         samples.windows.push_back(close_window());
     }
-    if (!is_exact(samples)) {
-        pause_for(std::clamp<Duration>(from_seconds(windows * samples.windows.back().seconds), 300ms, 1s));
-        samples.idle = close_window();
+    if (is_exact(samples)) return samples;
+    const Duration time = from_seconds(samples.windows.back().seconds);
+    pacer.wait(std::clamp<Duration>(windows * time, 300ms, 1100ms));
+    samples.idle = close_window();
+    if (std::ranges::none_of(summarize_run(counter, samples).metrics,
+                             [](const auto& named) { return named.second.background.has_value(); }))
+        return samples;
+    for (unsigned i = 0; i < samples.requests; ++i) {
+        pacer.send(1);
+        pacer.wait(time / samples.requests);
     }
+    samples.slow = close_window();
     return samples;
 }
 

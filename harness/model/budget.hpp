@@ -27,9 +27,14 @@ struct Budget {
     [[nodiscard]] std::string text() const;
 };
 
+/// Absolute budgets, by the name of a syscall or the identity of a call site.
+using PartBudgets = std::map<std::string, Budget>;
+
 struct LayerBudgets {
     std::map<Metric, Budget> metrics;
-    /// Allocations by the identity of their site, when the budgets were last updated.
+    std::map<Metric, PartBudgets> parts;
+
+    /// Allocations by site, in a file that has no parts for them. They only say which site grew.
     std::optional<std::map<std::string, double>> sites;
 };
 

@@ -22,6 +22,10 @@ struct Figure {
     std::optional<double> background;  ///< Counts: per second with no requests; not part of `value`.
     std::string unavailable;
 
+    // Counts: the bounds, where some of the work could be the requests' or a timer's.
+    std::optional<double> at_least;
+    std::optional<double> at_most;
+
     static Figure missing(std::string reason) { return {.unavailable = std::move(reason)}; }
 };
 

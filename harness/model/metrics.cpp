@@ -70,7 +70,8 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .short_name = "allocations",
      .kind = MetricKind::count,
      .votes = Votes::always,
-     .margin = 0.05},
+     .margin = 0.05,
+     .counting = {.parts_key = "allocations_by_site"}},
     {.key = "allocated_bytes_per_request",
      .label = "bytes allocated",
      .unit = Unit::bytes,
@@ -92,7 +93,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .kind = MetricKind::count,
      .votes = Votes::always,
      .margin = 0.05,
-     .counting = {.counter = Counter::syscalls}},
+     .counting = {.counter = Counter::syscalls, .parts_key = "syscalls_by_name"}},
     // Instructions move a little with code layout and with the C library's choice of string routines.
     {.key = "instructions_per_request",
      .label = "instructions",

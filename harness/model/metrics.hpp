@@ -55,10 +55,11 @@ struct Tolerance {
 struct Counting {
     Counter counter = Counter::allocations;
     Tolerance steady_within;
-    double budget_step = 0.01;          ///< A fitted budget is rounded up to a multiple of this.
+    double budget_step = 0.01;          ///< A fitted budget is a multiple of this.
     double budget_room = 0;             ///< The share of the count that a fitted budget adds as tolerance.
     bool varies_between_runs = false;   ///< So its budget gets a tolerance even when one run is steady.
-    bool depends_on_toolchain = false;  ///< So an absolute budget holds only where it was written.
+    bool depends_on_toolchain = false;  ///< So its budget holds only where it was written.
+    std::string_view parts_key;         ///< In a budgets file, for a count that is made of sources.
 };
 
 struct MetricRow {

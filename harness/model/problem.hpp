@@ -18,7 +18,8 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening,
                         imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
                         warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
                         workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
-                        out_of_time, readings_differ, endless_stream, growth)
+                        out_of_time, readings_differ, endless_stream, growth, unattributed, load_differs,
+                        partly_counted, wide_tolerance, no_budget, stale_binary)
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {
@@ -50,9 +51,11 @@ public:
 /// Adds the problem, unless one of its code is already there for that profile, server and point. A code
 /// with many causes must have the same message too.
 inline void add_problem(std::vector<Problem>& problems, Problem problem) {
-    const bool has_many_causes = problem.code == ProblemCode::adjusted ||
-                                 problem.code == ProblemCode::background_work ||
-                                 problem.code == ProblemCode::readings_differ;
+    const bool has_many_causes =
+        problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work ||
+        problem.code == ProblemCode::unattributed || problem.code == ProblemCode::unsteady ||
+        problem.code == ProblemCode::wide_tolerance || problem.code == ProblemCode::not_comparable ||
+        problem.code == ProblemCode::readings_differ;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&

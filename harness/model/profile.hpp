@@ -20,6 +20,7 @@ namespace layerbench {
 struct ServerSpec {
     std::string command;
     std::string build;
+    bool build_first = false;
     std::string setup;
     std::string teardown;
     Environment environment;

@@ -16,6 +16,9 @@ namespace layerbench {
 
 inline constexpr int result_format = 1;
 
+/// A count by the name of its syscalls, or by the identity of its call sites.
+using Parts = std::map<std::string, Figure>;
+
 struct ServerResult : ServerSamples {
     Figures metrics;
     std::optional<unsigned> valid_rounds;
@@ -24,7 +27,9 @@ struct ServerResult : ServerSamples {
     std::optional<double> cpu_busy_share;
     std::optional<double> generator_busy_share;
     std::map<std::string, double> dependency_cpu_ns_per_request;
-    std::map<std::string, double> syscalls;   ///< Per request, by name.
+    std::map<std::string, double> syscalls;  ///< Per request, by name.
+    std::vector<Site> sites;
+    std::map<Metric, Parts> parts;            ///< Of the counts that have any. They are not saved.
     std::optional<double> failed_share;       ///< Of the replies, when the profile expects failures.
     std::optional<double> peak_memory_bytes;  ///< From its probe: medians over the turns.
     std::optional<double> memory_growth_bytes;
@@ -53,6 +58,13 @@ struct Layer {
 
 BOOST_DEFINE_ENUM_CLASS(CheckStatus, within, improved, over, inconclusive, unmeasured)
 
+/// A syscall or a call site that is over its own part of a budget.
+struct GrownPart {
+    std::string name;
+    std::string budget;
+    double value = 0;
+};
+
 /// One budget against its figure. For a timing, `limit` and `value` are ratios to the ceiling's.
 struct Check {
     std::string layer;
@@ -65,6 +77,7 @@ struct Check {
     std::optional<double> high;
     std::string reason;
     std::vector<Site> sites;
+    std::vector<GrownPart> grown;
 };
 
 struct Run {

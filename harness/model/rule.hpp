@@ -34,7 +34,10 @@ struct Rule {
     bool with_dependencies = false;
 
     std::map<std::string, LayerBudgets> budgets;  ///< By rung.
-    std::string toolchain_change;                 ///< Since the budgets were written; empty for none.
+
+    // Since the budgets were written; empty for none.
+    std::string toolchain_change;
+    std::string cpu_change;
 
     std::uint64_t seed = 0;  ///< For a calibration's resampling.
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/model/conditions.hpp"
+#include "harness/model/count_samples.hpp"
 #include "harness/model/hotspots.hpp"
 #include "harness/model/inside.hpp"
 #include "harness/model/metrics.hpp"
@@ -137,32 +138,6 @@ struct PairPlan {
     unsigned requests_per_connection = 1;  ///< In a volley. More than one only where connections are few.
 };
 
-/// Where some of a request's allocations come from.
-struct Site {
-    std::string location;  ///< The nearest frame in the user's own code: file:line, or module+offset.
-    std::string function;
-    std::string via;  ///< The library function that it called, if any.
-    double allocations_per_request = 0;
-    double bytes_per_request = 0;
-};
-
-/// Running totals, by a metric's key or a syscall's name.
-using Totals = std::map<std::string, double>;
-
-/// How much each total rose between two readings.
-struct Window {
-    double seconds = 0;
-    Totals counts;
-};
-
-/// What one counter saw of a process of its own.
-struct CountSamples {
-    unsigned requests = 0;  ///< In each window.
-    std::vector<Window> windows;
-    std::optional<Window> idle;  ///< With no requests.
-    std::string unavailable;
-};
-
 /// What one fresh process showed of one of the checks' metrics. Servers that were measured together have
 /// their values from the same moments, place by place.
 struct CheckSeries {
@@ -190,9 +165,8 @@ struct ServerSamples {
     bool busy_polls = false;
     std::string cpu_unavailable;  ///< Why its CPU time cannot be read, if so.
     std::map<Counter, CountSamples> counts;
-    std::map<Metric, std::vector<double>> repeats;  ///< Of metrics that are read directly, a few times over.
-    std::vector<Site> sites;
-    std::map<Metric, std::vector<CheckSeries>> checked;  ///< A series for each pass.
+    std::map<Counter, std::vector<CountSamples>> recounts;  ///< Each in one more process.
+    std::map<Metric, std::vector<CheckSeries>> checked;     ///< A series for each pass.
     std::optional<Age> age;
     std::vector<Site> leak_sites;  ///< Of the blocks that were never freed.
     std::optional<CpuSamples> cpu_samples;

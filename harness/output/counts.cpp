@@ -11,7 +11,10 @@ namespace {
 std::string remarks(const ServerResult& server, Metric metric) {
     const Figure& figure = server.metrics.at(metric);
     std::vector<std::string> parts;
-    if (figure.steady == false && figure.min && figure.max) {
+    if (figure.at_least && figure.at_most) {
+        parts.push_back(
+            fmt::format("between {} and {}", format_count(*figure.at_least), format_count(*figure.at_most)));
+    } else if (figure.steady == false && figure.min && figure.max > figure.min) {
         parts.push_back(fmt::format("from {} to {}", format_count(*figure.min), format_count(*figure.max)));
     }
     if (figure.background)

@@ -60,7 +60,8 @@ std::string format_spread(const Figures& figures) {
 
 std::string format_count(double value) {
     if (std::abs(value) >= 1000 || value == std::round(value)) return with_separators(value);
-    if (std::abs(value) < 0.01) return fmt::format("{:.1g}", value);  // Never rounded to 0.
+    if (std::abs(value) < 0.01)  // Never rounded to 0.
+        return fmt::format("{:.{}f}", value, static_cast<int>(std::ceil(-std::log10(std::abs(value)))));
     std::string text = fmt::format("{:.2f}", value);
     if (text.ends_with('0') && !text.ends_with(".00")) text.pop_back();
     return text;

@@ -11,7 +11,12 @@ namespace {
 
 std::string measured(const Check& check) {
     if (!check.value) return no_figure;
-    if (!check.metric.is_timing()) return format_value(check.metric, *check.value);
+    if (!check.metric.is_timing()) {
+        const auto text = [&](double value) { return format_value(check.metric, value); };
+        return text(*check.value) + (check.low && check.high
+                                         ? fmt::format(" ({} to {})", text(*check.low), text(*check.high))
+                                         : "");
+    }
     const std::string interval =
         check.low && check.high ? format_interval(Interval{*check.low, *check.high}) : "";
     return fmt::format("{} {}{}", ceiling_name(), format_change(*check.value),
@@ -27,7 +32,7 @@ std::string allowed(const Check& check) {
 }
 
 std::string outcome(const Check& check) {
-    if (check.status == CheckStatus::over) return "OVER";
+    if (check.status == CheckStatus::over) return check.reason.empty() ? "OVER" : "OVER " + check.reason;
     if (check.status == CheckStatus::within) return "ok";
     return std::string{name_of(check.status)} + (check.reason.empty() ? "" : ": " + check.reason);
 }
@@ -46,8 +51,12 @@ std::string describe_failure(const Run& run, const Check& check) {
     std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", check.layer,
                                    name_of(check.metric), measured(check), allowed(check));
     const ServerResult* server = run.server(check.layer);
-    if (check.metric == Metric::syscalls_per_request && server != nullptr)
-        text += " They are: " + describe_syscalls(*server) + ".";
+    if (!check.reason.empty()) text += " The total is within its tolerance, but a part is not.";
+    // Call sites have a table of their own, with their lines.
+    if (check.metric != Metric::syscalls_per_request || server == nullptr) return text;
+    if (check.grown.empty()) return text + " They are: " + describe_syscalls(*server) + ".";
+    for (const GrownPart& part : check.grown)
+        text += fmt::format(" {}: measured {}, budget {}.", part.name, format_count(part.value), part.budget);
     return text;
 }
 

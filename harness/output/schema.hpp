@@ -27,17 +27,21 @@ struct SavedContrast {
     [[nodiscard]] Contrast restored() const;
 };
 
-BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts))
-BOOST_DESCRIBE_STRUCT(CountSamples, (), (requests, windows, idle, unavailable))
+BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts, requests))
+BOOST_DESCRIBE_STRUCT(Spell, (), (requests, seconds, readings))
+BOOST_DESCRIBE_STRUCT(Excess, (), (count, occasions))
+BOOST_DESCRIBE_STRUCT(Source, (), (name, site, bytes_each, floor, thirds, excess, cycle_mean, unprompted))
+BOOST_DESCRIBE_STRUCT(CountSamples, (),
+                      (requests, windows, idle, slow, spells, sources, loaded, caveat, unavailable))
 BOOST_DESCRIBE_STRUCT(CheckSeries, (), (values, earlier, resolution, alone, unavailable))
 BOOST_DESCRIBE_STRUCT(Age, (), (requests, seconds))
 BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
 BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
 BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance))
-BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, sites))
+BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
 BOOST_DESCRIBE_STRUCT(Rule, (),
-                      (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, seed, checks,
-                       ignored, with_dependencies))
+                      (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, cpu_change,
+                       seed, checks, ignored, with_dependencies))
 BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
 BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
 BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
@@ -73,7 +77,8 @@ BOOST_DESCRIBE_STRUCT(PairPlan, (),
                        unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
                        requests_per_connection))
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
-BOOST_DESCRIBE_STRUCT(Figure, (), (value, min, max, method, steady, background, unavailable))
+BOOST_DESCRIBE_STRUCT(Figure, (),
+                      (value, min, max, method, steady, background, at_least, at_most, unavailable))
 BOOST_DESCRIBE_STRUCT(SavedContrast, (),
                       (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
                        untrimmed_low, untrimmed_high, volleys_ratio, volleys_low, volleys_high,
@@ -85,7 +90,7 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
-                       counts, repeats, cpu_samples, checked, age, leak_sites))
+                       counts, recounts, cpu_samples, checked, age, leak_sites))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
                        bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs,
@@ -94,7 +99,9 @@ BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
                        load_via, requests_per_connection))
-BOOST_DESCRIBE_STRUCT(Check, (), (layer, metric, budget, status, limit, value, low, high, reason, sites))
+BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
+BOOST_DESCRIBE_STRUCT(Check, (),
+                      (layer, metric, budget, status, limit, value, low, high, reason, sites, grown))
 BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
 BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))

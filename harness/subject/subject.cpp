@@ -13,7 +13,10 @@ Subject subject_of(const Profile& profile) {
     if (profile.server->command.empty()) {
         throw UsageError{"the profile's [server] has no command. Add one, or give --server CMD."};
     }
-    return {.name = subject_name(), .spec = *profile.server, .label = profile.server->command};
+    return {.name = subject_name(),
+            .spec = *profile.server,
+            .label = profile.server->command,
+            .is_current_build = !profile.server->running_at};
 }
 
 Subject bundled_subject(const std::string& name, const std::string& arguments) {

@@ -42,7 +42,8 @@ struct Subject {
     Traits traits;
     std::vector<loadgen::Fetched> replies_of_base;  ///< Of the version whose work it must keep doing.
     unsigned events = 0;                            ///< For a stream with no end: how many make one reply.
-    bool may_only_fail = false;  ///< Whether it is valid for every reply to be an expected failure.
+    bool is_current_build = false;  ///< It is meant to be what the sources in the working folder build.
+    bool may_only_fail = false;     ///< Whether it is valid for every reply to be an expected failure.
 };
 
 /// The profile's server, or else the bundled application, under the subject rung's name.

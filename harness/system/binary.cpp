@@ -5,7 +5,9 @@
 #include <array>
 #include <fstream>
 
+#include "base/text.hpp"
 #include "harness/system/files.hpp"
+#include "harness/system/process.hpp"
 
 namespace layerbench {
 namespace {
@@ -27,6 +29,7 @@ struct Evidence {
     bool optimized_unit = false;
     bool unoptimized_unit = false;
     bool outlined_move = false;
+    bool cpp_library = false;
 };
 
 void scan(std::string_view bytes, BuildTraits& traits, Evidence& evidence) {
@@ -47,6 +50,62 @@ void scan(std::string_view bytes, BuildTraits& traits, Evidence& evidence) {
         if (traits.sanitizer.empty()) traits.sanitizer = "UndefinedBehaviorSanitizer";
     });
     each_string(bytes, "GCC: (", [&](std::string_view version) { traits.compiler = version; });
+
+    for (const std::string_view maker : {"", "Debian ", "Ubuntu "})
+        each_string(bytes, std::string{maker} + "clang version ",
+                    [&](std::string_view version) { traits.clang = version; });
+    for (const std::string_view name : {"St9exception", "_Znwm"}) {
+        if (bytes.find(name) != std::string_view::npos) evidence.cpp_library = true;
+    }
+    if (bytes.find("\xff Go buildinf:") != std::string_view::npos) traits.runtime = "Go";
+}
+
+/// The standard one, and no other, asks for the new-handler when malloc has failed.
+OperatorNew operator_new_in(const fs::path& program) {
+    const std::string code = capture({{"objdump", "--disassemble=_Znwm", program}}).output;
+    if (code.find("<_Znwm>:") == std::string::npos) {
+        const bool has_symbols = !capture({{"nm", "--defined-only", program}}).output.empty();
+        return has_symbols ? OperatorNew::standard : OperatorNew::unknown;
+    }
+    const bool is_standard =
+        code.find("get_new_handler") != std::string::npos && code.find("<malloc") != std::string::npos;
+    return is_standard ? OperatorNew::standard : OperatorNew::replaced;
+}
+
+std::string runtime_in(const std::string& maps) {
+    constexpr std::array<std::pair<const char*, const char*>, 14> runtimes{{{"/bin/node", "Node.js"},
+                                                                            {"/libnode.so", "Node.js"},
+                                                                            {"/bin/deno", "Deno"},
+                                                                            {"/bin/bun\n", "Bun"},
+                                                                            {"/libjvm.so", "the JVM"},
+                                                                            {"/libcoreclr.so", ".NET"},
+                                                                            {"/bin/python", "Python"},
+                                                                            {"/libpython", "Python"},
+                                                                            {"/libruby", "Ruby"},
+                                                                            {"/bin/ruby", "Ruby"},
+                                                                            {"bin/php", "PHP"},
+                                                                            {"/bin/perl", "Perl"},
+                                                                            {"/beam.smp", "Erlang"},
+                                                                            {"/libluajit", "LuaJIT"}}};
+    for (const auto& [file, name] : runtimes) {
+        if (maps.find(file) != std::string::npos) return name;
+    }
+    return {};
+}
+
+std::optional<fs::file_time_type> newest_own_code(const std::string& maps) {
+    std::optional<fs::file_time_type> newest;
+    for (const std::string_view line : split(maps, "\n")) {
+        const std::string_view file = line.substr(std::min(line.find('/'), line.size()));
+        if (line.find(" r-xp ") == std::string_view::npos || file.starts_with("/lib") ||
+            (file.starts_with("/usr/") && !file.starts_with("/usr/src/") &&
+             !file.starts_with("/usr/local/src/")))
+            continue;
+        std::error_code gone;
+        if (const auto time = fs::last_write_time(file, gone); !gone)
+            newest = std::max(newest.value_or(time), time);
+    }
+    return newest;
 }
 
 }  // namespace
@@ -72,6 +131,13 @@ BuildTraits inspect_build(pid_t process) {
     for (const char* name : {"jemalloc", "tcmalloc", "mimalloc"}) {
         if (maps.find(std::string{"/lib"} + name) != std::string::npos) traits.allocator = name;
     }
+
+    if (traits.runtime.empty()) traits.runtime = runtime_in(maps);
+    const bool loads_cpp_library =
+        maps.find("/libstdc++.so") != std::string::npos || maps.find("/libc++.so") != std::string::npos;
+    if (evidence.cpp_library && !loads_cpp_library && !traits.is_static && traits.runtime.empty())
+        traits.operator_new = operator_new_in(exe);
+    traits.built_at = newest_own_code(maps);
     return traits;
 }
 

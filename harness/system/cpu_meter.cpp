@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 
+#include "harness/system/files.hpp"
 #include "harness/system/procfs.hpp"
 
 namespace layerbench {
@@ -33,10 +35,24 @@ CpuMeter::CpuMeter(const ProcessTree& tree) {
                 clocks_.clear();
                 return;
             }
-            threads_.emplace_back(
-                ::open(fmt::format("/proc/{}/task/{}/stat", process, thread).c_str(), O_RDONLY | O_CLOEXEC));
+            const std::string folder = fmt::format("/proc/{}/task/{}/", process, thread);
+            threads_.push_back({Descriptor{::open((folder + "stat").c_str(), O_RDONLY | O_CLOEXEC)},
+                                folder + "children", try_read(folder + "children")});
+            ++threads_in_process_[process];
         }
     }
+}
+
+bool CpuMeter::knows_every_thread() const {
+    const auto has_as_many_threads = [](const auto& process) {
+        struct stat folder {};  // It has a link for each thread, besides its own two.
+        return ::stat(fmt::format("/proc/{}/task", process.first).c_str(), &folder) == 0 &&
+               folder.st_nlink == process.second + 2;
+    };
+    return !clocks_.empty() && std::ranges::all_of(threads_in_process_, has_as_many_threads) &&
+           std::ranges::all_of(threads_, [](const Thread& thread) {
+               return thread.children && try_read(thread.children_file) == thread.children;
+           });
 }
 
 std::optional<Duration> CpuMeter::read() const {
@@ -55,7 +71,7 @@ std::optional<Duration> CpuMeter::read_when_asleep(Duration limit) const {
     for (const auto deadline = Clock::now() + limit;;) {
         const auto before = read();
         if (!before) return std::nullopt;
-        if (std::ranges::none_of(threads_, is_at_work)) {
+        if (std::ranges::none_of(threads_, is_at_work, &Thread::stat)) {
             for (const auto until = Clock::now() + time_to_leave_cpu; Clock::now() < until;) continue;
             if (read() == before) return before;
         }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <ctime>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/descriptor.hpp"
@@ -22,11 +24,22 @@ public:
     /// Nothing if they do not all sleep within `limit`, or if a process has ended.
     [[nodiscard]] std::optional<Duration> read_when_asleep(Duration limit) const;
 
+    /// Whether the tree still has just the processes and threads that it had. False too where that cannot be
+    /// told.
+    [[nodiscard]] bool knows_every_thread() const;
+
 private:
+    struct Thread {
+        Descriptor stat;
+        std::string children_file;
+        std::optional<std::string> children;
+    };
+
     [[nodiscard]] std::optional<Duration> read() const;
 
     std::vector<clockid_t> clocks_;
-    std::vector<Descriptor> threads_;  ///< Each one's stat file.
+    std::vector<Thread> threads_;
+    std::map<pid_t, std::size_t> threads_in_process_;
 };
 
 }  // namespace layerbench

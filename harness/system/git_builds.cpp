@@ -4,20 +4,15 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/model/placeholders.hpp"
-#include "harness/model/problem.hpp"
+#include "harness/system/building.hpp"
 #include "harness/system/installation.hpp"
-#include "harness/system/process.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr std::size_t builds_kept = 4;
-constexpr const char* built_marker = ".git/layerbench-built";
-
-bool is_within(const fs::path& path, const fs::path& folder) {
-    return !fs::relative(path, folder).empty() && *fs::relative(path, folder).begin() != "..";
-}
+/// Only a checkout that was seen to have all its files gets this.
+constexpr const char* built_marker = ".git/layerbench-built-whole";
 
 /// What a build's outcome depends on besides its sources, as far as can be known.
 std::string build_settings(const std::string& command, const fs::path& folder) {
@@ -94,18 +89,9 @@ void GitBuilds::build_side(Side side, Progress& progress) const {
                   : repository_.copy_working_tree(target);
         const fs::path folder = counterpart(side, folder_);
         fs::create_directories(folder);
-        const Finished built = run(
-            {in_shell(fill_command(command_, {{"checkout", target}, {"side", std::string{name_of(side)}}})),
-             folder});
-        if (built.status != 0) {
-            throw InvalidRun{
-                {ProblemCode::build_failed,
-                 {},
-                 std::string{name_of(side)},
-                 fmt::format("The build of {} ({}) {}. Its checkout, which has no ignored files, is in {}.",
-                             name_of(side), title(side), describe_status(built.status), target.string()),
-                 built.output}};
-        }
+        run_build({command_, folder, target, std::string{name_of(side)},
+                   fmt::format("{} ({})", name_of(side), title(side)),
+                   fmt::format("Its checkout, which has no ignored files, is in {}.", target.string())});
     }
     write_file(target / built_marker, "built\n");  // Its time is that of the last use.
 }

@@ -17,18 +17,19 @@ using Arguments = std::vector<std::string>;
 
 constexpr std::string_view nul{"\0", 1};
 
-Captured ask_git(const fs::path& folder, const Arguments& arguments) {
+Captured ask_git(const fs::path& folder, const Arguments& arguments, const Environment& environment = {}) {
     // A git hook's variables would point every command at the user's repository.
     Launch launch{{"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git", "-c",
                    "diff.autoRefreshIndex=false", "-c", "core.hooksPath=/dev/null"},
                   folder,
                   {{"GIT_OPTIONAL_LOCKS", "0"}, {"GIT_TERMINAL_PROMPT", "0"}}};
+    launch.environment.insert(environment.begin(), environment.end());
     launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
     return capture(launch);
 }
 
-std::string git(const fs::path& folder, const Arguments& arguments) {
-    Captured answer = ask_git(folder, arguments);
+std::string git(const fs::path& folder, const Arguments& arguments, const Environment& environment = {}) {
+    Captured answer = ask_git(folder, arguments, environment);
     if (!answer.ok) {
         throw InvalidRun{{ProblemCode::build_failed,
                           {},
@@ -44,16 +45,69 @@ bool is_repository(const fs::path& folder) {
     return fs::exists(folder / ".git");
 }
 
-void clone_at(const fs::path& source, const std::string& commit, const fs::path& target) {
-    git(source, {"clone", "--quiet", "--shared", "--no-checkout", ".", target});
-    // A shallow source cannot be shared, and its clone holds only what its branches reach.
-    if (!ask_git(target, {"cat-file", "-e", commit}).ok)
-        git(target, {"fetch", "--quiet", "--update-shallow", "origin", commit});
-    git(target, {"checkout", "--quiet", "--detach", commit});
-    // Relative submodule URLs are resolved against this.
-    if (const Captured origin = ask_git(source, {"remote", "get-url", "origin"}); origin.ok) {
-        git(target, {"remote", "set-url", "origin", std::string{trimmed(origin.output)}});
+/// The settings by which the source fetches what it lacks, such as the blobs of a partial clone or LFS files.
+/// They hold its credentials, so they are lent to a command and never written down.
+Environment fetch_settings(const fs::path& source) {
+    const Captured found =
+        ask_git(source, {"config", "--local", "--includes", "-z", "--get-regexp",
+                         R"(^((remote|http|credential|url|lfs|filter\.lfs)\.|core\.sshcommand$))"});
+    const char* inherited = std::getenv("GIT_CONFIG_COUNT");
+    int count = inherited == nullptr ? 0 : std::atoi(inherited);
+    Environment settings;
+    for (const std::string_view entry : split(found.output, nul)) {
+        const std::size_t end = entry.find('\n');
+        settings[fmt::format("GIT_CONFIG_KEY_{}", count)] = entry.substr(0, end);
+        settings[fmt::format("GIT_CONFIG_VALUE_{}", count++)] =
+            end == std::string_view::npos ? "true" : entry.substr(end + 1);
     }
+    settings["GIT_CONFIG_COUNT"] = std::to_string(count);
+    return settings;
+}
+
+/// Not `git clone`, which cannot share a shallow source, and refuses one of another user's that
+/// safe.directory allows.
+void borrow_history(const fs::path& source, const fs::path& target) {
+    fs::create_directories(target);
+    git(target, {"init", "--quiet", "--object-format=" + git(source, {"rev-parse", "--show-object-format"})},
+        {{"GIT_DEFAULT_REF_FORMAT", "files"}});
+    const auto own = [&](const std::string& name) {
+        return fs::absolute(source / git(source, {"rev-parse", "--git-path", name}));
+    };
+    write_file(target / ".git/objects/info/alternates", own("objects").string() + "\n");
+    if (const auto shallow = try_read(own("shallow"))) write_file(target / ".git/shallow", *shallow);
+    // A build may ask git describe for its version.
+    const std::string tags = git(source, {"for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"});
+    if (!tags.empty()) write_file(target / ".git/packed-refs", tags + "\n");
+}
+
+/// Whether the checkout has only the pointer of a file that the source has in full.
+bool lacks_lfs_contents(const fs::path& source, const fs::path& target) {
+    constexpr std::string_view pointer = "version https://git-lfs";
+    const std::string files = git(target, {"ls-files", "-z", ":(attr:filter=lfs)"});
+    return std::ranges::any_of(split(files, nul), [&](std::string_view file) {
+        return try_read(target / file, pointer.size()) == pointer &&
+               try_read(source / file, pointer.size()).value_or(std::string{pointer}) != pointer;
+    });
+}
+
+void clone_at(const fs::path& source, const std::string& commit, const fs::path& target) {
+    borrow_history(source, target);
+    const Arguments check_out{"checkout", "--quiet", "--detach", commit};
+    const Captured answer = ask_git(target, check_out, fetch_settings(source));
+    // git can succeed, and leave out the files whose contents it could not get.
+    if (!answer.ok || !git(target, {"ls-files", "--deleted"}).empty() || lacks_lfs_contents(source, target)) {
+        throw InvalidRun{
+            {.code = ProblemCode::build_failed,
+             .message = fmt::format(
+                 "Some files of commit {:.12} could not be checked out. A partial clone and LFS fetch them "
+                 "from the remote: check that it can be reached, or check the commit out once yourself.",
+                 commit),
+             .output = answer.errors}};
+    }
+    // Relative submodule URLs are resolved against this.
+    const Captured origin = ask_git(source, {"remote", "get-url", "origin"});
+    git(target,
+        {"config", "remote.origin.url", origin.ok ? std::string{trimmed(origin.output)} : source.string()});
 }
 
 /// The path and commit of each submodule in a checkout.
@@ -122,6 +176,8 @@ void copy_from(const fs::path& source, const fs::path& target) {
 
 Repository::Repository(const fs::path& folder) {
     const Captured answer = ask_git(folder, {"rev-parse", "--show-toplevel"});
+    if (!answer.ok && answer.errors.find("safe.directory") != std::string::npos)
+        throw UsageError{"git refuses this repository, which another user owns. It says:\n" + answer.errors};
     if (!answer.ok) {
         throw UsageError{
             fmt::format("comparing revisions needs a git repository ({}). Run it in one, or give --base "

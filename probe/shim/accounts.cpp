@@ -28,23 +28,53 @@ Counters& counters() {
     return ledger != nullptr ? ledger->counters : own_counters;
 }
 
+struct Unwound {
+    decltype(CallStack::frames) frames;
+    std::uint32_t depth = 0;
+    std::uint64_t hash = 0;
+};
+
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* argument) {
-    auto& trace = *static_cast<Trace*>(argument);
-    if (trace.depth == trace.frames.size()) return _URC_END_OF_STACK;
-    trace.frames[trace.depth++] = _Unwind_GetIP(context);
+    auto& stack = *static_cast<Unwound*>(argument);
+    if (stack.depth == stack.frames.size()) return _URC_END_OF_STACK;
+    const std::uintptr_t address = stack.frames[stack.depth++] = _Unwind_GetIP(context);
+    stack.hash = (stack.hash ^ stack.hash >> 29U ^ address) * 0x9E3779B97F4A7C15U;
     return _URC_NO_REASON;
 }
 
-void add_trace(const void* block, std::size_t bytes) {
-    const std::uint64_t index = ledger->traces_made.fetch_add(1, std::memory_order_relaxed);
-    if (index >= ledger->traces.size()) return;
-    Trace& trace = ledger->traces[index];
-    trace.process = ::getpid();
-    trace.bytes = bytes;
-    trace.block = address_of(block);
+/// Finds the caller's stack in the ledger's hash table, or adds it.
+__attribute__((noinline)) std::uint32_t slot_of_this_stack() {
+    Unwound unwound;
     unwinding = true;
-    _Unwind_Backtrace(add_frame, &trace);
+    _Unwind_Backtrace(add_frame, &unwound);
     unwinding = false;
+    const std::uint64_t hash = unwound.hash | 1U;
+    for (auto place = static_cast<std::uint32_t>(hash >> 40U);; ++place) {
+        const auto slot = static_cast<std::uint32_t>(place % ledger->stacks.size());
+        if (slot == no_stack) continue;
+        CallStack& stack = ledger->stacks[slot];
+        std::uint64_t held = stack.hash.load();
+        if (held == 0 && ledger->stacks_used.load() >= ledger->slots_in_order.size()) return no_stack;
+        if (held == 0 && stack.hash.compare_exchange_strong(held, hash)) {
+            stack.process = ::getpid();
+            stack.depth = unwound.depth;
+            stack.frames = unwound.frames;
+            const std::uint32_t order = ledger->stacks_used++;
+            if (order < ledger->slots_in_order.size()) ledger->slots_in_order[order] = slot;
+            return slot;
+        }
+        if (held == hash) return slot;
+    }
+}
+
+void add_to_ledger(const void* block, std::size_t bytes) {
+    const std::uint32_t slot =
+        ledger->taking_stacks.load(std::memory_order_relaxed) ? slot_of_this_stack() : no_stack;
+    ledger->stacks[slot].bytes.fetch_add(bytes, std::memory_order_relaxed);
+    ledger->stacks[slot].allocations.fetch_add(1, std::memory_order_relaxed);
+    if (!ledger->tracing.load(std::memory_order_relaxed)) return;
+    const std::uint64_t index = ledger->traces_made.fetch_add(1, std::memory_order_relaxed);
+    if (index < ledger->traces.size()) ledger->traces[index] = {::getpid(), slot, bytes, address_of(block)};
 }
 
 bool is_ours(void* address) {
@@ -111,7 +141,7 @@ void* count_allocation(void* block, std::size_t bytes) {
     ++thread_allocations;
     counters().allocations.fetch_add(1, std::memory_order_relaxed);
     counters().bytes.fetch_add(bytes, std::memory_order_relaxed);
-    if (ledger != nullptr && ledger->tracing.load(std::memory_order_relaxed)) add_trace(block, bytes);
+    if (ledger != nullptr) add_to_ledger(block, bytes);
     return block;
 }
 
@@ -133,6 +163,12 @@ std::uint64_t allocations_by_this_thread() {
 
 const char* probe_folder() {
     return folder.data();
+}
+
+// dlopen searches the paths of whoever called it, so this must leave by a jump, which -O2 makes of it.
+LAYERBENCH_EXPORT void* dlopen(const char* file, int mode) noexcept {
+    if ((mode & RTLD_DEEPBIND) != 0 && ledger != nullptr) ledger->has_unseen_library = true;
+    return next_definition<void*(const char*, int)>("dlopen")(file, mode);
 }
 
 }  // namespace layerbench::shim

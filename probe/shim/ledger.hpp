@@ -18,12 +18,25 @@ struct Counters {
     std::atomic<std::int64_t> live_bytes;  ///< As the allocator rounded them.
 };
 
+/// The allocations that were made from one call stack.
+struct CallStack {
+    std::atomic<std::uint64_t> hash;  ///< Zero while the slot is free.
+    std::atomic<std::uint64_t> allocations;
+    std::atomic<std::uint64_t> bytes;
+    std::int32_t process;  ///< The first that had it.
+    std::uint32_t depth;
+    std::array<std::uintptr_t, 46> frames;  ///< Return addresses, innermost first.
+};
+
+/// The slot of the allocations whose stack was not taken, or found no room.
+inline constexpr std::uint32_t no_stack = 0;
+
+/// One block.
 struct Trace {
     std::int32_t process;
-    std::uint32_t depth;
+    std::uint32_t stack;
     std::uint64_t bytes;
     std::uintptr_t block;
-    std::array<std::uintptr_t, 46> frames;  ///< Return addresses, innermost first.
 };
 
 struct Release {
@@ -34,6 +47,13 @@ struct Release {
 
 struct Ledger {
     Counters counters;
+    std::atomic<bool> has_unseen_library;  ///< One was loaded with RTLD_DEEPBIND, and calls malloc directly.
+
+    std::atomic<bool> taking_stacks;  ///< Set by the harness.
+    std::array<CallStack, 8192> stacks;
+    std::atomic<std::uint32_t> stacks_used;
+    std::array<std::atomic<std::uint32_t>, 6144> slots_in_order;  ///< Of the stacks, as they were first seen.
+
     std::atomic<bool> tracing;               ///< Set by the harness.
     std::atomic<std::uint64_t> traces_made;  ///< May pass the capacity; those beyond it are lost.
     std::array<Trace, 32'768> traces;

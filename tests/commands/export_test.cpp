@@ -107,6 +107,8 @@ TEST(Exports, TrackersGetOnlyNumbersAndOneDirectionAFile) {
         }
     }
 
+    EXPECT_EQ(boost::json::parse(render_action_benchmark({}, Better::bigger)).as_array().size(), 1);
+
     const Workspace workspace;
     result.valid = false;
     workspace.write("invalid.json", to_json(result));

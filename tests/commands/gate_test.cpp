@@ -36,14 +36,14 @@ TEST_F(Gate, APlantedAllocationTurnsItRedAndIsToldWhere) {
         EXPECT_THAT(text, HasSubstr("costly.cpp:" + std::to_string(line)));
     EXPECT_THAT(workspace.read("summary.md"), HasSubstr("| app | allocations | 1 | 2 | OVER |"));
 
-    EXPECT_THAT(gate("costly").out, HasSubstr("1 improved: tighten with --update"));
+    EXPECT_THAT(gate("costly").out, HasSubstr("2 improved: tighten with --update"));
 }
 
 TEST_F(Gate, ZeroHoldsAndAnUnsteadyCountGetsATolerance) {
     budget("allocations_per_request = 0 # none\ncpu_ns_per_request = '9 * beast'");
     const Outcome update = gate("costly allocate-every=7", "--update");
     EXPECT_THAT(workspace.read("layerbench-budgets.toml"),
-                ::testing::ContainsRegex("= \"0.15 ± [0-9.]+\" # none\ncpu_ns_per_request = '9 \\* beast'"))
+                ::testing::ContainsRegex("= \"0.14 ± [0-9.]+\" # none\ncpu_ns_per_request = '9 \\* beast'"))
         << update;
     budget("allocations_per_request = 0");
     EXPECT_EQ(gate("costly").exit, 0);

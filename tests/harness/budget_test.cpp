@@ -2,6 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "harness/analysis/budget_checks.hpp"
+#include "harness/analysis/budget_fitting.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/config/budget_file.hpp"
 #include "harness/config/toml_table.hpp"
@@ -45,6 +46,77 @@ TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
               CheckStatus::over);
 }
 
+Figure unsteady(double value, double spread) {
+    return {.value = value, .min = value - spread / 2, .max = value + spread / 2, .steady = false};
+}
+
+/// A gate's run of a subject whose syscalls are made of these parts.
+layerbench::Run run_with(const Parts& parts) {
+    ServerResult server{{.name = "app"}};
+    Figure& total = server.metrics[syscalls] = steady(0);
+    for (const auto& [name, part] : parts) {
+        total = {*total.value + *part.value,
+                 *total.min + *part.min,
+                 *total.max + *part.max,
+                 {},
+                 *total.steady && *part.steady};
+    }
+    server.parts[syscalls] = parts;
+    return {.servers = {server}};
+}
+
+TEST(Budget, ANoisyPartHidesNoNewOneAndASwapIsHarmless) {
+    Rule rule{.budgets = {{"app", {{{syscalls, {}}}}}}};
+    refit_budgets(run_with({{"futex", unsteady(4, 1)}, {"write", steady(2)}}), rule.budgets);
+    std::vector<Problem> problems;
+    const auto check = [&](const Parts& parts) {
+        return check_budgets(run_with(parts), rule, problems).at(0);
+    };
+    EXPECT_EQ(check({{"futex", unsteady(6, 1)}, {"write", steady(2)}}).status, CheckStatus::within);
+    EXPECT_THAT(problems.at(0).message,
+                HasSubstr("with 3 more in each request. The cause: futex goes by how"));
+    EXPECT_EQ(check({{"futex", unsteady(4, 1)}, {"writev", steady(2)}}).status, CheckStatus::within);
+    const Parts one_more{{"futex", unsteady(2, 1)}, {"write", steady(2)}, {"stat", steady(1)}};
+    EXPECT_EQ(check(one_more).grown.at(0).name, "stat");
+    rule.budgets["app"].metrics[syscalls].amount += 1;  // By hand.
+    EXPECT_EQ(check(one_more).status, CheckStatus::within);
+}
+
+TEST(Budget, AnUpdateKeepsWhatStillFitsAndTightensWhatIsFarTooLoose) {
+    const auto updated = [](const std::string& text, const Parts& parts) {
+        auto budgets = parse_budgets(text, "b.toml");
+        refit_budgets(run_with(parts), budgets.at(0).layers);
+        return with_budgets(text, "b.toml", budgets);
+    };
+    const std::string first = updated("[profiles.a.app]\nsyscalls_per_request = '27.54 ± 3.57'\n",
+                                      {{"pwrite64", unsteady(27.53, 0)}});
+    EXPECT_THAT(first, HasSubstr("= \"27.53 ± 0.28\""));
+    EXPECT_EQ(updated(first, {{"pwrite64", unsteady(27.56, 0.02)}, {"fsync", unsteady(0.002, 0)}}), first);
+}
+
+TEST(Budget, WorkThatMayBeATimersIsNeitherOverNorImproved) {
+    const auto status_of = [](double least, double value) {
+        return check_count(parse_budget("3"), allocations, {value, value, value, {}, false, {}, {}, least, 9},
+                           {})
+            .status;
+    };
+    EXPECT_EQ(status_of(0, 1), CheckStatus::within);
+    EXPECT_EQ(status_of(3, 5), CheckStatus::inconclusive);
+    EXPECT_EQ(status_of(4, 5), CheckStatus::over);
+}
+
+TEST(Budget, ARatioOfInstructionsHoldsOnAnotherCpuButNotWithAnotherCompiler) {
+    const Metric metric = Metric::instructions_per_request;
+    layerbench::Run run{.servers = {{{.name = "beast"}, {{metric, steady(100)}}},
+                                    {{.name = "app"}, {{metric, steady(200)}}}}};
+    Rule rule{.budgets = {{"app", {{{metric, parse_budget("beast + 8%")}}}}},
+              .cpu_change = "cpu was another"};
+    std::vector<Problem> problems;
+    EXPECT_EQ(check_budgets(run, rule, problems).at(0).status, CheckStatus::over);
+    rule.toolchain_change = "compiler was another";
+    EXPECT_EQ(check_budgets(run, rule, problems).at(0).reason, "not comparable");
+}
+
 TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
     const auto timing = [](double low, double high) {
         return check_timing(parse_budget("1.10 * beast"), Metric::cpu_ns_per_request,
@@ -64,7 +136,7 @@ RC_GTEST_PROP(Budget, OneFittedToAFigureIsMetByItOnceWrittenAndRead,
     const Budget budget = parse_budget(fitting_budget(form, allocations, figure, beast).text());
     const Check check = check_count(budget, allocations, figure, steady(beast));
     RC_ASSERT(check.status == CheckStatus::within);
-    RC_ASSERT(*check.limit >= *figure.max - 1e-9);
+    RC_ASSERT(*check.limit >= *figure.max - 0.005);  // The file says hundredths.
     if (spread == 0) RC_ASSERT(*check.limit < value + 1);
 }
 
@@ -97,10 +169,22 @@ TEST(BudgetFile, AnUpdateChangesValuesAndNothingElseInAnyLayout) {
 
 TEST(BudgetFile, SitesAndOddNamesSurviveRewriting) {
     ProfileBudgets profile{.name = "my \"profile\"", .workload = {{"path", "/é\\"}}};
-    profile.layers["app"].sites = {{"a.cpp f via \"\"\"\\", 2}, {"b.cpp g", 0.1}};
+    profile.layers["app"].parts[allocations] = {{"a.cpp f via \"\"\"\\", {.amount = 2}},
+                                                {"b.cpp g", {.amount = 0.1, .tolerance = 0.05}}};
     const std::string once = with_budgets("", "b.toml", {profile});
     EXPECT_EQ(with_budgets(once, "b.toml", {profile}), once);
-    EXPECT_EQ(parse_budgets(once, "b.toml").at(0).layers.at("app").sites, profile.layers["app"].sites);
+    EXPECT_EQ(with_budgets("", "b.toml", parse_budgets(once, "b.toml")), once);
+    EXPECT_THAT(once, HasSubstr("0.1 ± 0.05 b.cpp g"));
+}
+
+TEST(BudgetFile, AnUpdateTurnsAListOfSitesIntoTheirBudgets) {
+    const std::string text =
+        "[profiles.a.app]\nallocations_per_request = 2\nsites = '1 sites.cpp f' # kept\n";
+    auto budgets = parse_budgets(text, "b.toml");
+    EXPECT_TRUE(budgets.at(0).layers["app"].parts.empty());
+    budgets[0].layers["app"].parts[allocations];
+    EXPECT_EQ(with_budgets(text, "b.toml", budgets),
+              "[profiles.a.app]\nallocations_per_request = 2\nallocations_by_site = \"\" # kept\n");
 }
 
 TEST(BudgetFile, TheFirstFormatStillLoads) {

@@ -15,8 +15,8 @@ ServerResult count(const std::string& command, const CounterSet& counters = usua
                    bool sites = false) {
     Trial trial{command};
     ServerSamples server;
-    take_counts(trial.launcher, trial.examine().subject, counters, server, trial.progress);
-    if (sites) find_sites(trial.launcher, trial.subject, server, trial.progress);
+    take_counts(trial.launcher, trial.examine().subject, counters, server, trial.progress,
+                {.with_sites = sites});
     return analyse({.servers = {server}}, {}).run.servers.at(0);
 }
 
@@ -77,6 +77,7 @@ TEST(Counts, CoverThreadsAndForkedWorkersThatRunNoExitHooks) {
 TEST(Counts, BackgroundWorkIsToldApartAndABusyPollerIsNotWaitedFor) {
     const Figure with_timer = allocations_of(specimen("costly allocations=2 job-period-ms=2"));
     EXPECT_GT(with_timer.background, 0);
+    EXPECT_EQ(with_timer.at_least.value_or(*with_timer.value), 2);
     EXPECT_NEAR(*with_timer.value, 2, 0.5);
     const ServerResult poller = count(specimen("costly allocations=1 busy-poll"));
     EXPECT_EQ(value_of(poller.metrics, allocations), 1);
@@ -84,14 +85,35 @@ TEST(Counts, BackgroundWorkIsToldApartAndABusyPollerIsNotWaitedFor) {
 }
 
 TEST(Counts, WhatTheShimCannotSeeIsUnavailableAndNeverZero) {
-    const std::vector<std::pair<std::string, std::string>> cases{{"costly-static", "static"},
-                                                                 {"costly-own-malloc", "its own malloc"},
-                                                                 {"costly-asan", "AddressSanitizer"}};
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"costly-static", "static"},
+        {"costly-own-malloc", "its own malloc"},
+        {"costly-asan", "AddressSanitizer"},
+        {"chores-own-new each=2", "its own operator new"},
+        {"chores-own-new-stripped each=2", "a count of 0 proves nothing"},
+        {"chores deep-library=libm.so.6", "RTLD_DEEPBIND"},
+        {"chores worker=" + specimen("chores-static"), "a process that works on the requests did not load"}};
     for (const auto& [name, reason] : cases) {
         const Figure figure = allocations_of(specimen(name + " allocations=1"));
         EXPECT_FALSE(figure.value) << name;
         EXPECT_THAT(figure.unavailable, HasSubstr(reason));
     }
+}
+
+TEST(Counts, TheUsualOperatorNewIsSeenThoughItIsLinkedInAndSoIsAWorker) {
+    EXPECT_EQ(allocations_of(specimen("chores-static-cpp each=2")).value, 2);
+    EXPECT_EQ(allocations_of(specimen("chores-static-cpp")).value, 0);
+    EXPECT_EQ(allocations_of(specimen("chores worker=") + specimen("chores")).value, 2);
+}
+
+TEST(Counts, OfAManagedRuntimeSayThatOnlyMallocIsCounted) {
+    const std::string script =
+        R"(use IO::Socket; $l = IO::Socket::INET->new(Listen => 9, LocalAddr => "127.0.0.1:$ENV{PORT}");
+        while ($c = $l->accept) { print $c "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" if sysread $c, $_, 999; close $c })";
+    EXPECT_THAT(count("perl -e " + shell_quote(script), {Counter::allocations})
+                    .counts.at(Counter::allocations)
+                    .caveat,
+                HasSubstr("Only calls of malloc"));
 }
 
 TEST(Counts, TheUsersOwnPreloadIsKeptAndStillInEffect) {

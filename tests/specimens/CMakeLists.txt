@@ -27,6 +27,21 @@ add_specimen(costly-asan costly.cpp COMPILE -fsanitize=address LINK -fsanitize=a
 add_specimen(costly-static ${costly} LINK -static)
 add_specimen(costly-stripped ${costly} LINK -s)
 
+add_library(chores_object OBJECT chores.cpp)
+target_compile_options(chores_object PRIVATE -O2 -g1)
+set(chores $<TARGET_OBJECTS:chores_object>)
+add_specimen(chores ${chores})
+add_specimen(chores-static ${chores} LINK -static)
+add_specimen(chores-static-cpp ${chores} LINK -static-libstdc++)
+add_specimen(chores-own-new "${chores};own_new.cpp" LINK -static-libstdc++)
+add_specimen(chores-own-new-stripped "${chores};own_new.cpp" LINK -static-libstdc++ -s)
+
+find_package(SQLite3 REQUIRED)
+add_specimen(notes notes.cpp COMPILE -O2 LINK SQLite::SQLite3)
+add_library(plant MODULE plant.cpp)
+target_compile_options(plant PRIVATE -O2 -g1)
+add_dependencies(specimens plant)
+
 # Beast's own example, compiled where the distribution put it.
 file(GLOB example_folders /usr/share/doc/libboost*-doc/examples/libs/beast/example/http/server/async)
 find_file(BEAST_EXAMPLE http_server_async.cpp PATHS ${example_folders} NO_DEFAULT_PATH)
