@@ -13,6 +13,8 @@ if(LAYERBENCH_SANITIZE)
 endif()
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)
+# valgrind before 3.20 gives up on Clang's DWARF 5.
+target_compile_options(layerbench_servers PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fdebug-default-version=4>)
 target_link_libraries(layerbench_servers PUBLIC
   layerbench::probe Boost::json CLI11::CLI11 Threads::Threads layerbench_sanitizers)
 

@@ -45,7 +45,7 @@ std::vector<Site> suspects(const std::vector<Site>& sites, const LayerBudgets& l
 void set_aside_if_not_comparable(const Rule& rule, const Budget& budget, Check& check,
                                  std::vector<Problem>& problems) {
     const bool only_cpu = rule.toolchain_change.empty();
-    if (!check.value || !check.metric->counting.depends_on_toolchain ||
+    if (!check.metric->counting.depends_on_toolchain ||
         (only_cpu && (budget.needs_ceiling() || rule.cpu_change.empty())))
         return;
     check.status = CheckStatus::inconclusive;

@@ -34,7 +34,7 @@ bool is_whole_and_even(const CountSamples& samples, const std::string& name) {
 
 Figure mean_and_spread(const std::vector<double>& counts) {
     const auto [min, max] = std::ranges::minmax(counts);
-    return {.value = std::max(0.0, plain_mean(counts).centre),
+    return {.value = std::max(0.0, tidied(plain_mean(counts).centre)),
             .min = std::max(0.0, min),
             .max = std::max(0.0, max),
             .method = Method::counts};
@@ -139,22 +139,24 @@ void add_sources(Metric metric, const CountSamples& samples, CountedRun& run) {
     std::ranges::stable_sort(run.sites, std::greater{}, &Site::allocations_per_request);
 }
 
-/// A timer that is quick enough to be in most windows puts up to three windows' worth of its work into one.
-Figure under_load(const std::vector<Window>& windows, double background) {
+/// A timer's work falls into any window or none, so its share is taken from the count on one connection.
+double unprompted_share(const CountSamples& samples) {
+    const std::vector<Attribution> attributed = attribute(samples.sources, samples.spells);
+    double share = 0;
+    for (std::size_t i = 0; i < attributed.size(); ++i)
+        share += samples.sources[i].unprompted ? attributed[i].value : 0;
+    return share;
+}
+
+Figure under_load(const CountSamples& samples) {
+    const double share = unprompted_share(samples);
     std::vector<double> counts;
-    std::vector<double> less_timers;
-    for (const Window& window : windows) {
-        const double count = count_in(window, key_of(Metric::allocations_per_request));
-        counts.push_back(count / window.requests.value_or(1));
-        less_timers.push_back(std::max(0.0, count - 3 * background * window.seconds) /
-                              window.requests.value_or(1));
-    }
+    counts.reserve(samples.loaded.size());
+    for (const Window& window : samples.loaded)
+        counts.push_back(tidied(
+            count_in(window, key_of(Metric::allocations_per_request)) / window.requests.value_or(1) + share));
     Figure figure = spread_figure(counts, Method::counts, {});
     figure.steady = figure.min == figure.max;
-    if (*figure.value - median(less_timers) >= least_doubt) {
-        figure.at_least = median(less_timers);
-        figure.at_most = figure.value;
-    }
     return figure;
 }
 
@@ -178,10 +180,7 @@ CountedRun summarize_run(Counter counter, const CountSamples& samples) {
                                     from_windows(samples, key_of(metric), metric->counting.steady_within));
         }
     }
-    if (!samples.loaded.empty()) {
-        run.metrics[Metric::loaded_allocations_per_request] =
-            under_load(samples.loaded, run.metrics[Metric::allocations_per_request].background.value_or(0));
-    }
+    if (!samples.loaded.empty()) run.metrics[Metric::loaded_allocations_per_request] = under_load(samples);
     return run;
 }
 
@@ -196,11 +195,10 @@ double unexplained_under_load(const CountSamples& samples) {
     double count = 0;
     double requests = 0;
     for (const Window& window : samples.loaded) {
-        count += count_in(window, key_of(Metric::allocations_per_request)) -
-                 alone.background.value_or(0) * window.seconds;
+        count += count_in(window, key_of(Metric::allocations_per_request));
         requests += window.requests.value_or(0);
     }
-    const double more = count / requests - alone.value.value_or(0);
+    const double more = count / requests + unprompted_share(samples) - alone.value.value_or(0);
     return more > room_under_load(alone.value.value_or(0)) ? more : 0;
 }
 

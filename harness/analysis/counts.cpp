@@ -86,9 +86,8 @@ void note_doubts_about_counts(const ServerResult& server, std::vector<Problem>& 
                  "It also works while it has no requests. What goes by the clock is left out of the counts.");
         if (figure.at_least) {
             note(ProblemCode::unattributed,
-                 fmt::format("A request makes between {:.2f} and {:.2f} {}. The difference came too seldom, "
-                             "or is too mixed with "
-                             "the work of a timer or of other threads, to tell whose it is.",
+                 fmt::format("A request makes between {:.2f} and {:.2f} {}. The difference may be the work "
+                             "of a timer, of other threads or of warming up, and could not be told apart.",
                              *figure.at_least, *figure.at_most, metric->label));
         } else if (figure.steady == false) {
             note(ProblemCode::unsteady, fmt::format("Its {} are not the same for every request, as with a "
@@ -127,7 +126,7 @@ std::optional<double> contradiction_under_load(const Figures& figures) {
     const Figure& alone = figures.at(Metric::allocations_per_request);
     const Figure& loaded = figures.at(Metric::loaded_allocations_per_request);
     const double room = room_under_load(*alone.value);
-    const double more = loaded.at_least.value_or(*loaded.value) - alone.at_most.value_or(*alone.value);
+    const double more = *loaded.value - alone.at_most.value_or(*alone.value);
     if (more > room) return more;
     // A burst that the load's short windows missed is no contradiction.
     const double fewer = alone.at_least.value_or(*alone.value) - *loaded.value;

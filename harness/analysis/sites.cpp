@@ -25,9 +25,10 @@ bool is_users(const Frame& frame) {
     if (frame.file.empty())
         return !is_standard(frame) && !frame.function.starts_with("boost::") &&
                !frame.function.starts_with("asio::");
-    return !is_standard(frame) &&
-           !has_any(frame.file, {"/usr/include/", "/usr/lib/", "/usr/local/include/", "/boost/", "/_deps/",
-                                 "/vcpkg_installed/", "/.conan"});
+    // The file decides: a lambda that was inlined into a standard function has that function's name.
+    return !has_any(frame.file,
+                    {"/include/c++/", "/libstdc++-v3/", "/usr/include/", "/usr/lib/", "/usr/local/include/",
+                     "/boost/", "/_deps/", "/vcpkg_installed/", "/.conan"});
 }
 
 /// What lies between asking for memory and getting it.

@@ -19,13 +19,18 @@ struct InitOptions {
         flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
         flags.text("--build", "CMD", build, "Builds it, now and before each measurement");
         flags.text("--path", "PATH", job.selection.path, "The request's path (/)");
+        flags.call(
+            "--connections", "VALUE",
+            [this](const std::string& given) { job.selection.load["connections"] = given; },
+            "How many to hold open, for a server with a small pool (64)");
     }
 };
 
 std::string starting_profile(const InitOptions& options, const Profile& profile, int status) {
     const std::string command = options.job.selection.server.value_or(
         shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}");
-    return fmt::format(R"(# How layerbench runs and loads this server. Every key is optional.
+    return fmt::format(
+        R"(# How layerbench runs and loads this server. Every key is optional.
 format = 1
 
 [server]
@@ -43,12 +48,14 @@ path = {}
 [expect]
 status = {}
 
+[load]
+connections = {}
+
 # [profiles.search]  # another endpoint: --profile search
 # request.path = "/search?q=tea"
 )",
-                       toml_string(command),
-                       options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
-                       options.build ? "" : "# ", toml_string(profile.request.path), status);
+        toml_string(command), options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
+        options.build ? "" : "# ", toml_string(profile.request.path), status, profile.load.connections);
 }
 
 ExitCode run_init(const InitOptions& options) {

@@ -61,6 +61,10 @@ public:
     void tell_sources_apart(bool wanted) override { ledger_.taking_stacks = wanted || with_sites_; }
 
     void name(std::map<std::size_t, Source>& sources) override {
+        timers_.clear();
+        for (const auto& [number, source] : sources) {
+            if (source.unprompted) timers_.push_back(slots_.at(number));
+        }
         if (!with_sites_) return;
         std::set<std::uint32_t> slots;
         for (const auto& [number, source] : sources) slots.insert(slots_.at(number));
@@ -68,18 +72,31 @@ public:
         for (auto& [number, source] : sources) source.site = sites.at(slots_[number]);
     }
 
+    /// Stacks are taken from now on only if `prompted_total` needs them.
+    void prepare_for_load() { ledger_.taking_stacks = !timers_.empty(); }
+
+    /// Of all the stacks but those that the last count saw without a request.
+    [[nodiscard]] double prompted_total() const {
+        auto total = static_cast<double>(ledger_.counters.allocations);
+        for (const std::uint32_t slot : timers_)
+            total -= static_cast<double>(ledger_.stacks.at(slot).allocations);
+        return total;
+    }
+
 private:
     shim::Ledger& ledger_;
     const Subject& subject_;
     bool with_sites_;
+    std::vector<std::uint32_t> timers_;
     std::vector<std::uint32_t> slots_{shim::no_stack};  ///< By the number of their source.
 };
 
-std::vector<Window> windows_under_load(Server& server, EventCounter& counter) {
+std::vector<Window> windows_under_load(Server& server, AllocationCounter& counter) {
+    counter.prepare_for_load();
     BuiltinLoad load{server};
     const auto settled_totals = [&] {
         server.tree().settle(50ms);
-        return counter.totals();
+        return Totals{{key_of(Metric::allocations_per_request), counter.prompted_total()}};
     };
     load.tally({.volleys = 1});
     load.tally({.time = 40ms});
@@ -125,18 +142,15 @@ CountSamples count_allocations(Launcher& launcher, const Subject& subject, Count
     shim.require_sight_of(server);
     AllocationCounter counter{shim.ledger(), subject, plan.with_sites};
     const auto count = [&](double suspected) {
-        Pacer pacer{server};
         counter.tell_sources_apart(false);
-        CountSamples samples = count_events(pacer, counter, plan.patience, requests_per_window, suspected);
-        shim.ledger().taking_stacks = false;
+        std::optional<Pacer> pacer{server};
+        CountSamples samples = count_events(*pacer, counter, plan.patience, requests_per_window, suspected);
+        pacer.reset();  // A small pool has no room for its connection beside the load's.
+        samples.loaded = windows_under_load(server, counter);
         return samples;
     };
     CountSamples samples = count(0);
-    const std::vector<Window> loaded = samples.loaded = windows_under_load(server, counter);
-    if (const double more = unexplained_under_load(samples); more > 0) {
-        samples = count(more);
-        samples.loaded = loaded;
-    }
+    if (const double more = unexplained_under_load(samples); more > 0) samples = count(more);
     require_usual_allocator(subject.traits.build, !samples.sources.empty());
     samples.caveat = caveat_for(subject.traits.build);
     return samples;
@@ -155,9 +169,13 @@ CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject&
         pacer.send(requests);
         std::vector<double> windows;
         for (int i = 0; i < 3; ++i) {
-            const std::uint64_t before = shim.ledger().counters.allocations;
-            pacer.send(requests);
-            windows.push_back(static_cast<double>(shim.ledger().counters.allocations - before) / requests);
+            std::vector<double> counts;
+            for (unsigned sent = 0; sent < requests; ++sent) {
+                const std::uint64_t before = shim.ledger().counters.allocations;
+                pacer.send(1);
+                counts.push_back(static_cast<double>(shim.ledger().counters.allocations - before));
+            }
+            windows.push_back(median(counts));  // A timer falls into few of them.
         }
         return windows;
     };

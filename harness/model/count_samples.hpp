@@ -72,7 +72,7 @@ struct CountSamples {
     std::map<SpellName, Spell> spells;
     std::vector<Source> sources;
 
-    std::vector<Window> loaded;  ///< Under the profile's full load.
+    std::vector<Window> loaded;  ///< Under the profile's full load, without the unprompted sources.
     std::string caveat;          ///< What the counter cannot see of this server.
     std::string unavailable;
 };

@@ -17,10 +17,11 @@ std::string remarks(const ServerResult& server, Metric metric) {
     } else if (figure.steady == false && figure.min && figure.max > figure.min) {
         parts.push_back(fmt::format("from {} to {}", format_count(*figure.min), format_count(*figure.max)));
     }
-    if (figure.background)
-        parts.push_back(fmt::format("besides {} a second when idle", format_count(*figure.background)));
     if (metric == Metric::syscalls_per_request && !server.syscalls.empty())
         parts.push_back(describe_syscalls(server));
+    if (figure.background)
+        parts.push_back(fmt::format("besides {} a second when idle", format_count(*figure.background)));
+
     return fmt::to_string(fmt::join(parts, ", "));
 }
 

@@ -57,8 +57,11 @@ TEST_F(GateWithChores, ABusyTimerWidensNoBudget) {
 }
 
 TEST_F(GateWithChores, WorkThatIsLeftToATimerCounts) {
-    const Outcome outcome = gate("chores each=3 tick-ms=500 deferred=2");
+    budget("allocations_per_request = 3\nallocations_per_connection = 0");
+    const Outcome outcome = gate("chores each=3 tick-ms=100 deferred=2");
     EXPECT_EQ(outcome.exit, 1) << outcome;
+    EXPECT_NEAR(outcome.figure(Metric::loaded_allocations_per_request).value.value(), 5, 0.1);
+    EXPECT_EQ(outcome.figure(Metric::allocations_per_connection).value, 0);
     EXPECT_NEAR(outcome.figure(allocations).value.value(), 5, 0.1);
 }
 

@@ -123,9 +123,10 @@ TEST(Init, WritesAProfileThatWorksAndNeverOverwritesOne) {
     const Workspace workspace;
     EXPECT_EQ(workspace.shell("layerbench init --server false").exit, 3);
     EXPECT_FALSE(fs::exists(workspace.path() / "layerbench.toml"));
-    workspace.must("layerbench init" + server_option(specimen("faulty status=201 \"body=it's\"")));
+    workspace.must("layerbench init --connections 4" +
+                   server_option(specimen("faulty status=201 \"body=it's\"")));
     const std::string written = workspace.read("layerbench.toml");
-    EXPECT_THAT(written, HasSubstr("status = 201"));
+    EXPECT_THAT(written, ::testing::AllOf(HasSubstr("status = 201"), HasSubstr("connections = 4")));
     EXPECT_THAT(workspace.layerbench("doctor --profile default").out, HasSubstr("status 201, 4 bytes"));
     EXPECT_EQ(workspace.shell("layerbench init").exit, 2);
     EXPECT_EQ(workspace.read("layerbench.toml"), written);

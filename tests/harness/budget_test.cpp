@@ -115,6 +115,8 @@ TEST(Budget, ARatioOfInstructionsHoldsOnAnotherCpuButNotWithAnotherCompiler) {
     EXPECT_EQ(check_budgets(run, rule, problems).at(0).status, CheckStatus::over);
     rule.toolchain_change = "compiler was another";
     EXPECT_EQ(check_budgets(run, rule, problems).at(0).reason, "not comparable");
+    run.servers[1].metrics[metric] = Figure::missing("valgrind cannot read it");
+    EXPECT_EQ(check_budgets(run, rule, problems).at(0).status, CheckStatus::inconclusive);
 }
 
 TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
@@ -213,6 +215,11 @@ TEST(Sites, TemplateNoiseIsFoldedAway) {
     EXPECT_EQ(short_name("std::ostream& log::operator<< <int>(std::ostream&, int)"), "log::operator<<");
     EXPECT_EQ(short_name("auto run()::{lambda(int)#1}::operator()(int) const"),
               "run::{lambda#1}::operator()");
+}
+
+TEST(Sites, ALambdaThatWasInlinedIntoAThreadIsTheUsers) {
+    const Frame lambda{"/shop/shop", 1, "std::thread::_State_impl::_M_run", "/shop/shop.cpp", 20};
+    EXPECT_EQ(site_of({&lambda}, "/shop").location, "shop.cpp:20");
 }
 
 TEST(Sites, LinesThatOnlyMovedAreNoChange) {
