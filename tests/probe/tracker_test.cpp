@@ -193,6 +193,8 @@ TEST(Tracker, NoCallbackStartsAfterOneHasCancelled) {
 TEST(Tracker, AReusedIdIsPairedInOrderOfTimeAcrossThreads) {
     Tracker tracker{{.sample_period = 1h, .read_period = 1h, .lanes = 64}};
     tracker.start();
+    flushed(tracker);  // The reader makes a round when it starts, which must not fall between the two
+                       // threads' events.
     const Emitter emitter = tracker.emitter("work");
     const Ticks now = Clock::calibrated().now() - 10'000'000;
     const auto emit = [&](Ticks start, Ticks end) {
