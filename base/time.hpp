@@ -22,6 +22,12 @@ inline timespec to_timespec(Duration time) {
     return {time.count() / 1'000'000'000, time.count() % 1'000'000'000};
 }
 
+/// Nothing when the process is gone.
+inline std::optional<clockid_t> cpu_clock_of(pid_t process) {
+    clockid_t clock{};
+    return ::clock_getcpuclockid(process, &clock) == 0 ? std::optional{clock} : std::nullopt;
+}
+
 /// Reads a POSIX clock. Nothing when it is the CPU clock of a process that is gone.
 inline std::optional<Duration> read_clock(clockid_t clock) {
     timespec time{};

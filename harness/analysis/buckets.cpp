@@ -68,11 +68,11 @@ Hotspots sort_into_buckets(const CpuSamples& samples) {
         bucket.name = name;
         bucket.ns_per_request = mean_of(bucket.rounds);
         if (samples.advice.contains(name)) bucket.advice = samples.advice.at(name);
-        std::ranges::stable_sort(bucket.functions, std::greater{}, &HotFunction::ns_per_request);
+        sort_largest_first(bucket.functions, &HotFunction::ns_per_request);
         bucket.functions.resize(std::min(bucket.functions.size(), functions_kept));
         name == kernel_bucket ? void(hotspots.kernel = bucket) : hotspots.buckets.push_back(bucket);
     }
-    std::ranges::stable_sort(hotspots.buckets, std::greater{}, &Bucket::ns_per_request);
+    sort_largest_first(hotspots.buckets, &Bucket::ns_per_request);
     return hotspots;
 }
 
@@ -83,7 +83,7 @@ std::vector<BucketChange> bucket_changes(const Hotspots& base, const Hotspots& h
     std::vector<BucketChange> changes;
     changes.reserve(sides.size());
     for (const auto& [name, both] : sides) changes.push_back(change_between(name, both.first, both.second));
-    std::ranges::stable_sort(changes, std::greater{}, &BucketChange::ns_per_request);
+    sort_largest_first(changes, &BucketChange::ns_per_request);
     return changes;
 }
 

@@ -88,7 +88,7 @@ void note_wide_tolerance(const LayerBudgets& layer, const Check& check, std::vec
     } else {
         std::vector<std::string> causes;
         for (const auto& [name, part] : layer.parts.at(check.metric)) {
-            if (part.tolerance >= 0.5 && causes.size() < 3)
+            if (part.tolerance >= least_unsteady_growth && causes.size() < 3)
                 causes.push_back(cause_of_noise(check.metric, name));
         }
         message += causes.empty() ? "No one part accounts for that, and one more in any of them still fails."
@@ -149,8 +149,11 @@ Check check_count(const Budget& budget, Metric metric, const Figure& figure, con
         check.status = CheckStatus::inconclusive;
         check.reason = "what is over may not be the requests' work";
     } else {
+        // An amount may have been rounded up by nearly a whole step.
+        const double least_slack =
+            std::max(leeway, metric.is_count() ? metric->counting.budget_step - 1e-9 : 0);
         const bool has_slack =
-            metric.has_fitted_budget() && !figure.at_most && *figure.value + room + leeway < target;
+            metric.has_fitted_budget() && !figure.at_most && *figure.value + room + least_slack < target;
         check.status = has_slack ? CheckStatus::improved : CheckStatus::within;
     }
     return check;

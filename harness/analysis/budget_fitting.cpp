@@ -87,7 +87,8 @@ Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, doub
     // A check's figure moves a little from run to run, so it is written no more finely than it is meant.
     const double step = metric.is_check() ? std::pow(10, std::floor(std::log10(tolerance / 2)))
                                           : metric->counting.budget_step;
-    const auto rounded = metric.is_check() ? round_up : round_to;
+    // Without a tolerance to cover it, an amount that was rounded down would lie under the figure.
+    const auto rounded = metric.is_check() || tolerance < step ? round_up : round_to;
     budget.amount =
         budget.form == BudgetForm::factor
             ? round_up(value / ceiling, 0.001)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "harness/analysis/attribution.hpp"
 #include "harness/analysis/pairs.hpp"
@@ -14,11 +13,6 @@ namespace {
 
 /// Bounds that are closer than this are not worth a word.
 constexpr double least_doubt = 0.05;
-
-/// Sums of shares come out a hair off the whole number that they are.
-double tidied(double count) {
-    return std::round(count * 1e9) / 1e9;
-}
 
 double count_in(const Window& window, const std::string& name) {
     const auto found = window.counts.find(name);
@@ -114,7 +108,7 @@ void add_sources(Metric metric, const CountSamples& samples, CountedRun& run) {
     SourceSum all;
     SourceSum bytes;
     std::map<std::string, SourceSum> parts;
-    std::map<std::tuple<std::string, std::string, std::string>, Site> sites;
+    SiteTally sites;
     const std::vector<Attribution> attributed = attribute(samples.sources, samples.spells);
     for (std::size_t i = 0; i < attributed.size(); ++i) {
         const Source& source = samples.sources[i];
@@ -123,11 +117,7 @@ void add_sources(Metric metric, const CountSamples& samples, CountedRun& run) {
         bytes.add(source, part, samples.requests, source.bytes_each);
         if (part.at_most == 0 || (source.name.empty() && !source.site)) continue;
         parts[source.site ? identity_of(*source.site) : source.name].add(source, part, samples.requests);
-        if (!source.site || part.value == 0) continue;
-        const Site& at = *source.site;
-        Site& site = sites.try_emplace({at.location, at.function, at.via}, at).first->second;
-        site.allocations_per_request = tidied(site.allocations_per_request + part.value);
-        site.bytes_per_request = tidied(site.bytes_per_request + part.value * source.bytes_each);
+        if (source.site && part.value != 0) sites.add(*source.site, source.bytes_each, part.value);
     }
     Figure& figure = run.metrics[metric] = all.figure();
     if (figure.value == 0 && figure.at_most) figure.value = figure.at_most;
@@ -135,8 +125,7 @@ void add_sources(Metric metric, const CountSamples& samples, CountedRun& run) {
     if (metric == Metric::allocations_per_request && samples.spells.contains(SpellName::light))
         run.metrics[Metric::allocated_bytes_per_request] = bytes.figure();
     for (const auto& [name, sum] : parts) run.parts[metric][name] = sum.figure();
-    for (const auto& [place, site] : sites) run.sites.push_back(site);
-    std::ranges::stable_sort(run.sites, std::greater{}, &Site::allocations_per_request);
+    run.sites = sites.per_request(1);
 }
 
 /// A timer's work falls into any window or none, so its share is taken from the count on one connection.

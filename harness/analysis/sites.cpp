@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {
@@ -113,20 +114,20 @@ Site site_of(const Stack& stack, const std::string& root) {
     return site;
 }
 
-void SiteTally::add(const Site& site, std::uint64_t bytes) {
+void SiteTally::add(const Site& site, double bytes_each, double times) {
     Site& total = sites_.try_emplace({site.location, site.function, site.via}, site).first->second;
-    total.allocations_per_request += 1;
-    total.bytes_per_request += static_cast<double>(bytes);
+    total.allocations_per_request += times;
+    total.bytes_per_request += bytes_each * times;
 }
 
 std::vector<Site> SiteTally::per_request(unsigned requests) const {
     std::vector<Site> sites;
     for (const auto& [key, total] : sites_) {
         Site& site = sites.emplace_back(total);
-        site.allocations_per_request /= requests;
-        site.bytes_per_request /= requests;
+        site.allocations_per_request = tidied(site.allocations_per_request / requests);
+        site.bytes_per_request = tidied(site.bytes_per_request / requests);
     }
-    std::ranges::stable_sort(sites, std::greater{}, &Site::allocations_per_request);
+    sort_largest_first(sites, &Site::allocations_per_request);
     return sites;
 }
 
@@ -160,7 +161,7 @@ std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector
         now->bytes_per_request -= old.bytes_per_request;
     }
     std::erase_if(changed, [](const Site& site) { return same_count(site, {}); });
-    std::ranges::stable_sort(changed, std::greater{}, &Site::allocations_per_request);
+    sort_largest_first(changed, &Site::allocations_per_request);
     return changed;
 }
 

@@ -32,7 +32,7 @@ Site site_of(const Stack& stack, const std::string& root);
 /// Groups allocations by their site.
 class SiteTally {
 public:
-    void add(const Site& site, std::uint64_t bytes);
+    void add(const Site& site, double bytes_each, double times = 1);
 
     /// Most frequent first.
     [[nodiscard]] std::vector<Site> per_request(unsigned requests) const;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -31,5 +34,18 @@ Estimate plain_mean(std::vector<double> values);
 
 /// The `z` that leaves `alpha` in a normal distribution's two tails together.
 double two_sided_z(double alpha);
+
+/// Sums of shares come out a hair off the whole number that they are.
+inline double tidied(double count) {
+    return std::round(count * 1e9) / 1e9;
+}
+
+/// Keeps the order of values that differ only in their last digits, as one may once it is saved and read
+/// back.
+template <typename Item>
+void sort_largest_first(std::vector<Item>& items, double Item::*value) {
+    std::ranges::stable_sort(items, std::greater{},
+                             [value](const Item& item) { return static_cast<float>(item.*value); });
+}
 
 }  // namespace layerbench

@@ -200,6 +200,8 @@ ExitCode run_gate(const GateOptions& options) {
     options.update ? require_writable(options.budgets) : require_match(profiles, budgets, options.budgets);
     const Duration max_time = options.max_time.parse(1s);
 
+    // A first update takes profiles that nobody named, and one may be there to inject faults.
+    const bool may_skip = budgets.empty() && options.job.selection.profiles.empty();
     std::vector<ProfileBudgets> measured;
     const Result result = run_on_each("gate", options.job, profiles, [&](Job& job, Launcher& launcher) {
         const Profile& profile = launcher.setup().profile;
@@ -210,8 +212,7 @@ ExitCode run_gate(const GateOptions& options) {
         const LadderSubjects subjects{launcher, budgeted_rungs({.budgets = own.layers}), job.progress};
         if (const std::string objection = objection_to_failures(subjects[subject_name()]);
             !objection.empty()) {
-            // A first update takes profiles that nobody named, and one may be there to inject faults.
-            if (measured.empty() || !budgets.empty() || !options.job.selection.profiles.empty())
+            if (measured.empty() || !may_skip)
                 launcher.problems().fail(ProblemCode::not_measured, subject_name(), objection);
             job.result.problems.push_back(
                 {.code = ProblemCode::no_budget,

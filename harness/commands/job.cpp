@@ -39,8 +39,7 @@ void look_for_other_harnesses(Result& result) {
 void build_first(const std::vector<Profile>& profiles, Progress& progress) {
     std::set<std::string> done;
     for (const Profile& profile : profiles) {
-        if (!profile.server || !profile.server->build_first || profile.server->build.empty() ||
-            !done.insert(profile.server->build).second)
+        if (!profile.server || !profile.server->build_first || !done.insert(profile.server->build).second)
             continue;
         progress.stage("building");
         run_build({profile.server->build, ".", fs::current_path(), subject_name(), "the server",

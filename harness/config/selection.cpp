@@ -75,7 +75,8 @@ void apply_options(const Selection& selection, Profile& profile) {
             throw UsageError{"--server is empty. Give the command that starts it."};
         (profile.server ? *profile.server : profile.server.emplace()).command = *selection.server;
     }
-    if (selection.build_first && profile.server) profile.server->build_first = true;
+    if (selection.build_first && profile.server && !profile.server->build.empty())
+        profile.server->build_first = true;
     if (selection.url) parse_option("--url", [&] { use_url(parse_url(*selection.url), profile); });
     if (selection.path)
         profile.request.path = parse_option("--path", [&] { return parse_path(*selection.path); });

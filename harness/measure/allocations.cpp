@@ -211,9 +211,10 @@ std::vector<Site> trace_leak_sites(Launcher& launcher, const Subject& subject, C
     for (const shim::Trace* trace : leaked) slots.insert(trace->stack);
     const auto by_slot = sites_of(ledger, slots, subject);
     SiteTally tally;
-    for (const shim::Trace* trace : leaked) tally.add(by_slot.at(trace->stack), trace->bytes);
+    for (const shim::Trace* trace : leaked)
+        tally.add(by_slot.at(trace->stack), static_cast<double>(trace->bytes));
     std::vector<Site> sites = tally.per_request(requests);
-    std::ranges::stable_sort(sites, std::greater{}, &Site::bytes_per_request);
+    sort_largest_first(sites, &Site::bytes_per_request);
     return sites;
 }
 

@@ -43,6 +43,19 @@ bool is_steady(const ServerSamples& server, Counter counter) {
     });
 }
 
+bool is_certainly_over(const Check& check, const ServerResult& found) {
+    if (check.grown.empty())
+        return found.metrics.at(check.metric).steady == true && !check.metric->counting.varies_between_runs;
+    return std::ranges::any_of(check.grown, [&](const GrownPart& part) {
+        return found.parts.at(check.metric).at(part.name).steady == true && !goes_by_scheduling(part.name);
+    });
+}
+
+std::size_t recounts_for(const Check& failed, const ServerResult& found) {
+    if (!is_certainly_over(failed, found)) return 2;
+    return calls_for_sites(failed) && found.sites.empty() ? 1 : 0;
+}
+
 }  // namespace
 
 std::set<std::string> budgeted_rungs(const Rule& rule) {
@@ -89,14 +102,7 @@ void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const 
         const ServerResult& found = *run.server(check.layer);
         ServerSamples& server = *std::ranges::find(samples.servers, check.layer, &ServerSamples::name);
         const Counter counter = check.metric->counting.counter;
-        const auto has_grown_steadily = [&](const GrownPart& part) {
-            return found.parts.at(check.metric).at(part.name).steady == true &&
-                   !goes_by_scheduling(part.name);
-        };
-        const bool is_certain = check.grown.empty() ? found.metrics.at(check.metric).steady == true &&
-                                                          !check.metric->counting.varies_between_runs
-                                                    : std::ranges::any_of(check.grown, has_grown_steadily);
-        const std::size_t wanted = !is_certain ? 2 : calls_for_sites(check) && found.sites.empty() ? 1 : 0;
+        const std::size_t wanted = recounts_for(check, found);
         CountPlan plan = count_plan_for(check.layer);
         plan.with_sites = true;
         while (server.recounts[counter].size() < wanted &&

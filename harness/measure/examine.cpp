@@ -133,7 +133,7 @@ bool busy_polls(const ProcessTree& tree) {
 void note_if_stale(Server& server, const BuildTraits& build) {
     const ServerSpec& spec = server.subject().spec;
     const fs::path here = fs::current_path();
-    if (!server.subject().is_current_build || !build.built_at || (spec.build_first && !spec.build.empty()) ||
+    if (!server.subject().is_current_build || !build.built_at || spec.build_first ||
         (spec.build.empty() && !is_within(build.program, here)))
         return;
     if (const auto source = source_newer_than(*build.built_at, here)) {

@@ -31,8 +31,8 @@ void require_seen(pid_t process, const std::string& role) {
 }
 
 std::optional<Duration> cpu_of_process(pid_t process) {
-    clockid_t clock{};
-    return ::clock_getcpuclockid(process, &clock) == 0 ? read_clock(clock) : std::nullopt;
+    const auto clock = cpu_clock_of(process);
+    return clock ? read_clock(*clock) : std::nullopt;
 }
 
 /// A worker is a process that starts with a connection, or that runs for most requests.

@@ -109,8 +109,8 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
             return server.metrics.contains(Metric::allocations_per_request);
         })) {
         rows.push_back({"counts",
-                        "The difference between two fixed numbers of requests on one connection, in "
-                        "processes that were not timed."});
+                        "Read after each request on one connection, in processes that were not timed. What "
+                        "goes by the clock is left out."});
     }
     if (!run.servers.empty() && !run.servers.front().checked.empty()) {
         rows.push_back({"checks",

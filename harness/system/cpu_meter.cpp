@@ -29,7 +29,7 @@ bool is_at_work(const Descriptor& stat_file) {
 
 CpuMeter::CpuMeter(const ProcessTree& tree) {
     for (const pid_t process : tree.processes()) {
-        if (clockid_t clock{}; ::clock_getcpuclockid(process, &clock) == 0) clocks_.push_back(clock);
+        if (const auto clock = cpu_clock_of(process)) clocks_.push_back(*clock);
         for (const pid_t thread : threads_of(process)) {
             if (threads_.size() == most_threads) {
                 clocks_.clear();

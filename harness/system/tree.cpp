@@ -10,8 +10,8 @@ namespace layerbench {
 namespace {
 
 void add_process(pid_t process, TreeUsage& usage) {
-    clockid_t clock{};
-    if (::clock_getcpuclockid(process, &clock) != 0) return;
+    const auto clock = cpu_clock_of(process);
+    if (!clock) return;
     for (const pid_t thread : threads_of(process)) {
         const auto stat = read_task(process, thread);
         if (!stat) continue;
@@ -21,7 +21,7 @@ void add_process(pid_t process, TreeUsage& usage) {
         usage.cpu += stat->reaped_children_cpu;
         if (stat->ignores_sigchld) usage.discards_children = true;
     }
-    usage.cpu += read_clock(clock).value_or(0s);
+    usage.cpu += read_clock(*clock).value_or(0s);
     ++usage.processes;
 }
 

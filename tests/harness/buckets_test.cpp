@@ -89,6 +89,12 @@ TEST(Buckets, HoldSelfTimeAndAHiddenKernelIsUnmeasured) {
     EXPECT_THAT(describe_profile(profile_with({900}, false)), HasSubstr("the kernel is unmeasured"));
 }
 
+TEST(Buckets, FunctionsThatDifferOnlyByRoundingKeepTheirOrder) {
+    const Hotspots hotspots = sort_into_buckets(
+        {.requests = {1}, .functions = {{"b", "first", "", 1, {0.3}}, {"b", "second", "", 1, {0.1 + 0.2}}}});
+    EXPECT_EQ(hotspots.buckets.at(0).functions.at(0).name, "first");
+}
+
 TEST(Buckets, AChangeIsClearOnlyWhenTheRoundsAgree) {
     const Hotspots base = profile_with({1000, 2000, 1500});
     EXPECT_GT(bucket_changes(base, profile_with({1500, 2510, 1990})).at(0).low, 400);

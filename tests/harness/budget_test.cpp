@@ -138,7 +138,7 @@ RC_GTEST_PROP(Budget, OneFittedToAFigureIsMetByItOnceWrittenAndRead,
     const Budget budget = parse_budget(fitting_budget(form, allocations, figure, beast).text());
     const Check check = check_count(budget, allocations, figure, steady(beast));
     RC_ASSERT(check.status == CheckStatus::within);
-    RC_ASSERT(*check.limit >= *figure.max - 0.005);  // The file says hundredths.
+    RC_ASSERT(*check.limit >= *figure.max - 1e-9);
     if (spread == 0) RC_ASSERT(*check.limit < value + 1);
 }
 
