@@ -65,7 +65,7 @@ bool soak() {
     auto bad = std::async(std::launch::async, misbehave_until, app.endpoint, Clock::now() + 120s);
     loadgen::Generator good{
         app.endpoint,
-        {.scenario = {.request = {post("/orders", R"({"item": 7})")}, .expectation = {.status = 201}},
+        {.scenario = loadgen::Scenario::of({post("/orders", R"({"item": 7})")}, {.status = 201}),
          .connections = 10'000}};
     for (int part = 1; part <= 6; ++part) {
         const loadgen::Tally tally = good.run({.time = 20s});

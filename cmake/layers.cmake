@@ -2,13 +2,14 @@
 set(LAYERBENCH_LAYERS
   base probe servers loadgen
   harness/model harness/system harness/config harness/analysis harness/output
-  harness/subject harness/load harness/measure harness/commands)
+  harness/subject harness/load harness/measure harness/import harness/commands)
 
 # What a layer may not include although it lies below. The probe is built into other people's
 # projects alone, the harness knows the servers only as commands, and analysis and output are pure.
 set(LAYERBENCH_BARRED_probe base)
 set(LAYERBENCH_BARRED_harness/analysis harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/output harness/system harness/config)
+set(LAYERBENCH_BARRED_harness/import harness/subject harness/load harness/measure)
 
 # Sets `result` to the other layers that `layer` may include.
 function(layerbench_layers_below layer result)

@@ -1,5 +1,5 @@
 # No request passes through the harness's own code, so it is built for a short wait: without optimization,
-# but for the layers that resample verdicts and that poll /proc between slices.
+# but for the layers that resample verdicts, that poll /proc between slices, and that read long logs.
 add_compile_options($<$<CONFIG:Release>:-O0>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-ffold-simple-inlines) # No function is made of std::move and its like.
@@ -12,6 +12,7 @@ foreach(layer IN LISTS LAYERBENCH_LAYERS)
 endforeach()
 target_compile_options(layerbench_analysis PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(layerbench_system PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(layerbench_import PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(layerbench_model PUBLIC Boost::headers)
 target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
 target_link_libraries(layerbench_analysis PUBLIC Boost::json)
@@ -33,7 +34,7 @@ target_compile_definitions(layerbench_system PRIVATE
 
 # The linker keeps the first copy of a template that several units have. So programs take the optimized
 # layers first, or the generator would run the harness's unoptimized copies.
-foreach(layer loadgen analysis system)
+foreach(layer loadgen analysis system import)
   target_link_options(layerbench_commands INTERFACE $<TARGET_OBJECTS:layerbench_${layer}>)
 endforeach()
 

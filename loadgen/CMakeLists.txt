@@ -1,1 +1,2 @@
 layerbench_layer(loadgen)
+target_link_libraries(layerbench_loadgen PUBLIC Boost::json)

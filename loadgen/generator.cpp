@@ -10,10 +10,8 @@ namespace layerbench::loadgen {
 Generator::Generator(Endpoint endpoint, Workload workload)
     : endpoint_{std::move(endpoint)}, workload_{std::move(workload)} {
     const unsigned threads = std::min(workload_.threads, workload_.connections);
-    for (unsigned i = 0; i < threads; ++i) {
-        workers_.push_back(std::make_unique<Worker>(
-            endpoint_, workload_, static_cast<unsigned>(share_of(workload_.connections, threads, i))));
-    }
+    for (unsigned i = 0; i < threads; ++i)
+        workers_.push_back(std::make_unique<Worker>(endpoint_, workload_, threads, i));
 }
 
 Generator::~Generator() = default;
@@ -24,10 +22,16 @@ unsigned Generator::open_connections() const {
     return open;
 }
 
+Tally Generator::log_in() {
+    return on_each_thread([&](std::size_t index) { return workers_[index]->log_in(); });
+}
+
 Tally Generator::run(const Burst& burst) {
-    const auto run_share = [&](std::size_t index) {
-        return workers_[index]->run(burst.share(workers_.size(), index));
-    };
+    return on_each_thread(
+        [&](std::size_t index) { return workers_[index]->run(burst.share(workers_.size(), index)); });
+}
+
+Tally Generator::on_each_thread(const std::function<Tally(std::size_t)>& run_share) {
     std::vector<std::future<Tally>> others;
     for (std::size_t i = 1; i < workers_.size(); ++i)
         others.push_back(std::async(std::launch::async, run_share, i));

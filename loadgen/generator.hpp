@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -20,6 +21,9 @@ public:
     Generator(Generator&&) = delete;
     ~Generator();
 
+    /// Takes each connection through the scenario's login, if it has one. It comes before any burst.
+    Tally log_in();
+
     /// Sends until the burst's limit, then waits for every reply. After a fault or a cancellation
     /// the generator is spent.
     Tally run(const Burst& burst);
@@ -30,6 +34,8 @@ public:
     [[nodiscard]] const Workload& workload() const { return workload_; }
 
 private:
+    Tally on_each_thread(const std::function<Tally(std::size_t)>& run_share);
+
     Endpoint endpoint_;
     Workload workload_;
     std::vector<std::unique_ptr<Worker>> workers_;

@@ -5,27 +5,21 @@
 #include <cmath>
 
 namespace layerbench::loadgen {
-namespace {
 
-// Each power of two is split into 1024 buckets, so a bucket is at most 0.1% wide.
-constexpr unsigned precision_bits = 10;
-constexpr std::uint64_t per_octave = 1U << precision_bits;
-
-std::size_t bucket_of(std::uint64_t value) {
-    const auto shift = std::bit_width(value | per_octave) - precision_bits - 1;
-    return shift * per_octave + (value >> shift);
+std::size_t Histogram::bucket_of(std::uint64_t value) const {
+    const std::uint64_t shift =
+        std::bit_width(value | std::uint64_t{1} << precision_bits_) - precision_bits_ - 1;
+    return (shift << precision_bits_) + (value >> shift);
 }
 
-std::uint64_t middle_of(std::size_t bucket) {
-    const std::uint64_t shift = bucket < per_octave ? 0 : bucket / per_octave - 1;
-    return ((bucket - shift * per_octave) << shift) + ((std::uint64_t{1} << shift) / 2);
+std::uint64_t Histogram::middle_of(std::size_t bucket) const {
+    const std::uint64_t shift = std::max<std::size_t>(bucket >> precision_bits_, 1) - 1;
+    return ((bucket - (shift << precision_bits_)) << shift) + ((std::uint64_t{1} << shift) / 2);
 }
-
-}  // namespace
 
 void Histogram::record(Duration value, std::uint64_t times) {
     const std::size_t bucket = bucket_of(std::max<Duration::rep>(value.count(), 0));
-    if (bucket >= buckets_.size()) buckets_.resize((bucket / per_octave + 1) * per_octave);
+    if (bucket >= buckets_.size()) buckets_.resize(((bucket >> precision_bits_) + 1) << precision_bits_);
     buckets_[bucket] += times;
     count_ += times;
     max_ = std::max(max_, value);

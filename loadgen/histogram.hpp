@@ -12,7 +12,13 @@ namespace layerbench::loadgen {
 /// not their number, and never passes 450 KB.
 class Histogram {
 public:
+    Histogram() = default;
+
+    /// One that is right to 1%, and an eighth of the size.
+    static Histogram coarse() { return Histogram{7}; }
+
     void record(Duration value, std::uint64_t times = 1);
+    /// Both must be coarse, or neither.
     void merge(const Histogram& other);
 
     [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -25,6 +31,12 @@ public:
     [[nodiscard]] std::vector<std::pair<Duration, std::uint64_t>> entries() const;
 
 private:
+    explicit Histogram(unsigned precision_bits) : precision_bits_{precision_bits} {}
+
+    [[nodiscard]] std::size_t bucket_of(std::uint64_t value) const;
+    [[nodiscard]] std::uint64_t middle_of(std::size_t bucket) const;
+
+    unsigned precision_bits_ = 10;  ///< Each power of two is split into 2 to this power of buckets.
     std::vector<std::uint64_t> buckets_;
     std::uint64_t count_ = 0;
     Duration max_{0};

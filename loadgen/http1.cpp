@@ -9,13 +9,16 @@ namespace {
 
 constexpr std::size_t max_recorded_bytes = std::size_t{64} << 20;
 
-ReplyParser::Options parser_options(const Workload& workload, bool sampling) {
-    const bool whole = sampling || workload.record != nullptr;
-    return {.answers_head = workload.scenario.request.is_head(),
+ReplyParser::Options parser_options(const Workload& workload, const Call& call) {
+    const Scenario& scenario = workload.scenario;
+    const Route& route = scenario.routes[call.route];
+    const bool whole = call.is_sample || workload.record != nullptr || !route.captures.empty();
+    return {.answers_head = route.request.is_head(),
             .keep_headers = whole,
-            .keep_body = whole || workload.scenario.expectation.needs_body(),
-            .count_events = workload.record != nullptr || workload.scenario.events > 0,
-            .most_events = workload.scenario.events};
+            .keep_cookies = scenario.keeps_cookies,
+            .keep_body = whole || route.expectation.needs_body(),
+            .count_events = workload.record != nullptr || scenario.events > 0,
+            .most_events = scenario.events};
 }
 
 Received faulty(Fault::Kind kind, std::string detail) {
@@ -24,22 +27,19 @@ Received faulty(Fault::Kind kind, std::string detail) {
 
 }  // namespace
 
-Http1::Http1(const Workload& workload)
-    : workload_{workload}, parser_{parser_options(workload, false)}, due_(workload.pipeline) {}
+Http1::Http1(const Workload& workload, const User& user)
+    : workload_{workload}, user_{user}, calls_(workload.pipeline) {}
 
-void Http1::request(Clock::time_point due) {
-    due_[(oldest_ + unanswered_++) % due_.size()] = due;
+void Http1::request(const Call& call) {
+    Call& kept = calls_[(oldest_ + unanswered_++) % calls_.size()] = call;
     output_.erase(0, std::exchange(sent_, 0));
-    workload_.scenario.request.append_to(output_);
+    user_.write(kept, output_);
 }
 
 Received Http1::read(std::string_view& input) {
     if (unanswered_ == 0) return faulty(Fault::Kind::surplus, "sent more replies than it got requests");
     forget_finished_reply();
-    if (sampling_ != sample_wanted_ && !parser_.started()) {
-        sampling_ = sample_wanted_;
-        parser_.set_options(parser_options(workload_, sampling_));
-    }
+    if (!parser_.started()) parser_.set_options(parser_options(workload_, oldest()));
     const std::string_view whole = input;
     const auto step = parser_.feed(input);
     if (step == ReplyParser::Step::malformed)
@@ -51,8 +51,8 @@ Received Http1::read(std::string_view& input) {
     // A reply that is already too long may never end.
     if (raw_.size() > max_recorded_bytes)
         return faulty(Fault::Kind::body, "sent a reply of more than 64 MiB");
-    const Expectation& expectation = workload_.scenario.expectation;
-    if (parser_.reply().body_bytes <= expectation.max_body_bytes) return {};
+    const Expectation& expectation = workload_.scenario.routes[oldest().route].expectation;
+    if (workload_.record != nullptr || parser_.reply().body_bytes <= expectation.max_body_bytes) return {};
     return {.fault = check_reply(parser_.reply(), expectation)};
 }
 
@@ -70,18 +70,16 @@ void Http1::restart() {
     has_replied_ = false;
     output_.clear();
     sent_ = 0;
-    for (unsigned i = 0; i < unanswered_; ++i) workload_.scenario.request.append_to(output_);
+    for (unsigned i = 0; i < unanswered_; ++i) user_.write(calls_[(oldest_ + i) % calls_.size()], output_);
 }
 
 Received Http1::finish_reply() {
     reply_finished_ = has_replied_ = true;
     --unanswered_;
-    if (sampling_) sample_wanted_ = false;
     const std::size_t interim = std::min<std::size_t>(parser_.reply().interim_bytes, raw_.size());
     return {.reply = &parser_.reply(),
             .raw = std::string_view{raw_}.substr(interim),
-            .due = due_[std::exchange(oldest_, (oldest_ + 1) % due_.size())],
-            .is_sample = sampling_};
+            .call = calls_[std::exchange(oldest_, (oldest_ + 1) % calls_.size())]};
 }
 
 void Http1::forget_finished_reply() {

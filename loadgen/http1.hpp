@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "loadgen/protocol.hpp"
+#include "loadgen/user.hpp"
 #include "loadgen/workload.hpp"
 
 namespace layerbench::loadgen {
@@ -12,15 +13,15 @@ namespace layerbench::loadgen {
 class Http1 final : public Protocol {
 public:
     /// At most `workload.pipeline` requests may be unanswered at a time.
-    explicit Http1(const Workload& workload);
+    Http1(const Workload& workload, const User& user);
 
-    void request(Clock::time_point due) override;
+    void request(const Call& call) override;
+    [[nodiscard]] const Call& oldest() const override { return calls_[oldest_]; }
     [[nodiscard]] unsigned unanswered() const override { return unanswered_; }
     [[nodiscard]] std::string_view output() const override { return std::string_view{output_}.substr(sent_); }
     void mark_sent(std::size_t bytes) override { sent_ += bytes; }
     Received read(std::string_view& input) override;
     [[nodiscard]] std::uint64_t events_so_far() const override { return parser_.reply().events; }
-    void sample_next_reply() override { sample_wanted_ = true; }
     Received read_end() override;
     void restart() override;
 
@@ -29,18 +30,17 @@ private:
     void forget_finished_reply();
 
     const Workload& workload_;
-    ReplyParser parser_;
+    const User& user_;
+    ReplyParser parser_{{}};
     std::string output_;
     std::size_t sent_ = 0;
     std::string raw_;
 
-    /// A ring of the times at which the unanswered requests were due.
-    std::vector<Clock::time_point> due_;
+    /// A ring of the unanswered requests.
+    std::vector<Call> calls_;
     std::size_t oldest_ = 0;
     unsigned unanswered_ = 0;
 
-    bool sample_wanted_ = false;
-    bool sampling_ = false;
     bool reply_finished_ = false;
     bool has_replied_ = false;  ///< On this connection.
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "loadgen/scenario.hpp"
+#include "loadgen/order.hpp"
 
 namespace layerbench::loadgen {
 
@@ -21,15 +21,16 @@ struct Fetched {
     Reply reply;                    ///< With its headers and body.
     std::string raw;                ///< As it arrived, less any 1xx replies.
     std::vector<Arrival> arrivals;  ///< With any 1xx replies.
+    unsigned route = 0;
+    std::string request;  ///< The method and path that it answers.
 };
 
 /// What some input amounted to: a reply, a fault, or neither yet.
 struct Received {
     const Reply* reply = nullptr;  ///< Valid until the protocol is next called.
     std::string_view raw;          ///< The reply's bytes, if the workload records replies.
-    Clock::time_point due;         ///< When the request that it answers was due.
+    Call call;                     ///< What it answers.
     std::optional<Fault> fault;
-    bool is_sample = false;  ///< The reply has its headers and body, as was asked.
 };
 
 /// One connection's requests and replies, as bytes. It owns no socket and reads no clock. Once its
@@ -38,9 +39,11 @@ class Protocol {
 public:
     virtual ~Protocol() = default;
 
-    /// Adds the scenario's next request to the output. Its reply will carry `due`.
-    virtual void request(Clock::time_point due) = 0;
+    /// Adds a request to the output.
+    virtual void request(const Call& call) = 0;
     [[nodiscard]] virtual unsigned unanswered() const = 0;
+    /// The request that has waited longest. There must be one.
+    [[nodiscard]] virtual const Call& oldest() const = 0;
 
     /// The bytes that wait to be sent.
     [[nodiscard]] virtual std::string_view output() const = 0;
@@ -51,9 +54,6 @@ public:
 
     /// How many events the unfinished reply has had, if the workload records replies.
     [[nodiscard]] virtual std::uint64_t events_so_far() const = 0;
-
-    /// Has the next reply that begins kept whole, which allocates.
-    virtual void sample_next_reply() = 0;
 
     /// The server has closed the connection, which may end a reply or cut one short.
     virtual Received read_end() = 0;

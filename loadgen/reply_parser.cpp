@@ -146,7 +146,8 @@ void ReplyParser::on_header(std::string_view line) {
     }
     const std::string_view name = line.substr(0, colon);
     std::string_view value = trim(line.substr(colon + 1));
-    if (options_.keep_headers) reply_.headers.push_back({std::string{name}, std::string{value}});
+    if (options_.keep_headers || (options_.keep_cookies && equal_ignoring_case(name, "set-cookie")))
+        reply_.headers.push_back({std::string{name}, std::string{value}});
     if (equal_ignoring_case(name, "content-length")) {
         do {
             const auto length = number(next_item(value), 10);

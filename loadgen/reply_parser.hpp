@@ -37,6 +37,7 @@ public:
     struct Options {
         bool answers_head = false;
         bool keep_headers = false;
+        bool keep_cookies = false;  ///< Set-Cookie, even if no other header is kept.
         bool keep_body = false;
 
         /// A server-sent event ends with an empty line. In any other stream, each line is an event.

@@ -2,51 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <charconv>
-#include <chrono>
-
 namespace layerbench::loadgen {
-
-namespace {
-
-std::atomic<std::uint64_t>& next_in_sequence() {
-    // Starting from the time of day keeps clear of the rows that earlier runs left in a database.
-    static std::atomic<std::uint64_t> next = [] {
-        const auto now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
-        return 100'000'000'000'000 + static_cast<std::uint64_t>(now) % 80'000'000'000 * 10'000;
-    }();
-    return next;
-}
-
-}  // namespace
-
-std::uint64_t reserve_sequence(std::uint64_t count) {
-    return next_in_sequence().fetch_add(count, std::memory_order_relaxed);
-}
-
-void restart_sequence(std::uint64_t first) {
-    next_in_sequence() = first;
-}
-
-void Request::append_to(std::string& out) const {
-    const std::size_t start = out.size();
-    out += bytes;
-    if (sequence_offsets.empty()) return;
-    const std::uint64_t number = reserve_sequence(1);
-    for (const std::size_t offset : sequence_offsets) {
-        char* digits = &out[start + offset];
-        std::to_chars(digits, digits + sequence_digits, number);
-    }
-}
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation) {
     if (expectation.is_failure(reply.status)) return std::nullopt;
-    if (expectation.status ? reply.status != *expectation.status : reply.status / 100 != 2) {
+    const bool is_usual = reply.status / 100 == 2 || (expectation.may_redirect && reply.status / 100 == 3);
+    if (expectation.status ? reply.status != *expectation.status : !is_usual) {
         return Fault{Fault::Kind::status,
                      fmt::format("answered with status {}, not {}", reply.status,
                                  expectation.status ? std::to_string(*expectation.status) : "2xx")};
     }
+    if (reply.body_bytes == 0 && expectation.min_body_bytes == 1)
+        return Fault{Fault::Kind::body, "sent an empty body, where its first replies had one"};
     if (reply.body_bytes < expectation.min_body_bytes || reply.body_bytes > expectation.max_body_bytes) {
         return Fault{Fault::Kind::body,
                      fmt::format("sent a body of {} bytes, where its first replies allow {} to {}",
@@ -60,6 +27,58 @@ std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectat
                      fmt::format("sent a body that does not contain \"{}\"", expectation.body_contains)};
     }
     return std::nullopt;
+}
+
+void Request::add_header(std::string_view line) {
+    const std::size_t at = bytes.find("\r\n") + 2;
+    bytes.insert(at, line);
+    for (Slot& slot : slots) slot.offset += slot.offset >= at ? line.size() : 0;
+}
+
+void Request::add_tag() {
+    slots.insert(slots.begin(), {Slot::Kind::tag, bytes.find(' ') + 1});
+}
+
+Scenario Scenario::of(Request request, Expectation expectation) {
+    return {.routes = {{std::move(request), std::move(expectation)}}};
+}
+
+unsigned Scenario::mix_size() const {
+    return static_cast<unsigned>(std::ranges::find(routes, Route::Role::login, &Route::role) -
+                                 routes.begin());
+}
+
+std::vector<unsigned> Scenario::entries() const {
+    std::vector<unsigned> found;
+    for (unsigned route = 0; route < routes.size(); ++route) {
+        if (routes[route].role == Route::Role::entry) found.push_back(route);
+    }
+    return found;
+}
+
+unsigned Scenario::main_entry() const {
+    return std::ranges::max(entries(), {}, [&](unsigned entry) { return routes[entry].weight; });
+}
+
+unsigned Scenario::steps_from(unsigned entry) const {
+    unsigned steps = 1;
+    while (is_followed(entry + steps - 1)) ++steps;
+    return steps;
+}
+
+std::vector<double> Scenario::shares() const {
+    std::vector<double> shares;
+    double total = 0;
+    for (const unsigned entry : entries()) {
+        shares.insert(shares.end(), steps_from(entry), routes[entry].weight);
+        total += steps_from(entry) * routes[entry].weight;
+    }
+    for (double& share : shares) share /= total;
+    return shares;
+}
+
+bool Scenario::has(Slot::Kind kind) const {
+    return std::ranges::any_of(routes, [&](const Route& route) { return route.request.has(kind); });
 }
 
 }  // namespace layerbench::loadgen

@@ -27,6 +27,12 @@ struct Burst {
     /// all have been answered.
     unsigned volleys = 0;
 
+    /// Follow-ups go out at once and past the limits, which then count visits. Otherwise each is a request
+    /// like any other, and a visit that a burst leaves unfinished goes on in the next.
+    bool whole_visits = false;
+    std::optional<unsigned> entry;      ///< Only this one's visits, in place of the mix.
+    std::optional<std::uint64_t> seed;  ///< Starts the order afresh.
+
     /// Poll rather than sleep. On loopback the server pays for waking the generator, and so does the latency.
     bool spin = false;
     bool samples_replies = false;  ///< Keeps a few whole, spread over the burst.

@@ -4,7 +4,18 @@
 
 namespace layerbench::loadgen {
 
+void merge_routes(std::vector<RouteTally>& routes, const std::vector<RouteTally>& part) {
+    routes.resize(std::max(routes.size(), part.size()));
+    for (std::size_t route = 0; route < part.size(); ++route) {
+        routes[route].requests += part[route].requests;
+        routes[route].resent += part[route].resent;
+        routes[route].latency.merge(part[route].latency);
+    }
+}
+
 void Tally::merge(Tally part) {
+    merge_routes(routes, part.routes);
+    std::ranges::move(part.secrets, std::back_inserter(secrets));
     requests += part.requests;
     failures += part.failures;
     good_latency.merge(part.good_latency);

@@ -9,6 +9,21 @@
 
 namespace layerbench::loadgen {
 
+/// A reply that was kept whole.
+struct Sample {
+    unsigned route = 0;
+    Reply reply;
+};
+
+struct RouteTally {
+    std::uint64_t requests = 0;
+    std::uint64_t resent = 0;
+    Histogram latency = Histogram::coarse();  ///< Of those that succeeded. Kept only in a mix.
+};
+
+/// Adds to each route's tally that of `part`.
+void merge_routes(std::vector<RouteTally>& routes, const std::vector<RouteTally>& part);
+
 /// What happened in a burst, from its first request to its last reply.
 struct Tally {
     std::uint64_t requests = 0;  ///< Answered correctly, or with an expected failure.
@@ -17,8 +32,10 @@ struct Tally {
     std::uint64_t reconnects = 0;  ///< Other than those that the workload asked for.
     std::uint64_t resent = 0;      ///< Left unanswered by a connection that closed without warning.
     std::uint64_t dropped = 0;     ///< Those of them that the server had read.
-    std::vector<Reply> samples;
-    unsigned served_connections = 0;  ///< Those answered at least once before sending stopped.
+    std::vector<Sample> samples;
+    std::vector<RouteTally> routes;
+    std::vector<std::string> secrets;  ///< What a login captured, and its cookies.
+    unsigned served_connections = 0;   ///< Those answered at least once before sending stopped.
     Duration elapsed{0};
     Duration cpu{0};  ///< The generator's own, over all its threads, less any polling in vain.
     Histogram latency;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "loadgen/http1.hpp"
@@ -15,35 +16,70 @@ namespace {
 
 constexpr Duration stall_check_period = 50ms;
 constexpr Duration wake_up_allowance = 200us;
+// A login may hash a password for a tenth of a second, so a thousand at once would outlast the timeout.
+constexpr std::size_t most_logins_at_once = 8;
 constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
 
 }  // namespace
 
-Worker::Worker(const Endpoint& endpoint, const Workload& workload, unsigned connections)
+Worker::Worker(const Endpoint& endpoint, const Workload& workload, unsigned parts, unsigned index)
     : endpoint_{endpoint},
       workload_{workload},
       epoll_{::epoll_create1(EPOLL_CLOEXEC), "epoll_create1"},
-      connections_(connections),
-      buffer_(std::size_t{256} * 1024) {
-    for (Connection& connection : connections_) connection.protocol = std::make_unique<Http1>(workload);
+      buffer_(std::size_t{256} * 1024),
+      order_{workload.scenario, seed_for(workload.seed, index)},
+      expects_failures_{std::ranges::any_of(
+          workload.scenario.routes, [](const Route& route) { return !route.expectation.failures.empty(); })} {
+    for (unsigned number = index; number < workload.connections; number += parts)
+        connections_.push_back({User{workload.scenario, workload.first_user + number}});
+    for (Connection& connection : connections_)
+        connection.protocol = std::make_unique<Http1>(workload, connection.user);
+    most_busy_ = connections_.size();
 }
 
-Tally Worker::run(Burst burst) {
-    in_volleys_ = burst.volleys > 0;
-    if (in_volleys_) burst.requests = burst.volleys * connections_.size() * workload_.pipeline;
+Tally Worker::log_in() {
+    if (!workload_.scenario.has_login()) return {};
+    const std::span users = std::span{connections_}.first(workload_.shares_login ? 1 : connections_.size());
+    for (Connection& connection : users) connection.next_step = {.route = workload_.scenario.mix_size()};
+    most_busy_ = most_logins_at_once;
+    Tally tally = run({.requests = 0, .whole_visits = true});
+    most_busy_ = connections_.size();
+    for (const Connection& connection : users)
+        std::ranges::move(connection.user.secrets(), std::back_inserter(tally.secrets));
+    for (Connection& other : std::span{connections_}.subspan(users.size())) other.user = users[0].user;
+    return tally;
+}
+
+void Worker::hang_up() {
+    for (Connection& connection : connections_) reconnect(connection);
+}
+
+void Worker::begin(Burst burst) {
+    const std::size_t routes = workload_.scenario.routes.size();
+    if (burst.volleys > 0) burst.requests = burst.volleys * connections_.size() * workload_.pipeline;
+    if (burst.seed) order_.restart(*burst.seed);
     schedule_ = {};
+    burst_ = {};
     tally_ = {};
+    tally_.routes.resize(routes);
     wait(0s);  // Whatever arrived between bursts is a close, or a reply that nobody asked for.
+    burst_ = burst;
+    // The first reply of a burst is the least typical, but a rare route may have no other.
+    sampling_.assign(routes, {.next = !burst.samples_replies ? 0U : routes > 1 ? 1U : 2U});
     idle_.clear();
+    idle_in_visits_ = 0;
     for (Connection& connection : connections_) {
         connection.served = false;
-        idle_.push_back(&connection);
+        make_idle(connection);
     }
+}
+
+Tally Worker::run(const Burst& burst) {
+    begin(burst);
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
     const auto started_at = Clock::now();
-    schedule_ = {burst, started_at};
+    schedule_ = {burst_, started_at};
     last_reply_at_ = started_at;
-    next_sample_ = burst.samples_replies ? 1 : 0;
 
     auto next_check = started_at + stall_check_period;
     Duration polled_in_vain{0};
@@ -82,26 +118,56 @@ unsigned Worker::room_on(const Connection& connection) const {
     return limit == 0 ? workload_.pipeline : std::min(workload_.pipeline, limit - connection.requests);
 }
 
+void Worker::make_idle(Connection& connection) {
+    idle_.push_back(&connection);
+    if (connection.next_step) {
+        ++idle_in_visits_;
+    } else {
+        std::swap(idle_.back(), idle_[idle_.size() - 1 - idle_in_visits_]);
+    }
+}
+
+/// The moment of the next request, if that has come.
+std::optional<Clock::time_point> Worker::take_due(Clock::time_point now) {
+    const auto due = schedule_.next(now);
+    if (!due || *due > now) return std::nullopt;
+    schedule_.advance();
+    if (now - *due > 1ms) ++tally_.late;
+    return due;
+}
+
 /// Gives each idle connection the requests that are due, up to a pipeline's worth.
 void Worker::send_due() {
-    if (in_volleys_ && idle_.size() < connections_.size()) return;
-    while (!idle_.empty()) {
+    if (burst_.volleys > 0 && idle_.size() < connections_.size()) return;
+    while (!idle_.empty() && connections_.size() - idle_.size() < most_busy_ && !tally_.fault) {
         Connection& connection = *idle_.back();
         const auto now = Clock::now();
-        unsigned batch = 0;
-        for (const unsigned room = room_on(connection); batch < room; ++batch) {
-            const auto due = schedule_.next(now);
-            if (!due || *due > now) break;
-            schedule_.advance();
-            if (now - *due > 1ms) ++tally_.late;
-            connection.protocol->request(*due);
+        if (connection.next_step) {
+            const auto due = burst_.whole_visits ? now : take_due(now);
+            if (!due) return;
+            request(connection, *std::exchange(connection.next_step, std::nullopt), *due);
+            --idle_in_visits_;
+        } else {
+            for (unsigned room = room_on(connection); room > 0; --room) {
+                const auto due = take_due(now);
+                if (!due) break;
+                request(connection, order_.next(burst_.entry), *due);
+            }
+            if (connection.protocol->unanswered() == 0) return;
         }
-        if (batch == 0) return;
         idle_.pop_back();
-        connection.requests += batch;
         connection.waiting_since = now;
         flush(connection);
     }
+}
+
+void Worker::request(Connection& connection, Call call, Clock::time_point due) {
+    Sampling& sampling = sampling_[call.route];
+    call.due = due;
+    call.is_sample = ++sampling.sent == sampling.next;
+    if (call.is_sample) sampling.next *= sampling.is_large ? 64 : 4;
+    connection.protocol->request(call);
+    ++connection.requests;
 }
 
 void Worker::flush(Connection& connection) {
@@ -178,37 +244,57 @@ bool Worker::consume(Connection& connection, std::string_view input) {
 void Worker::account_for(Received& received, Connection& connection) {
     if (received.fault) return give_up_reply(std::move(*received.fault), connection);
     if (received.reply == nullptr) return;
-    const Expectation& expectation = workload_.scenario.expectation;
+    const Reply& reply = *received.reply;
+    const Call& call = received.call;
+    const Expectation& expectation = workload_.scenario.routes[call.route].expectation;
+    auto fault = check_reply(reply, expectation);
     if (workload_.record != nullptr) {
-        workload_.record->push_back(
-            {*received.reply, std::string{received.raw}, std::exchange(connection.arrivals, {})});
-    } else if (auto fault = check_reply(*received.reply, expectation)) {
-        return fail(std::move(*fault));
+        workload_.record->push_back({reply, std::string{received.raw}, std::exchange(connection.arrivals, {}),
+                                     call.route, connection.user.describe(call)});
+    } else if (fault) {
+        return fail(std::move(*fault), connection, call);
     }
     const auto now = Clock::now();
-    if (expectation.is_failure(received.reply->status)) {
-        ++tally_.failures;
-        if (workload_.live != nullptr) ++workload_.live->failures;
-    } else if (!expectation.failures.empty()) {
-        tally_.good_latency.record(now - received.due);
-    }
-    if (workload_.live != nullptr) ++workload_.live->replies;
+    const bool failed = expectation.is_failure(reply.status);
+    count(received, failed, now);
+    if (!fault && !failed) carry_on_visit(received, connection);
     connection.served = connection.served || !schedule_.is_out_of_time(now);
     connection.answered = true;
     connection.waiting_since = last_reply_at_ = now;
-    if (received.is_sample) tally_.samples.push_back(*received.reply);
-    // Samples thin out as the burst goes on, so that they cost next to nothing.
-    if (++tally_.requests == next_sample_) {
-        connection.protocol->sample_next_reply();
-        next_sample_ *= received.reply->body_bytes > large_body_bytes ? 64 : 4;
+    if (connection.protocol->unanswered() == 0) make_idle(connection);
+}
+
+void Worker::count(const Received& received, bool failed, Clock::time_point now) {
+    const Call& call = received.call;
+    const Duration latency = now - call.due;
+    RouteTally& route = tally_.routes[call.route];
+    ++tally_.requests;
+    ++route.requests;
+    tally_.latency.record(latency);
+    if (workload_.live != nullptr) ++workload_.live->replies;
+    if (failed) {
+        ++tally_.failures;
+        if (workload_.live != nullptr) ++workload_.live->failures;
+    } else {
+        if (expects_failures_) tally_.good_latency.record(latency);
+        if (tally_.routes.size() > 1) route.latency.record(latency);
     }
-    tally_.latency.record(now - received.due);
-    if (connection.protocol->unanswered() == 0) idle_.push_back(&connection);
+    sampling_[call.route].is_large = received.reply->body_bytes > large_body_bytes;
+    if (call.is_sample) tally_.samples.push_back({call.route, *received.reply});
+}
+
+void Worker::carry_on_visit(const Received& received, Connection& connection) {
+    const Call& call = received.call;
+    if (auto fault = connection.user.learn(call.route, *received.reply))
+        return fail(std::move(*fault), connection, call);
+    if (workload_.scenario.is_followed(call.route))
+        connection.next_step = {.route = call.route + 1, .draw = call.draw, .sequence = call.sequence};
 }
 
 void Worker::count_unanswered(const Connection& connection) {
     const unsigned unanswered = connection.protocol->unanswered();
     tally_.resent += unanswered;
+    if (unanswered > 0) ++tally_.routes[connection.protocol->oldest().route].resent;
     if (unanswered > 0 && connection.protocol->output().empty() && connection.transport.was_all_read())
         tally_.dropped += unanswered;
 }
@@ -259,6 +345,13 @@ void Worker::give_up_reply(Fault fault, const Connection& connection) {
     if (const std::uint64_t events = connection.protocol->events_so_far();
         is_too_long && still_flows && events >= 3)
         fault.events_per_second = static_cast<double>(events) / seconds(waited);
+    if (connection.protocol->unanswered() == 0) return fail(std::move(fault));
+    fail(std::move(fault), connection, connection.protocol->oldest());
+}
+
+void Worker::fail(Fault fault, const Connection& connection, const Call& call) {
+    fault.request = connection.user.describe(call);
+    fault.route = call.route;
     fail(std::move(fault));
 }
 

@@ -7,6 +7,7 @@
 #include "loadgen/schedule.hpp"
 #include "loadgen/tally.hpp"
 #include "loadgen/transport.hpp"
+#include "loadgen/user.hpp"
 #include "loadgen/workload.hpp"
 
 namespace layerbench::loadgen {
@@ -16,16 +17,25 @@ namespace layerbench::loadgen {
 /// receive per request.
 class Worker {
 public:
-    Worker(const Endpoint& endpoint, const Workload& workload, unsigned connections);
+    /// It carries part `index` of the workload's connections, split into `parts`.
+    Worker(const Endpoint& endpoint, const Workload& workload, unsigned parts = 1, unsigned index = 0);
 
-    Tally run(Burst burst);
+    /// Takes each connection through the scenario's login, if it has one.
+    Tally log_in();
+
+    Tally run(const Burst& burst);
+
+    /// Closes the connections. Their users stay logged in.
+    void hang_up();
 
     /// As of the last burst.
     [[nodiscard]] unsigned open_connections() const;
 
 private:
     struct Connection {
+        User user;
         std::unique_ptr<Protocol> protocol;
+        std::optional<Call> next_step;  ///< Of the visit that it is in the middle of.
         Transport transport;
         bool answered = false;            ///< Since its transport was opened.
         bool served = false;              ///< In this burst, before sending stopped.
@@ -34,7 +44,21 @@ private:
         std::vector<Arrival> arrivals;    ///< Of the reply that is being recorded.
     };
 
+    /// Samples thin out as a burst goes on, so that they cost next to nothing.
+    struct Sampling {
+        std::uint64_t sent = 0;
+        std::uint64_t next = 0;  ///< This request's reply is kept. Zero for none.
+        bool is_large = false;
+    };
+
+    void begin(Burst burst);
+    void make_idle(Connection& connection);
     void send_due();
+    std::optional<Clock::time_point> take_due(Clock::time_point now);
+    void request(Connection& connection, Call call, Clock::time_point due);
+    void carry_on_visit(const Received& received, Connection& connection);
+    void count(const Received& received, bool failed, Clock::time_point now);
+    void fail(Fault fault, const Connection& connection, const Call& call);
     void flush(Connection& connection);
     bool wait(Duration patience);
     void receive(Connection& connection, bool peer_closed);
@@ -53,14 +77,18 @@ private:
     Descriptor epoll_;
     std::vector<Connection> connections_;
     std::vector<char> buffer_;
+    Order order_;
+    bool expects_failures_;
 
     // The burst in progress.
     Schedule schedule_;
-    bool in_volleys_ = false;
+    Burst burst_;
+    std::size_t most_busy_ = 0;  ///< How many connections may wait for a reply at a time.
     Tally tally_;
-    std::vector<Connection*> idle_;
+    std::vector<Connection*> idle_;  ///< Those with a next step are on top.
+    std::size_t idle_in_visits_ = 0;
     Clock::time_point last_reply_at_;
-    std::uint64_t next_sample_ = 0;  ///< A reply is sampled after this many. Zero for none.
+    std::vector<Sampling> sampling_;  ///< For each route.
 };
 
 }  // namespace layerbench::loadgen

@@ -26,8 +26,11 @@ struct Workload {
     Duration timeout = 10s;                     ///< For one reply.
     const std::atomic<bool>* cancel = nullptr;  ///< Ends any wait early when it turns true.
     LiveCounts* live = nullptr;
+    std::uint64_t seed = 1;     ///< Of the order of requests, and of their variables.
+    unsigned first_user = 0;    ///< The number of the first connection's user.
+    bool shares_login = false;  ///< One connection logs in, and the others are the same user.
 
-    /// Where given, each reply is added here whole, and is not checked. For one thread only.
+    /// Where given, each reply is added here whole, and a wrong one only ends its visit. For one thread only.
     std::vector<Fetched>* record = nullptr;
 
     [[nodiscard]] bool cancelled() const { return cancel != nullptr && cancel->load(); }

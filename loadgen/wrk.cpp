@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <sstream>
+
+#include "loadgen/sequence.hpp"
+#include "loadgen/user.hpp"
 
 namespace layerbench::loadgen {
 namespace {
@@ -12,7 +16,71 @@ constexpr std::string_view marker = "layerbench-report ";
 // More than one wrk thread can send in a second.
 constexpr std::uint64_t numbers_per_thread_second = 2'000'000;
 
+// wrk goes round and round a stock of prepared requests. To stand for a scenario, the stock must hold each
+// different request many times.
+constexpr std::size_t stock_size = 65'536;
+constexpr double most_different_requests = 4096;
+constexpr std::size_t longest_stocked_request = 1024;
+
+double different_requests(const Scenario& scenario) {
+    double total = 0;
+    for (const Route& route : scenario.routes) {
+        std::set<unsigned> used;
+        double combinations = 1;
+        for (const Slot& slot : route.request.slots) {
+            if (slot.kind == Slot::Kind::variable && used.insert(slot.index).second)
+                combinations *= static_cast<double>(scenario.variables[slot.index].rows);
+        }
+        total += combinations;
+    }
+    return total;
+}
+
+std::vector<std::size_t> sequence_offsets(const Scenario& scenario) {
+    std::vector<std::size_t> offsets;
+    if (!scenario.has(Slot::Kind::sequence)) return offsets;
+    Call call;
+    std::string bytes;
+    User{scenario, 0}.write(call, bytes);
+    const std::string number = std::to_string(call.sequence);
+    for (auto at = bytes.find(number); at != std::string::npos; at = bytes.find(number, at + number.size()))
+        offsets.push_back(at);
+    return offsets;
+}
+
 }  // namespace
+
+std::string beyond_wrk(const Scenario& scenario) {
+    if (scenario.entries().size() < scenario.routes.size())
+        return "wrk cannot tell its connections apart, which a login or a then step needs";
+    for (unsigned route = 0; route < scenario.routes.size(); ++route) {
+        if (scenario.routes[route].request.is_head()) return "wrk waits for a body after HEAD";
+        if (!scenario.routes[route].expectation.failures.empty())
+            return "wrk cannot tell expected failures from others";
+        if (scenario.is_one_request()) return {};
+        if (scenario.routes[route].expectation.status >= 400)
+            return "wrk cannot check each reply's own status";
+        if (example_of(scenario, route).size() > longest_stocked_request)
+            return "wrk would need too many long requests prepared";
+    }
+    if (scenario.has(Slot::Kind::sequence)) return "wrk cannot number requests that vary";
+    if (different_requests(scenario) > most_different_requests)
+        return "wrk would repeat a part of the variables' values, and so flatter a cache";
+    return {};
+}
+
+std::string wrk_requests(const Workload& workload) {
+    const User user{workload.scenario, 0};
+    Order order{workload.scenario, workload.seed};
+    std::string file;
+    for (std::size_t left = workload.scenario.is_one_request() ? 1 : stock_size; left > 0; --left) {
+        Call call = order.next();
+        std::string request;
+        user.write(call, request);
+        file.append(std::to_string(request.size())).append("\n").append(request);
+    }
+    return file;
+}
 
 std::string_view wrk_script() {
     return R"lua(
@@ -23,13 +91,28 @@ function setup(thread)
   threads = threads + 1
 end
 
--- Arguments: request file, pipeline depth, first number, numbers per thread, digits, then the
--- offsets of the sequence number in the request.
+-- Arguments: file of requests, pipeline depth, first number, numbers per thread, digits, then the
+-- offsets of the sequence number in the first request. In the file, each request follows a line with its length.
 function init(args)
   local file = assert(io.open(args[1], "rb"))
-  local bytes = file:read("*a")
+  local requests = {}
+  for length in file:lines() do requests[#requests + 1] = file:read(tonumber(length)) end
   file:close()
-  local depth = tonumber(args[2])
+  local bytes, depth = requests[1], tonumber(args[2])
+
+  if #requests > 1 then
+    local at = index * 7919 % #requests
+    local function following()
+      at = at % #requests + 1
+      return requests[at]
+    end
+    request = depth == 1 and following or function()
+      local batch = {}
+      for i = 1, depth do batch[i] = following() end
+      return table.concat(batch)
+    end
+    return
+  end
 
   if #args == 5 then
     -- With no request() defined, wrk builds its request once, through wrk.format.
@@ -71,7 +154,7 @@ end
 
 std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload& workload,
                                        std::chrono::seconds duration, const WrkFiles& files) {
-    const auto& offsets = workload.scenario.request.sequence_offsets;
+    const auto offsets = sequence_offsets(workload.scenario);
     const std::uint64_t per_thread = offsets.empty() ? 0 : numbers_per_thread_second * (duration.count() + 1);
     // wrk sets aside 8 MB of address space for each second of timeout, and no reply outlasts the turn.
     const auto timeout = std::min(std::chrono::ceil<std::chrono::seconds>(workload.timeout),
@@ -84,7 +167,7 @@ std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload&
                                        "--script=" + files.script.string(),
                                        "http://" + endpoint.authority() + "/",
                                        "--",
-                                       files.request.string(),
+                                       files.requests.string(),
                                        std::to_string(workload.pipeline),
                                        std::to_string(reserve_sequence(per_thread * workload.threads)),
                                        std::to_string(per_thread),

@@ -13,12 +13,18 @@
 // How to ask wrk for a turn and read its answer. The caller runs the process.
 namespace layerbench::loadgen {
 
-/// The Lua script for every run. It holds nothing of the user's: the request comes from a file.
+/// Why wrk cannot send this scenario truthfully. Empty if it can.
+std::string beyond_wrk(const Scenario& scenario);
+
+/// The requests that the script is to send, in turn.
+std::string wrk_requests(const Workload& workload);
+
+/// The Lua script for every run. It holds nothing of the user's: the requests come from a file.
 std::string_view wrk_script();
 
 struct WrkFiles {
     std::filesystem::path script;
-    std::filesystem::path request;  ///< Holds `Request::bytes`.
+    std::filesystem::path requests;  ///< Holds `wrk_requests`.
 };
 
 /// wrk's whole command line. `threads` must divide the workload's connections.

@@ -8,21 +8,21 @@ namespace {
 
 class Replay final : public Service {
 public:
-    explicit Replay(const Recording& recording) : recording_{recording} {}
+    explicit Replay(const Recordings& recordings) : recordings_{recordings} {}
 
     Reply handle(Exchange& exchange, Responder& /*responder*/) override {
-        build_response(recording_, exchange.response);
+        build_response(recordings_.for_request(exchange.request), exchange.response);
         return Reply::ready;
     }
 
 private:
-    const Recording& recording_;
+    const Recordings& recordings_;
 };
 
 }  // namespace
 
-std::shared_ptr<Service> beast_control(const Recording& recording) {
-    return std::make_shared<Replay>(recording);
+std::shared_ptr<Service> beast_control(const Recordings& recordings) {
+    return std::make_shared<Replay>(recordings);
 }
 
 }  // namespace layerbench::servers

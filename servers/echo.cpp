@@ -1,6 +1,7 @@
 // The floor: the kernel and Asio. Counts bytes, and writes the canned reply once per request.
 
 #include <boost/asio/write.hpp>
+#include <cstring>
 
 #include "servers/controls.hpp"
 #include "servers/reading.hpp"
@@ -51,7 +52,60 @@ private:
         std::vector<char>(std::clamp<std::size_t>(request_bytes_, 16'384, largest_read_bytes));
 };
 
+/// For requests that differ. The tag near the start of each says where it ends, and which reply it wants.
+class TaggedEcho : public std::enable_shared_from_this<TaggedEcho> {
+public:
+    TaggedEcho(Socket socket, const Recordings& recordings)
+        : socket_{std::move(socket)}, recordings_{recordings} {}
+
+    void next() {
+        if (!tag_) {
+            const std::size_t space = unread_.find(' ');
+            if (space == std::string_view::npos || unread_.size() <= space + RouteTag::size) return read();
+            tag_ = RouteTag::read(unread_.substr(space + 1));
+            if (!tag_ || tag_->request_bytes == 0) return;
+        }
+        const std::size_t passed = std::min(tag_->request_bytes, unread_.size());
+        unread_.remove_prefix(passed);
+        tag_->request_bytes -= passed;
+        tag_->request_bytes == 0 ? write() : read();
+    }
+
+private:
+    void read() {
+        const std::size_t kept = unread_.size();
+        if (kept == input_.size()) return;
+        if (kept > 0) std::memmove(input_.data(), unread_.data(), kept);
+        if (tag_ && tag_->request_bytes > input_.size()) input_.resize(largest_read_bytes);
+        socket_.async_read_some(boost::asio::buffer(input_) + kept,
+                                [this, kept, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
+                                    unread_ = {input_.data(), kept + bytes};
+                                    if (!error) next();
+                                });
+    }
+
+    void write() {
+        const std::string& reply = recordings_.of_route(tag_->route).bytes;
+        tag_.reset();
+        boost::asio::async_write(socket_, boost::asio::buffer(reply),
+                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                     if (!error) next();
+                                 });
+    }
+
+    Socket socket_;
+    const Recordings& recordings_;
+    std::vector<char> input_ = std::vector<char>(16'384);
+    std::string_view unread_;
+    std::optional<RouteTag> tag_;  ///< Of the request being read, with the bytes that are still to come.
+};
+
 }  // namespace
+
+AcceptHandler tagged_echo_control(const Recordings& recordings) {
+    return
+        [&recordings](Socket socket) { std::make_shared<TaggedEcho>(std::move(socket), recordings)->next(); };
+}
 
 AcceptHandler echo_control(const Recording& recording, std::size_t request_bytes) {
     return [&recording, request_bytes](Socket socket) {

@@ -11,15 +11,17 @@
 namespace layerbench::servers {
 namespace {
 
-AcceptHandler make_server(const Options& options, const Recording& recording,
+AcceptHandler make_server(const Options& options, const Recordings& recordings,
                           const std::shared_ptr<Service>& application, Roster& roster) {
     switch (options.kind) {
-        case Kind::echo: return echo_control(recording, options.request_bytes);
-        case Kind::preformatted: return preformatted_control(recording);
-        case Kind::beast: return serve_http(beast_control(recording), control_limits, roster);
-        case Kind::stock: return stock_control(recording, options.timeout);
+        case Kind::echo:
+            return options.tagged ? tagged_echo_control(recordings)
+                                  : echo_control(recordings.of_route(0), options.request_bytes);
+        case Kind::preformatted: return preformatted_control(recordings);
+        case Kind::beast: return serve_http(beast_control(recordings), control_limits, roster);
+        case Kind::stock: return stock_control(recordings, options.timeout);
         case Kind::planted:
-            return serve_http(with_planted_cost(beast_control(recording), options.extra_cpu_percent / 100),
+            return serve_http(with_planted_cost(beast_control(recordings), options.extra_cpu_percent / 100),
                               control_limits, roster);
         case Kind::app: break;
     }
@@ -36,10 +38,10 @@ void allow_all_descriptors() {
 void serve(const Options& options) {
     hold_stop_signals();
     allow_all_descriptors();
-    const Recording recording = load_recording(options.reply_file);
+    const Recordings recordings{options.reply_files};
     Roster roster{options.kind == Kind::app ? std::optional{options.timeout} : std::nullopt};
     const auto application = options.kind == Kind::app ? app::make_app(options.app) : nullptr;
-    Fleet fleet{options, make_server(options, recording, application, roster),
+    Fleet fleet{options, make_server(options, recordings, application, roster),
                 [&](const Executor& executor, unsigned index) {
                     if (application) application->on_reactor(executor, index);
                 }};

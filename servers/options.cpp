@@ -90,8 +90,13 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     cli.add_option("--threads", options.threads, "Reactor threads")->check(CLI::Range(1, 1024));
     cli.add_option("--topology", topology, "A listener and io_context per thread, or one for all")
         ->check(CLI::IsMember({"reuseport", "shared"}));
-    cli.add_option("--reply", options.reply_file, "Controls: a raw HTTP reply to replay")
+    cli.add_option("--reply", options.reply_files,
+                   "Controls: a raw HTTP reply to replay; one for each route with --tagged")
+        ->allow_extra_args(false)
+        ->default_str("")
         ->check(CLI::ExistingFile);
+    cli.add_flag("--tagged", options.tagged,
+                 "Controls: each path starts with its route's number and its request's length");
     cli.add_option("--request-bytes", options.request_bytes,
                    "echo: the length of a request; 0 takes it from each connection's first request");
     add_milliseconds(cli, "--timeout-ms", options.timeout, 1,
@@ -107,6 +112,8 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     cli.footer("Example: layerbench-server app --port 8080 --threads 2");
     try {
         cli.parse(argc, argv);
+        if (options.reply_files.size() > 1 && !options.tagged)
+            throw CLI::ValidationError{"--reply", "more than one needs --tagged"};
     } catch (const CLI::ParseError& error) {
         return cli.exit(error) == 0 ? 0 : 2;
     }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
+
 #include "servers/app/settings.hpp"
 
 namespace layerbench::servers {
@@ -22,7 +24,8 @@ struct Options {
     std::uint16_t port = 8080;
     unsigned threads = 1;
     Topology topology = Topology::reuseport;
-    std::string reply_file;
+    std::vector<std::string> reply_files;
+    bool tagged = false;            ///< Each request's path starts with a `RouteTag`.
     std::size_t request_bytes = 0;  ///< Zero: echo measures the first request of each connection.
     std::chrono::milliseconds timeout{30'000};
     std::chrono::milliseconds drain_time{5'000};

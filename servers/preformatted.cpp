@@ -13,8 +13,8 @@ namespace {
 
 class Preformatted : public std::enable_shared_from_this<Preformatted> {
 public:
-    Preformatted(Socket socket, const Recording& recording)
-        : socket_{std::move(socket)}, recording_{recording} {}
+    Preformatted(Socket socket, const Recordings& recordings)
+        : socket_{std::move(socket)}, recordings_{recordings} {}
 
     void read() {
         parser_.emplace();
@@ -36,25 +36,27 @@ private:
     }
 
     void write() {
+        const Recording& recording = recordings_.for_request(parser_->get());
         const bool head_only = parser_->get().method() == http::verb::head;
-        const std::size_t length = head_only ? recording_.head_bytes : recording_.bytes.size();
-        boost::asio::async_write(socket_, boost::asio::buffer(recording_.bytes, length),
+        const std::size_t length = head_only ? recording.head_bytes : recording.bytes.size();
+        boost::asio::async_write(socket_, boost::asio::buffer(recording.bytes, length),
                                  [this, self = shared_from_this()](ErrorCode error, std::size_t) {
                                      if (!error && parser_->keep_alive()) read();
                                  });
     }
 
     Socket socket_;
-    const Recording& recording_;
+    const Recordings& recordings_;
     boost::beast::flat_buffer buffer_{control_limits.body_bytes};
     std::optional<http::request_parser<http::string_body>> parser_;
 };
 
 }  // namespace
 
-AcceptHandler preformatted_control(const Recording& recording) {
-    return
-        [&recording](Socket socket) { std::make_shared<Preformatted>(std::move(socket), recording)->read(); };
+AcceptHandler preformatted_control(const Recordings& recordings) {
+    return [&recordings](Socket socket) {
+        std::make_shared<Preformatted>(std::move(socket), recordings)->read();
+    };
 }
 
 }  // namespace layerbench::servers

@@ -53,8 +53,6 @@ std::string read_file(const std::string& path) {
     return bytes.str();
 }
 
-}  // namespace
-
 Recording load_recording(const std::string& path) {
     Response reply = parse_reply(path.empty() ? std::string{hello} : read_file(path), path);
     Recording recording;
@@ -72,6 +70,13 @@ Recording load_recording(const std::string& path) {
     recording.bytes = bytes.str();
     recording.head_bytes = recording.bytes.find("\r\n\r\n") + 4;
     return recording;
+}
+
+}  // namespace
+
+Recordings::Recordings(const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) all_.push_back(load_recording(path));
+    if (all_.empty()) all_.push_back(load_recording({}));
 }
 
 std::optional<std::size_t> first_request_length(std::string_view bytes) {

@@ -6,11 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/route_tag.hpp"
 #include "servers/messages.hpp"
 
 namespace layerbench::servers {
 
-/// The reply that the controls give to every request.
+/// The reply that the controls give to a route's requests.
 struct Recording {
     struct Header {
         http::field known;  ///< `unknown` for a header that Beast has no constant for.
@@ -27,9 +28,25 @@ struct Recording {
     std::size_t head_bytes = 0;  ///< How much of `bytes` comes before the body.
 };
 
-/// Reads a raw HTTP reply; with an empty path, gives a plain "Hello, World!". The controls always
-/// keep connections open, so a reply that closes is changed into one that does not.
-Recording load_recording(const std::string& path);
+/// A recording for each route.
+class Recordings {
+public:
+    /// Reads raw HTTP replies; with no paths, gives a plain "Hello, World!". The controls always keep
+    /// connections open, so a reply that closes is changed into one that does not.
+    explicit Recordings(const std::vector<std::string>& paths);
+
+    [[nodiscard]] const Recording& of_route(unsigned route) const {
+        return all_[route < all_.size() ? route : 0];
+    }
+
+    [[nodiscard]] const Recording& for_request(const Request& request) const {
+        if (all_.size() == 1) return all_.front();
+        return of_route(RouteTag::read(request.target()).value_or(RouteTag{}).route);
+    }
+
+private:
+    std::vector<Recording> all_;
+};
 
 /// Fills a fresh response the way a handler would: field by field, then the body.
 inline void build_response(const Recording& recording, Response& response) {

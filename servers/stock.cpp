@@ -18,8 +18,8 @@ namespace asio = boost::asio;
 
 class Stock : public std::enable_shared_from_this<Stock> {
 public:
-    Stock(asio::ip::tcp::socket socket, const Recording& recording, std::chrono::milliseconds timeout)
-        : stream_{std::move(socket)}, recording_{recording}, timeout_{timeout} {}
+    Stock(asio::ip::tcp::socket socket, const Recordings& recordings, std::chrono::milliseconds timeout)
+        : stream_{std::move(socket)}, recordings_{recordings}, timeout_{timeout} {}
 
     void start() {
         asio::dispatch(stream_.get_executor(), [self = shared_from_this()] { self->read(); });
@@ -39,7 +39,7 @@ private:
 
     void write() {
         response_.emplace();
-        build_response(recording_, *response_);
+        build_response(recordings_.for_request(parser_->get()), *response_);
         fit_to_request(*response_, parser_->get());
         http::async_write(stream_, *response_,
                           [this, self = shared_from_this()](ErrorCode error, std::size_t) {
@@ -48,7 +48,7 @@ private:
     }
 
     boost::beast::tcp_stream stream_;
-    const Recording& recording_;
+    const Recordings& recordings_;
     std::chrono::milliseconds timeout_;
     boost::beast::flat_buffer buffer_{control_limits.body_bytes};
     std::optional<http::request_parser<http::string_body>> parser_;
@@ -57,12 +57,12 @@ private:
 
 }  // namespace
 
-AcceptHandler stock_control(const Recording& recording, std::chrono::milliseconds timeout) {
-    return [&recording, timeout](Socket accepted) {
+AcceptHandler stock_control(const Recordings& recordings, std::chrono::milliseconds timeout) {
+    return [&recordings, timeout](Socket accepted) {
         const auto protocol = accepted.local_endpoint().protocol();
         asio::ip::tcp::socket socket{asio::make_strand(accepted.get_executor())};
         socket.assign(protocol, accepted.release());
-        std::make_shared<Stock>(std::move(socket), recording, timeout)->start();
+        std::make_shared<Stock>(std::move(socket), recordings, timeout)->start();
     };
 }
 

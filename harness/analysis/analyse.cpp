@@ -10,6 +10,7 @@
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/layers.hpp"
 #include "harness/analysis/recovery.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/analysis/turns.hpp"
 
 namespace layerbench {
@@ -31,6 +32,17 @@ void compare_servers(const Run& run, Comparison& comparison) {
         comparison.bucket_changes = bucket_changes(*base.hotspots, *head.hotspots);
 }
 
+void add_routes(const Run& run, const Rule& rule, Comparison& comparison) {
+    comparison.requests = compare_routes(comparison, run.conditions.requests, *run.server(comparison.base),
+                                         *run.server(comparison.head), rule);
+    if (rule.question != Question::verdict) return;
+    const RouteDecision decision =
+        decide_with_routes({*comparison.verdict, comparison.decided_by}, comparison, rule.decide_by);
+    comparison.verdict = decision.verdict;
+    comparison.decided_by = decision.decided_by;
+    comparison.decided_by_request = decision.request;
+}
+
 }  // namespace
 
 Analysis analyse(const RunSamples& samples, const Rule& rule) {
@@ -41,9 +53,12 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
         summarize_counts(run.servers.emplace_back(ServerResult{server}), problems);
         summarize_checks(run.servers.back());
     }
-    for (const ComparisonSamples& each : samples.comparisons)
-        run.comparisons.push_back(
+    for (const ComparisonSamples& each : samples.comparisons) {
+        Comparison& comparison = run.comparisons.emplace_back(
             summarize_pairs(each, *run.server(each.base), *run.server(each.head), rule));
+        add_routes(run, rule, comparison);
+    }
+    add_route_timings(run);
     if (rule.question == Question::layers || rule.question == Question::verdict) add_figures_from_pairs(run);
     for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
     for (Comparison& comparison : run.comparisons) {

@@ -9,6 +9,7 @@
 #include "harness/analysis/attribution.hpp"
 #include "harness/analysis/budget_fitting.hpp"
 #include "harness/analysis/counts.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/verdict.hpp"
 #include "harness/model/rungs.hpp"
@@ -219,13 +220,27 @@ std::vector<Check> check_budgets(const Run& run, const Rule& rule, std::vector<P
             Check& check = checks.emplace_back(check_budget(run, server, layer, metric));
             check.layer = server.name;
             set_aside_if_not_comparable(rule, budget, check, problems);
-            note_wide_tolerance(layer, check, problems);
-            if (calls_for_sites(check)) check.sites = suspects(server.sites, layer);
+            if (rule.routes.empty()) note_wide_tolerance(layer, check, problems);
+            if (calls_for_sites(check) && rule.routes.empty()) check.sites = suspects(server.sites, layer);
             if (check.status != CheckStatus::unmeasured) continue;
             problems.push_back({.code = ProblemCode::not_measured,
                                 .server = server.name,
                                 .message = fmt::format("{} of {} has a budget and could not be measured: {}.",
                                                        metric->key, server.name, check.reason)});
+        }
+    }
+    for (const MixedRequest& request : run.conditions.requests) {
+        if (!rule.routes.contains(request.name)) continue;
+        Rule own = rule;
+        own.budgets = {{subject_name(), rule.routes.at(request.name)}};
+        own.routes.clear();
+        std::vector<Problem> found;
+        for (Check& check : check_budgets(run_of_route(run, request.name), own, found))
+            checks.emplace_back(std::move(check)).request = request.name;
+        for (Problem& problem : found) {
+            if (problem.code == ProblemCode::not_comparable) continue;  // It has been said of the mix.
+            problem.message = fmt::format("\"{}\": {}", request.name, problem.message);
+            problems.push_back(std::move(problem));
         }
     }
     return checks;

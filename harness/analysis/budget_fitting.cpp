@@ -6,6 +6,7 @@
 #include "harness/analysis/attribution.hpp"
 #include "harness/analysis/checks.hpp"
 #include "harness/analysis/counted_run.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/model/rungs.hpp"
 
 namespace layerbench {
@@ -100,6 +101,20 @@ Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, doub
 void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets) {
     for (auto& [name, layer] : budgets) {
         for (const auto& [metric, budget] : layer.metrics) refit_budget(run, name, metric, layer);
+    }
+}
+
+void refit_route_budgets(const Run& run, const LayerBudgets& subject,
+                         std::map<std::string, LayerBudgets>& routes) {
+    for (const MixedRequest& request : run.conditions.requests) {
+        const Run own = run_of_route(run, request.name);
+        LayerBudgets& layer = routes[request.name];
+        for (const auto& [metric, budget] : subject.metrics) {
+            if (metric.is_count() && budgeted_figure(own, subject_name(), metric).value &&
+                ceiling_for(own, metric, budget).value)
+                layer.metrics.try_emplace(metric, Budget{budget.form});
+        }
+        for (const auto& [metric, budget] : layer.metrics) refit_budget(own, subject_name(), metric, layer);
     }
 }
 

@@ -16,6 +16,10 @@ Budget fitting_budget(BudgetForm form, Metric metric, const Figure& figure, doub
 /// that still fits stays as it is.
 void refit_budgets(const Run& run, std::map<std::string, LayerBudgets>& budgets);
 
+/// Gives each route of the run's mix a budget for the counts that `subject` has one for, and refits them all.
+void refit_route_budgets(const Run& run, const LayerBudgets& subject,
+                         std::map<std::string, LayerBudgets>& routes);
+
 /// Whether the runs agreed well enough for a budget that nobody asked for.
 bool is_steady_enough_for_a_budget(Metric metric, const Figure& figure);
 

@@ -130,11 +130,60 @@ void add_sources(Metric metric, const CountSamples& samples, CountedRun& run) {
 
 /// A timer's work falls into any window or none, so its share is taken from the count on one connection.
 double unprompted_share(const CountSamples& samples) {
-    const std::vector<Attribution> attributed = attribute(samples.sources, samples.spells);
     double share = 0;
+    for (const CountSamples& route : samples.routes)
+        share += route.share.value_or(0) * unprompted_share(route);
+    if (!samples.routes.empty()) return share;
+    const std::vector<Attribution> attributed = attribute(samples.sources, samples.spells);
     for (std::size_t i = 0; i < attributed.size(); ++i)
         share += samples.sources[i].unprompted ? attributed[i].value : 0;
     return share;
+}
+
+/// A short window holds a rare route too often or too seldom. This is what its count then lacks, per request.
+double lacking_from_mix(const CountSamples& mix, const Window& window) {
+    double lacking = 0;
+    for (std::size_t index = 0; index < std::min(mix.routes.size(), window.routes.size()); ++index) {
+        const CountSamples& route = mix.routes[index];
+        const double alone =
+            value_of(summarize_run(Counter::allocations, route).metrics, Metric::allocations_per_request)
+                .value_or(0);
+        lacking += alone * (route.share.value_or(0) - window.routes[index] / window.requests.value_or(1));
+    }
+    return lacking;
+}
+
+void add_weighted(Figure& sum, const Figure& figure, double share) {
+    if (!sum.value) sum = {.value = 0, .min = 0, .max = 0, .method = Method::counts, .steady = true};
+    if (figure.at_least && !sum.at_least) sum.at_least = sum.at_most = sum.value;
+    for (const auto member :
+         {&Figure::value, &Figure::min, &Figure::max, &Figure::at_least, &Figure::at_most}) {
+        if (sum.*member)
+            sum.*member = tidied(*(sum.*member) + share * (figure.*member).value_or(*figure.value));
+    }
+    sum.steady = sum.steady == true && figure.steady == true;
+    sum.background = std::max(sum.background, figure.background);
+}
+
+/// Each route's counts, weighted by its share.
+CountedRun summarize_mix(Counter counter, const CountSamples& mix) {
+    CountedRun run;
+    SiteTally sites;
+    for (const CountSamples& samples : mix.routes) {
+        const double share = samples.share.value_or(0);
+        const CountedRun route = summarize_run(counter, samples);
+        for (const auto& [metric, figure] : route.metrics) {
+            if (figure.value) add_weighted(run.metrics[metric], figure, share);
+        }
+        for (const auto& [metric, parts] : route.parts) {
+            for (const auto& [name, figure] : parts) add_weighted(run.parts[metric][name], figure, share);
+        }
+        for (const Site& site : route.sites)
+            sites.add(site, site.bytes_per_request / site.allocations_per_request,
+                      site.allocations_per_request * share);
+    }
+    run.sites = sites.per_request(1);
+    return run;
 }
 
 Figure under_load(const CountSamples& samples) {
@@ -142,8 +191,9 @@ Figure under_load(const CountSamples& samples) {
     std::vector<double> counts;
     counts.reserve(samples.loaded.size());
     for (const Window& window : samples.loaded)
-        counts.push_back(tidied(
-            count_in(window, key_of(Metric::allocations_per_request)) / window.requests.value_or(1) + share));
+        counts.push_back(
+            tidied(count_in(window, key_of(Metric::allocations_per_request)) / window.requests.value_or(1) +
+                   share + lacking_from_mix(samples, window)));
     Figure figure = spread_figure(counts, Method::counts, {});
     figure.steady = figure.min == figure.max;
     return figure;
@@ -152,7 +202,7 @@ Figure under_load(const CountSamples& samples) {
 }  // namespace
 
 CountedRun summarize_run(Counter counter, const CountSamples& samples) {
-    CountedRun run;
+    CountedRun run = summarize_mix(counter, samples);
     const std::vector<Metric> own = [&] {
         std::vector<Metric> metrics = Metric::all();
         std::erase_if(metrics,

@@ -72,6 +72,40 @@ void summarize_counter(Counter counter, ServerResult& server) {
     }
 }
 
+void summarize_counters(ServerResult& server) {
+    for (const auto& [counter, samples] : server.counts) summarize_counter(counter, server);
+    if (!server.parts.contains(Metric::syscalls_per_request)) return;
+    for (const auto& [name, figure] : server.parts.at(Metric::syscalls_per_request)) {
+        if (figure.value > 0) server.syscalls[name] = *figure.value;
+    }
+}
+
+/// Each route is summed up as if it were a server of its own.
+void summarize_routes(ServerResult& server) {
+    std::vector<ServerResult> routes;
+    for (const auto& [counter, samples] : server.counts) {
+        routes.resize(std::max(routes.size(), samples.routes.size()));
+        server.requests.resize(routes.size());
+        for (std::size_t index = 0; index < samples.routes.size(); ++index) {
+            routes[index].counts[counter] = samples.routes[index];
+            server.requests[index].name = samples.routes[index].route;
+        }
+    }
+    for (const auto& [counter, again] : server.recounts) {
+        for (const CountSamples& samples : again) {
+            for (std::size_t index = 0; index < std::min(routes.size(), samples.routes.size()); ++index)
+                routes[index].recounts[counter].push_back(samples.routes[index]);
+        }
+    }
+    for (std::size_t index = 0; index < routes.size(); ++index) {
+        ServerResult& own = routes[index];
+        summarize_counters(own);
+        server.requests[index] = {
+            server.requests[index].name, 0, own.metrics, own.syscalls, own.sites, own.parts};
+        server.parts.clear();  // A mix's parts are budgeted route by route.
+    }
+}
+
 void note_doubts_about_counts(const ServerResult& server, std::vector<Problem>& problems) {
     const auto note = [&](ProblemCode code, std::string message) {
         problems.push_back({.code = code, .server = server.name, .message = std::move(message)});
@@ -110,12 +144,8 @@ void note_doubts_about_counts(const ServerResult& server, std::vector<Problem>& 
 }  // namespace
 
 void summarize_counts(ServerResult& server, std::vector<Problem>& problems) {
-    for (const auto& [counter, samples] : server.counts) summarize_counter(counter, server);
-    if (server.parts.contains(Metric::syscalls_per_request)) {
-        for (const auto& [name, figure] : server.parts.at(Metric::syscalls_per_request)) {
-            if (figure.value > 0) server.syscalls[name] = *figure.value;
-        }
-    }
+    summarize_counters(server);
+    summarize_routes(server);
     note_doubts_about_counts(server, problems);
 }
 

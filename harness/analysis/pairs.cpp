@@ -18,10 +18,6 @@ Ratio ratio_from_logs(const Estimate& mean, double z) {
     return ratio;
 }
 
-Ratio ratio_with_interval(std::vector<double> logs, double z, Trim trim = Trim::fifth) {
-    return ratio_from_logs(trimmed_mean(std::move(logs), trim), z);
-}
-
 bool excludes_one(const Ratio& ratio) {
     return ratio.interval && (ratio.interval->low > 1 || ratio.interval->high < 1);
 }
@@ -90,6 +86,10 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
 }
 
 }  // namespace
+
+Ratio ratio_with_interval(std::vector<double> logs, double z, Trim trim) {
+    return ratio_from_logs(trimmed_mean(std::move(logs), trim), z);
+}
 
 Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z, double margin,
                    Overruling overruling) {

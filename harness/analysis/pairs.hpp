@@ -4,9 +4,13 @@
 #include <vector>
 
 #include "harness/analysis/ratios.hpp"
+#include "harness/analysis/statistics.hpp"
 
 // What many pairs say together.
 namespace layerbench {
+
+/// From a log ratio for each pair.
+Ratio ratio_with_interval(std::vector<double> logs, double z, Trim trim = Trim::fifth);
 
 /// Whether sustained load may replace the volleys' reading of CPU per request.
 enum class Overruling { allowed, never };

@@ -52,6 +52,22 @@ PairPlan volley_plan(const Needs& needs) {
     return plan;
 }
 
+/// A batch is as large as a volley where that takes a few milliseconds, so that the two cost alike.
+void fit_route_batches(PairPlan& plan, const Needs& needs) {
+    constexpr double batch_ms = 8;
+    constexpr double all_rounds_ms = 80;
+    double round_ms = 0;
+    for (const std::optional<Duration> time : needs.visit_times) {
+        const double each_ms = std::max(in_ms(time.value_or(0s)), 0.001);
+        const double most = std::min(needs.connections, requests_per_volley);
+        plan.route_batches.push_back(time ? static_cast<unsigned>(std::clamp(batch_ms / each_ms, 1.0, most))
+                                          : 0);
+        round_ms += 0.2 + each_ms * (plan.route_batches.back() + 1);
+    }
+    if (round_ms > 0)
+        plan.route_rounds = static_cast<unsigned>(std::clamp(all_rounds_ms / round_ms, 2.0, 6.0));
+}
+
 }  // namespace
 
 PairPlan short_plan(const Needs& needs) {
@@ -59,6 +75,8 @@ PairPlan short_plan(const Needs& needs) {
     const bool polls = needs.may_poll && reply_ms <= slowest_volley_ms;
     PairPlan plan = polls && needs.suits_volleys ? volley_plan(needs) : PairPlan{};
     plan.polls = polls;
+    plan.varies = needs.varies;
+    fit_route_batches(plan, needs);
     plan.warmup_ms = needs.warmup ? in_ms(*needs.warmup) : std::max(plan.warmup_ms, needs.connections / 10.0);
     if (needs.unloaded_latency > 5ms) plan.unloaded_slices = 2;
     if (plan.volleys_ms > 0) {

@@ -25,6 +25,8 @@ struct Needs {
     bool may_poll = false;       ///< The generator has a CPU of its own.
     bool suits_volleys = false;  ///< As far as is known of the servers.
     bool rotates = false;        ///< More than two servers share each pair's time.
+    bool varies = false;
+    std::vector<std::optional<Duration>> visit_times;  ///< For each route of a mix. A `then` step has none.
 };
 
 /// Volleys where they suit, slices as short as the replies allow, and more of both where processes are slow

@@ -182,6 +182,13 @@ PairRatios ratios_of(const Pair& pair) {
         const auto log = log_ratio(value_in(pair, Side::head, metric), value_in(pair, Side::base, metric));
         if (log) ratios[metric] = LogRatio{*log, *log};
     }
+    // In a mix, a slice or a volley that is out of the ordinary is one that holds a rare route.
+    if (pair.base.routes.size() > 1) {
+        for (std::optional<LogRatio>& log : ratios.logs) {
+            if (log) log->typical = log->total;
+        }
+        if (ratios.volleys) ratios.volleys->typical = ratios.volleys->total;
+    }
     return ratios;
 }
 

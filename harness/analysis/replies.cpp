@@ -172,9 +172,10 @@ std::set<std::string> features_of(const loadgen::Reply& reply, bool with_body, c
 
 }  // namespace
 
-loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& replies,
-                                      const ExpectSpec& expect) {
-    loadgen::Expectation expectation{.status = replies.back().reply.status};
+loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& replies, const ExpectSpec& expect,
+                                      loadgen::Expectation stated) {
+    loadgen::Expectation expectation = std::move(stated);
+    expectation.status = replies.back().reply.status;
     if (expect.body_varies) return expectation;
     const std::string& body = replies.back().reply.body;
     const bool fixed =
@@ -189,6 +190,31 @@ loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& repli
     expectation.max_body_bytes = max + slack;
     if (fixed && body.size() <= longest_body_compared_under_load) expectation.body = body;
     return expectation;
+}
+
+std::vector<loadgen::Expectation> expectations_from(const std::vector<RouteReplies>& replies,
+                                                    const Traffic& traffic,
+                                                    const loadgen::Scenario& scenario) {
+    const bool only_reads =
+        !scenario.keeps_cookies && std::ranges::all_of(traffic.routes, [](const RouteSpec& route) {
+            return route.request.method == "GET" || route.request.method == "HEAD";
+        });
+    std::vector<loadgen::Expectation> expectations;
+    for (std::size_t index = 0; index < scenario.routes.size(); ++index) {
+        const loadgen::Route& route = scenario.routes[index];
+        const ExpectSpec& expect = traffic.routes[index].expect;
+        const std::vector<loadgen::Fetched> own = replies[index].all();
+        loadgen::Expectation& expectation = expectations.emplace_back(route.expectation);
+        if (own.empty() || expectation.is_failure(own.back().reply.status)) continue;
+        if (scenario.is_one_request() || (only_reads && !route.request.has(loadgen::Slot::Kind::variable))) {
+            expectation = expectation_from(own, expect, expectation);
+        } else if (!expect.body_varies && std::ranges::none_of(own, [](const loadgen::Fetched& fetched) {
+                       return fetched.reply.body_bytes == 0;
+                   })) {
+            expectation.min_body_bytes = 1;
+        }
+    }
+    return expectations;
 }
 
 std::optional<std::string> reply_difference(const std::vector<loadgen::Fetched>& base,

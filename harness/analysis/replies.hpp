@@ -7,16 +7,23 @@
 #include <vector>
 
 #include "harness/model/profile.hpp"
-#include "loadgen/protocol.hpp"
+#include "harness/model/recording.hpp"
 
 namespace layerbench {
 
 /// Takes secrets out of a text.
 using Redact = std::function<std::string(std::string_view)>;
 
-/// What later replies must look like, given the first few: the same status, and the same body,
-/// with room for ids and times wherever the body has digits or was seen to vary.
-loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& replies, const ExpectSpec& expect);
+/// What later replies must look like, given the first few and what the profile states: the same status, and
+/// the same body, with room for ids and times wherever the body has digits or was seen to vary.
+loadgen::Expectation expectation_from(const std::vector<loadgen::Fetched>& replies, const ExpectSpec& expect,
+                                      loadgen::Expectation stated = {});
+
+/// The same for each route. Where a variable, a login or a write can change a reply, a few tell nothing of
+/// its length, so it only must not be empty.
+std::vector<loadgen::Expectation> expectations_from(const std::vector<RouteReplies>& replies,
+                                                    const Traffic& traffic,
+                                                    const loadgen::Scenario& scenario);
 
 /// How head's reply differs from base's, beyond what varies among one side's own replies. JSON is compared
 /// by structure.

@@ -38,6 +38,7 @@ Command gate_command();
 Command hotspots_command();
 Command sweep_command();
 Command init_command();
+Command import_command();
 Command doctor_command();
 Command calibrate_command();
 Command journal_command();

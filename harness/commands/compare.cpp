@@ -1,6 +1,8 @@
 #include "base/errors.hpp"
 #include "harness/analysis/analyse.hpp"
+#include "harness/analysis/budget_fitting.hpp"
 #include "harness/analysis/checks.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/commands/sides.hpp"
 #include "harness/config/journal_file.hpp"
@@ -130,8 +132,13 @@ Subject examined_side(Launcher& launcher, const Sides& sides, Side side, unsigne
 
 /// Whether every window of one side allocated more than every window of the other.
 bool allocations_differ(const Run& run) {
-    const Figure& was = run.servers[0].metrics.at(Metric::allocations_per_request);
-    const Figure& is = run.servers[1].metrics.at(Metric::allocations_per_request);
+    for (const MixedRequest& request : run.conditions.requests) {
+        Run own = run_of_route(run, request.name);
+        own.conditions.requests.clear();
+        if (allocations_differ(own)) return true;
+    }
+    const Figure was = budgeted_figure(run, run.servers[0].name, Metric::allocations_per_request);
+    const Figure is = budgeted_figure(run, run.servers[1].name, Metric::allocations_per_request);
     return was.value && is.value && (is.min > was.max || was.min > is.max);
 }
 

@@ -20,7 +20,8 @@ ExitCode run_doctor(const DoctorOptions& options) {
         const std::vector<Finding> host = job.result.findings = host_findings();
         for (const Profile& profile : profiles) {
             job.with_launcher(profile, [&](Launcher& launcher) {
-                for (Finding& finding : server_findings(examined_subject(launcher, job.progress), host))
+                for (Finding& finding :
+                     server_findings(launcher.setup(), examined_subject(launcher, job.progress), host))
                     job.result.findings.push_back(std::move(finding));
             });
         }

@@ -38,8 +38,8 @@ struct GateOptions {
 };
 
 bool has_budgets(const ProfileBudgets& profile) {
-    return std::ranges::any_of(profile.layers,
-                               [](const auto& layer) { return !layer.second.metrics.empty(); });
+    const auto has_any = [](const auto& layer) { return !layer.second.metrics.empty(); };
+    return std::ranges::any_of(profile.layers, has_any) || std::ranges::any_of(profile.routes, has_any);
 }
 
 /// With no --profile, the gate runs the profiles that have budgets. A first update runs all of the project's.
@@ -137,6 +137,7 @@ void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& too
     if (own.contains(Metric::allocations_per_request) && contradiction_under_load(subject->metrics) > 0)
         own.try_emplace(Metric::loaded_allocations_per_request);
     refit_budgets(run, budgets.layers);
+    refit_route_budgets(run, budgets.layers[subject_name()], budgets.routes);
     for (const auto& [name, layer] : budgets.layers) {
         for (const auto& [metric, budget] : layer.metrics) {
             if (metric->counting.depends_on_toolchain) budgets.toolchain = toolchain;
@@ -147,7 +148,7 @@ void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& too
 /// Measures what one profile's budgets need, and checks them. An update first refits them to the measurement.
 void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, bool update,
                   const std::vector<Metric>& on_trial, Duration max_time, ProfileBudgets& budgets) {
-    Rule rule{.question = Question::budgets, .budgets = budgets.layers};
+    Rule rule{.question = Question::budgets, .budgets = budgets.layers, .routes = budgets.routes};
     const Subject& subject = subjects[subject_name()];
     RunSamples samples = count_for_budgets(launcher, subjects, rule, job.progress);
     if (update) {
@@ -165,6 +166,7 @@ void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, 
         recount_for_update(launcher, subjects, samples, job.progress);
         refit(analyse(samples, {}).run, on_trial, toolchain, budgets);
         rule.budgets = budgets.layers;
+        rule.routes = budgets.routes;
     }
     Facts recorded = budgets.toolchain;
     Facts cpu;
@@ -173,6 +175,16 @@ void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, 
     rule.cpu_change = first_difference(cpu, toolchain).value_or("");
     if (!update) recount_failures(launcher, subjects, rule, samples, job.progress);
     job.add(samples, rule);
+}
+
+void note_lost_routes(Launcher& launcher, const ProfileBudgets& budgets) {
+    for (const auto& [name, route] : budgets.routes) {
+        if (std::ranges::count(launcher.setup().profile.requests, name, &RouteSpec::name) > 0) continue;
+        launcher.problems().note(
+            ProblemCode::adjusted, {},
+            fmt::format("The mix has no route \"{}\", so its budgets were not checked. Delete their table.",
+                        name));
+    }
 }
 
 void note_unbudgeted(const std::vector<ProfileBudgets>& budgets, const std::vector<Profile>& measured,
@@ -209,7 +221,8 @@ ExitCode run_gate(const GateOptions& options) {
         ProfileBudgets own = budgets_for(profile, budgets);
         const auto on_trial =
             options.update ? start_update(profile, options.instructions, own) : std::vector<Metric>{};
-        const LadderSubjects subjects{launcher, budgeted_rungs({.budgets = own.layers}), job.progress};
+        const LadderSubjects subjects{launcher, budgeted_rungs({.budgets = own.layers, .routes = own.routes}),
+                                      job.progress};
         if (const std::string objection = objection_to_failures(subjects[subject_name()]);
             !objection.empty()) {
             if (measured.empty() || !may_skip)
@@ -219,6 +232,7 @@ ExitCode run_gate(const GateOptions& options) {
                  .message = fmt::format("The profile {} got no budget. {}", profile.name, objection)});
             return;
         }
+        note_lost_routes(launcher, own);
         gate_profile(job, launcher, subjects, options.update, on_trial, max_time, own);
         measured.push_back(std::move(own));
     });

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
+#include "harness/config/profile_text.hpp"
 #include "harness/measure/ladder_subjects.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/system/installation.hpp"
@@ -18,7 +19,7 @@ struct InitOptions {
     void declare(Flags& flags) {
         flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
         flags.text("--build", "CMD", build, "Builds it, now and before each measurement");
-        flags.text("--path", "PATH", job.selection.path, "The request's path (/)");
+        job.declare_request(flags);
         flags.call(
             "--connections", "VALUE",
             [this](const std::string& given) { job.selection.load["connections"] = given; },
@@ -26,9 +27,18 @@ struct InitOptions {
     }
 };
 
-std::string starting_profile(const InitOptions& options, const Profile& profile, int status) {
+/// A body that came from a file stays there.
+std::string request_text(RequestSpec request, const Selection& selection) {
+    if (!selection.body || !selection.body->starts_with('@')) return request_lines(request);
+    request.body.clear();
+    return request_lines(request) + "body_file = " + toml_string(selection.body->substr(1)) + "\n";
+}
+
+/// `status` is absent if the server gave no good reply.
+std::string starting_profile(const InitOptions& options, const Profile& profile, std::optional<int> status) {
     const std::string command = options.job.selection.server.value_or(
         shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}");
+    const RequestSpec& request = profile.request;
     return fmt::format(
         R"(# How layerbench runs and loads this server. Every key is optional.
 format = 1
@@ -40,22 +50,49 @@ command = {}  # {{port}} is a free port; so is $PORT
 # ready_path = "/health"  # polled until it gives a 2xx
 
 [request]
-path = {}
-# method = "POST"
-# headers = {{ Authorization = "Bearer ${{TOKEN}}" }}  # from the environment, and never saved
-# body = '{{"id": {{seq}}}}'  # {{seq}} never repeats
-
+{}{}{}
 [expect]
-status = {}
+{}status = {}
 
 [load]
 connections = {}
+
+# [[session]]  # logs each connection in; cookies are kept
+# path = "/login"
+# body = '{{"name": "ann", "password": "${{PASSWORD}}"}}'
+# capture.token = {{ json = "/token" }}  # for a header such as "Bearer {{token}}"
+
+# [variables]
+# id = {{ range = [1, 10000] }}
+
+# [[requests]]  # one of these for each route of a mix; `layerbench import` writes them from a log
+# path = "/items/{{id}}"
+# weight = 9
 
 # [profiles.search]  # another endpoint: --profile search
 # request.path = "/search?q=tea"
 )",
         toml_string(command), options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
-        options.build ? "" : "# ", toml_string(profile.request.path), status, profile.load.connections);
+        options.build ? "" : "# ", request_text(request, options.job.selection),
+        request.headers.empty()
+            ? "# headers = { Authorization = \"Bearer ${TOKEN}\" }  # from the environment, and never saved\n"
+            : "",
+        request.method == "GET" && request.body.empty()
+            ? "# method = \"POST\"\n# body = '{\"id\": {seq}}'  # {seq} never repeats\n"
+            : "",
+        status ? "" : "# ", status.value_or(200), profile.load.connections);
+}
+
+/// Where in the file the cause of a failed first try lies.
+std::string what_to_change(const Result& result) {
+    const ProblemCode code = std::ranges::find_if(result.problems, invalidates, &Problem::code)->code;
+    if (code == ProblemCode::build_failed) return "Mend build under [server]";
+    if (code == ProblemCode::wrong_status)
+        return "Under [request], set a path that the server answers; if it wants a login, fill in "
+               "[[session]] or headers";
+    if (code == ProblemCode::unanswered || code == ProblemCode::connection_closed)
+        return "Lower connections under [load]";
+    return "Mend command under [server]";
 }
 
 ExitCode run_init(const InitOptions& options) {
@@ -73,16 +110,30 @@ ExitCode run_init(const InitOptions& options) {
         profile.server->build = *options.build;
         profile.server->build_first = true;
     }
-    loadgen::Reply reply;
+    Traits traits;
     const Result result = run_on_each("init", options.job, {profile}, [&](Job& job, Launcher& launcher) {
-        reply = examined_subject(launcher, job.progress).traits.replies.back().reply;
+        traits = examined_subject(launcher, job.progress).traits;
     });
-    if (!result.valid) return ExitCode::invalid;
     refuse_to_overwrite();
+    if (!result.valid) {
+        write_atomically(project_file, starting_profile(options, profile, std::nullopt));
+        print(fmt::format("Wrote {} all the same. {}. Then try it: layerbench doctor --profile default\n",
+                          project_file, what_to_change(result)));
+        return ExitCode::invalid;
+    }
+    const loadgen::Reply& reply = traits.replies.front().typical().reply;
+    if (traits.needs_keep_alive) profile.request.set_header({"Connection", "keep-alive"});
     write_atomically(project_file, starting_profile(options, profile, reply.status));
-    std::string text = fmt::format("The server answered GET {} with status {} and {} bytes.\n",
-                                   profile.request.path, reply.status, reply.body_bytes);
-    for (const Problem& problem : result.problems) text += "Note: " + problem.message + "\n";
+    std::string text =
+        fmt::format("The server answered {} {} with status {} and {} bytes.\n", profile.request.method,
+                    profile.request.path, reply.status, reply.body_bytes);
+    if (traits.needs_keep_alive)
+        text +=
+            "It closes each connection unless the request says Connection: keep-alive, so the profile sends "
+            "that.\n";
+    for (const Problem& problem : result.problems) {
+        if (problem.code != ProblemCode::needs_keep_alive) text += "Note: " + problem.message + "\n";
+    }
     print(printable(text + fmt::format("Wrote {}. Next: layerbench ladder\n", project_file)));
     return ExitCode::ok;
 }

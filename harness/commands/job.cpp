@@ -8,6 +8,8 @@
 #include <set>
 
 #include "harness/analysis/analyse.hpp"
+#include "harness/config/routes.hpp"
+#include "harness/config/sweep.hpp"
 #include "harness/model/problem.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/colour.hpp"
@@ -74,7 +76,11 @@ Result run_job(const std::string& command, const JobOptions& options, const std:
                        .toolchain = describe_toolchain()},
             .random = std::mt19937_64{seed}};
     Result& result = job.result;
-    for (const Profile& profile : profiles) to_wire(profile.request, job.secrets);
+    for (const Profile& profile : profiles) {
+        const Traffic traffic = traffic_of(profile);
+        check_names(traffic);
+        to_wire(traffic, job.secrets);
+    }
     const Presence presence;
     look_for_other_harnesses(result);
     try {

@@ -18,10 +18,19 @@ void JobOptions::declare_load(Flags& flags) {
     flags.text("--html", "FILE", html, "Also write a report, as one page");
 }
 
+void JobOptions::declare_request(Flags& flags) {
+    const std::string group = "Request";
+    flags.text("--path", "PATH", selection.path, "The request's path, in place of any mix").group(group);
+    flags.text("--method", "METHOD", selection.method, "Its method (GET, or POST with --body)").group(group);
+    flags.repeatable("--header", "'NAME: VALUE'", selection.headers, "A header for every request; repeatable")
+        .group(group);
+    flags.text("--body", "TEXT|@FILE", selection.body, "Its body").group(group);
+}
+
 Flag JobOptions::declare_workload(Flags& flags) {
     flags.repeatable("--profile", "NAME|FILE", selection.profiles,
                      "A workload; repeatable (./layerbench.toml, else GET /)");
-    flags.text("--path", "PATH", selection.path, "The request's path");
+    declare_request(flags);
     flags.toggle("--build-first", selection.build_first,
                  "Run the profile's server.build, if it has one, before measuring");
     declare_load(flags);

@@ -19,7 +19,8 @@ struct JobOptions {
 
     /// The load settings, --json and --html.
     void declare_load(Flags& flags);
-    /// Those, and the profiles, the path and --server, which it returns.
+    void declare_request(Flags& flags);
+    /// Both of those, the profiles and --server, which it returns.
     Flag declare_workload(Flags& flags);
     /// All of those, and --url.
     void declare_subject(Flags& flags);

@@ -17,9 +17,14 @@ using Entry = TomlTable::Entry;
 constexpr unsigned budgets_format = 1;
 constexpr double largest_budget = 1e15;
 
-// A workload that does not have this key keeps its connections.
 constexpr const char* churn_key = "requests_per_connection";
-constexpr const char* no_churn = "unlimited";
+constexpr const char* traffic_key = "traffic";
+
+/// What a workload that does not have these keys is taken to say.
+const Facts& usual_facts() {
+    static const Facts usual{{churn_key, "unlimited"}, {traffic_key, "one request"}};
+    return usual;
+}
 
 Facts read_facts(const TomlTable& table, const Facts& known) {
     Facts facts;
@@ -93,7 +98,9 @@ Budget read_budget(const std::string& text, Metric metric, const std::string& la
     return budget;
 }
 
-LayerBudgets read_layer(const Entry& entry) {
+/// With `routes`, it may have a table of its own for each route of a mix.
+LayerBudgets read_layer(const Entry& entry, const std::string& name,
+                        std::map<std::string, LayerBudgets>* routes) {
     LayerBudgets layer;
     TomlTable::Readers readers{{"sites", [&](const Entry& e) {
                                     layer.sites.emplace();
@@ -101,12 +108,18 @@ LayerBudgets read_layer(const Entry& entry) {
                                         (*layer.sites)[identity] = budget.amount;
                                 }}};
     for (const Metric metric : Metric::all()) {
-        if (!metric.is_count() && !metric->budgeted) continue;
+        if (!metric.is_count() && (!metric->budgeted || routes == nullptr)) continue;
         readers[key_of(metric)] = [&, metric](const Entry& e) {
-            layer.metrics[metric] = read_budget(e.text(), metric, entry.key());
+            layer.metrics[metric] = read_budget(e.text(), metric, name);
         };
         if (const std::string key{metric->counting.parts_key}; !key.empty())
             readers[key] = [&, metric](const Entry& e) { layer.parts[metric] = read_parts(e.text()); };
+    }
+    if (routes != nullptr && name == subject_name()) {
+        readers["requests"] = [&](const Entry& e) {
+            for (const Entry& route : e.table().entries())
+                (*routes)[route.key()] = read_layer(route, name, nullptr);
+        };
     }
     entry.table().read(readers);
     return layer;
@@ -120,10 +133,29 @@ ProfileBudgets read_profile(const Entry& entry) {
         {"toolchain",
          [&](const Entry& e) { profile.toolchain = read_facts(e.table(), toolchain_facts({}, {}, {})); }}};
     for (const Rung& rung : rungs())
-        readers[rung.name] = [&](const Entry& e) { profile.layers[e.key()] = read_layer(e); };
+        readers[rung.name] = [&](const Entry& e) {
+            profile.layers[e.key()] = read_layer(e, e.key(), &profile.routes);
+        };
     entry.table().read(readers);
-    if (!profile.workload.empty()) profile.workload.try_emplace(churn_key, no_churn);
+    if (!profile.workload.empty()) profile.workload.insert(usual_facts().begin(), usual_facts().end());
     return profile;
+}
+
+std::string with_layer(std::string text, const fs::path& file, const std::vector<std::string>& path,
+                       const LayerBudgets& layer) {
+    for (const auto& [metric, budget] : layer.metrics) {
+        const bool is_number = !budget.needs_ceiling() && budget.tolerance == 0;
+        if (metric.has_fitted_budget())
+            text = with_value(text, file, path, key_of(metric),
+                              is_number ? budget.text() : toml_string(budget.text()));
+    }
+    for (const auto& [metric, parts] : layer.parts) {
+        const std::string key{metric->counting.parts_key};
+        if (metric == Metric::allocations_per_request && layer.sites)
+            text = with_key_renamed(text, file, path, "sites", key);
+        text = with_value(text, file, path, key, parts_value(parts));
+    }
+    return text;
 }
 
 }  // namespace
@@ -157,8 +189,9 @@ Facts workload_facts(const Conditions& conditions) {
         {"body", conditions.body_bytes == 0 ? "none" : conditions.body_hash},
         {"connections", std::to_string(conditions.connections)},
         {"pipeline", std::to_string(conditions.pipeline)},
-        {churn_key,
-         conditions.requests_per_connection ? std::to_string(*conditions.requests_per_connection) : no_churn},
+        {churn_key, conditions.requests_per_connection ? std::to_string(*conditions.requests_per_connection)
+                                                       : usual_facts().at(churn_key)},
+        {traffic_key, conditions.traffic_hash.value_or(usual_facts().at(traffic_key))},
         {"threads", std::to_string(conditions.threads)}};
 }
 
@@ -173,6 +206,8 @@ Facts toolchain_facts(const Host& host, const Toolchain& toolchain, const BuildT
 
 std::optional<std::string> first_difference(const Facts& recorded, const Facts& now) {
     for (const auto& [name, was] : recorded) {
+        if (name == traffic_key && was != now.at(name))
+            return "its requests, weights, variables or login differ";
         if (was != now.at(name))
             return fmt::format(R"({} was "{}" and is now "{}")", name, was, now.at(name));
     }
@@ -206,27 +241,21 @@ std::string with_budgets(std::string text, const fs::path& file,
             set({}, "file",
                 toml_string(fs::relative(*profile.file, fs::absolute(file).parent_path()).string()));
         for (const auto& [key, value] : profile.workload) {
-            if (key == churn_key && value == no_churn && text.find(churn_key) == std::string::npos) continue;
+            if (usual_facts().contains(key) && value == usual_facts().at(key) &&
+                text.find(key) == std::string::npos)
+                continue;
             const bool is_number = key == "connections" || key == "pipeline" || key == "threads";
             set("workload", key, is_number ? value : toml_string(value));
         }
         for (const auto& [key, value] : profile.toolchain) set("toolchain", key, toml_string(value));
         for (const Rung& rung : rungs()) {
-            const std::string& name = rung.name;
-            if (!profile.layers.contains(name)) continue;
-            const LayerBudgets& layer = profile.layers.at(name);
-            for (const auto& [metric, budget] : layer.metrics) {
-                const bool is_number = !budget.needs_ceiling() && budget.tolerance == 0;
-                if (metric.has_fitted_budget())
-                    set(name, key_of(metric), is_number ? budget.text() : toml_string(budget.text()));
-            }
-            for (const auto& [metric, parts] : layer.parts) {
-                const std::string key{metric->counting.parts_key};
-                if (metric == Metric::allocations_per_request && layer.sites)
-                    text = with_key_renamed(text, file, {"profiles", profile.name, name}, "sites", key);
-                set(name, key, parts_value(parts));
-            }
+            if (profile.layers.contains(rung.name))
+                text = with_layer(text, file, {"profiles", profile.name, rung.name},
+                                  profile.layers.at(rung.name));
         }
+        for (const auto& [name, route] : profile.routes)
+            text =
+                with_layer(text, file, {"profiles", profile.name, subject_name(), "requests", name}, route);
     }
     return text;
 }

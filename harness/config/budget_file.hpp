@@ -20,6 +20,7 @@ struct ProfileBudgets {
     Facts workload;
     Facts toolchain;
     std::map<std::string, LayerBudgets> layers;
+    std::map<std::string, LayerBudgets> routes;  ///< The subject's, for each route of a mix.
 };
 
 /// Throws BadValue.

@@ -5,6 +5,7 @@
 #include "harness/config/settings.hpp"
 #include "harness/config/sweep.hpp"
 #include "harness/config/toml_table.hpp"
+#include "harness/config/traffic_tables.hpp"
 #include "harness/config/values.hpp"
 #include "harness/model/escaping.hpp"
 
@@ -14,23 +15,12 @@ namespace {
 using Entry = TomlTable::Entry;
 
 constexpr unsigned profile_format = 1;
-constexpr std::size_t max_body_mib = 16;
 
 /// Text that ends up in a command line or an environment, where a NUL would cut it short.
 std::string command_text(const Entry& entry) {
     std::string text = entry.text();
     if (text.find('\0') != std::string::npos) throw BadValue{"must not hold a NUL character"};
     return text;
-}
-
-fs::path existing(const Entry& entry) {
-    fs::path path = entry.path();
-    std::error_code ignored;
-    if (!fs::exists(path, ignored)) {
-        throw BadValue{"names " + path.string() +
-                       ", which does not exist. Paths are relative to the profile."};
-    }
-    return path;
 }
 
 void read_server(const TomlTable& table, ServerSpec& server) {
@@ -41,7 +31,7 @@ void read_server(const TomlTable& table, ServerSpec& server) {
         {"setup", [&](const Entry& e) { server.setup = command_text(e); }},
         {"teardown", [&](const Entry& e) { server.teardown = command_text(e); }},
         {"cwd", [&](const Entry& e) { server.folder = e.path(); }},
-        {"template", [&](const Entry& e) { server.template_file = existing(e); }},
+        {"template", [&](const Entry& e) { server.template_file = e.existing_path(); }},
         {"ready_path", [&](const Entry& e) { server.ready_path = parse_path(e.text()); }},
         {"start_timeout",
          [&](const Entry& e) { server.start_timeout = parse_duration(e.text(), 100ms, longest_time); }},
@@ -77,56 +67,6 @@ void read_dependency(const Entry& entry, DependencySpec& dependency) {
     }
 }
 
-void set_header(const Entry& entry, std::vector<loadgen::Header>& headers) {
-    std::erase_if(headers,
-                  [&](const auto& old) { return loadgen::equal_ignoring_case(old.name, entry.key()); });
-    headers.push_back(parse_header(entry.key(), entry.text()));
-}
-
-void read_request(const TomlTable& table, RequestSpec& request) {
-    bool has_body = false;
-    const auto set_body = [&](std::string body) {
-        if (std::exchange(has_body, true))
-            throw BadValue{"is a second body. Keep one of body, body_file and body_bytes."};
-        request.body = std::move(body);
-    };
-    table.read({
-        {"method", [&](const Entry& e) { request.method = parse_method(e.text()); }},
-        {"path", [&](const Entry& e) { request.path = parse_path(e.text()); }},
-        {"body", [&](const Entry& e) { set_body(e.text()); }},
-        {"body_bytes",
-         [&](const Entry& e) { set_body(std::string(parse_count(e.text(), 0, max_body_mib << 20), 'x')); }},
-        {"body_file",
-         [&](const Entry& e) {
-             set_body(read_input(existing(e), max_body_mib));
-             request.body_is_literal = probe::valid_utf8(request.body) != request.body;
-         }},
-        {"headers",
-         [&](const Entry& e) {
-             for (const Entry& header : e.table().entries()) {
-                 header.with([&](const Entry& h) { set_header(h, request.headers); });
-             }
-         }},
-    });
-}
-
-void read_expect(const TomlTable& table, ExpectSpec& expect) {
-    table.read({
-        {"status",
-         [&](const Entry& e) { expect.status = static_cast<int>(parse_count(e.text(), 200, 599)); }},
-        {"body_contains", [&](const Entry& e) { expect.body_contains = e.text(); }},
-        {"body_varies", [&](const Entry& e) { expect.body_varies = parse_flag(e.text()); }},
-        {"failures",
-         [&](const Entry& e) {
-             expect.failures.clear();
-             for (const std::string& status : e.texts())
-                 expect.failures.push_back(static_cast<int>(parse_count(status, 400, 599)));
-         }},
-    });
-    if (expect.status && std::ranges::count(expect.failures, *expect.status) != 0)
-        throw BadValue{"has the same status as success and among failures. Keep one."};
-}
-
 void read_fault(const TomlTable& table, FaultSpec& fault) {
     table.read({
         {"start", [&](const Entry& e) { fault.start = command_text(e); }},
@@ -159,8 +99,13 @@ void read_compare(const TomlTable& table, std::vector<Metric>& ignored) {
     table.read({{"ignore", [&](const Entry& e) { ignored = parse_ignored(e.texts()); }}});
 }
 
-TomlTable::Readers profile_readers(Profile& profile) {
-    return {
+/// `readers` are for the keys that only this table may have.
+void read_profile(const TomlTable& table, Profile& profile, TomlTable::Readers readers = {}) {
+    std::optional<Entry> mix;
+    readers.insert({
+        {"requests", [&](const Entry& e) { mix = e; }},
+        {"session", [&](const Entry& e) { profile.session = read_session(e); }},
+        {"variables", [&](const Entry& e) { read_variables(e.table(), profile.variables); }},
         {"server",
          [&](const Entry& e) {
              read_server(e.table(), profile.server ? *profile.server : profile.server.emplace());
@@ -177,17 +122,20 @@ TomlTable::Readers profile_readers(Profile& profile) {
              for (const Entry& each : e.table().entries())
                  read_dependency(each, profile.dependencies[each.key()]);
          }},
-    };
+    });
+    table.read(readers);
+    if (mix) profile.requests = read_mix(*mix, profile);
 }
 
-/// Another endpoint shares the server, the load and the headers (a login), but not the rest of the
-/// request: a search is no POST just because the first profile is.
+/// Another endpoint shares the server, the load, the variables, the login and the headers, but not the rest
+/// of the request: a search is no POST just because the first profile is.
 Profile read_named(const Entry& entry, const Profile& top) {
     Profile profile = top;
     profile.name = entry.key();
     profile.request = {.headers = top.request.headers};
     profile.expect = {};
-    entry.table().read(profile_readers(profile));
+    profile.requests.clear();
+    read_profile(entry.table(), profile);
     return profile;
 }
 
@@ -196,10 +144,9 @@ Profile read_named(const Entry& entry, const Profile& top) {
 std::vector<Profile> read_profile_file(const fs::path& file, const std::string& name) {
     Profile top{.name = name};
     std::vector<Entry> named;
-    auto readers = profile_readers(top);
-    readers["profiles"] = [&](const Entry& e) { named = e.table().entries(); };
-    readers["format"] = format_reader(profile_format);
-    TomlTable::load(file).read(readers);
+    read_profile(TomlTable::load(file), top,
+                 {{"profiles", [&](const Entry& e) { named = e.table().entries(); }},
+                  {"format", format_reader(profile_format)}});
 
     std::vector<Profile> profiles{top};
     for (const Entry& entry : named) {
@@ -207,6 +154,22 @@ std::vector<Profile> read_profile_file(const fs::path& file, const std::string& 
         profiles.push_back(read_named(entry, top));
     }
     return profiles;
+}
+
+Profile read_ready_profile(const fs::path& file, const Profile& project) {
+    const TomlTable table = TomlTable::load(file);
+    const auto has = [&](std::string_view key) {
+        return std::ranges::count(table.entries(), key, &Entry::key) != 0;
+    };
+    Profile profile;
+    if (project.server && has("sweep") && !has("server") && !has("request")) {
+        profile = project;
+        profile.inherited_axes = project.axes;
+        profile.fault.reset();
+    }
+    profile.name = file.stem();
+    read_profile(table, profile, {{"format", format_reader(profile_format)}});
+    return profile;
 }
 
 }  // namespace layerbench

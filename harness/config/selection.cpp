@@ -7,6 +7,8 @@
 #include "harness/config/profile_file.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/values.hpp"
+#include "harness/model/escaping.hpp"
+#include "harness/system/files.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/listeners.hpp"
 
@@ -31,12 +33,18 @@ Profile find_profile(const std::string& wanted, const std::vector<Profile>& proj
     for (const auto& entry : fs::directory_iterator{bundled_profiles()}) {
         if (entry.path().extension() != ".toml") continue;
         const std::string name = entry.path().stem();
-        if (name == wanted) return read_profile_file(entry.path(), name).front();
+        if (name == wanted) return read_ready_profile(entry.path(), project.front());
         known.push_back(name);
     }
     if (std::error_code ignored; fs::is_regular_file(as_file, ignored)) return read_as_file();
     std::ranges::sort(known);
     throw UsageError{"there is no profile \"" + wanted + "\"." + suggest(wanted, known)};
+}
+
+/// One request takes the place of a mix.
+void use_path(const std::string& path, Profile& profile) {
+    profile.request.path = path;
+    profile.requests.clear();
 }
 
 void use_url(const Url& url, Profile& profile) {
@@ -45,11 +53,40 @@ void use_url(const Url& url, Profile& profile) {
                                 .running_at = url.endpoint};
     // A running server has its own dependencies already.
     std::erase_if(profile.dependencies, [](const auto& named) { return !named.second.command.empty(); });
-    if (url.path.size() > 1) profile.request.path = url.path;
-    auto& headers = profile.request.headers;
-    if (std::ranges::none_of(headers, [](const auto& header) { return lowered(header.name) == "host"; })) {
-        headers.push_back(parse_header("Host", url.authority));
+    if (url.path.size() > 1) use_path(url.path, profile);
+    if (profile.request.find_header("host") == nullptr) set_header(profile.request, "Host", url.authority);
+}
+
+/// `Name: value`, for every request.
+void use_header(std::string_view text, Profile& profile) {
+    const std::size_t colon = text.find(':');
+    if (colon == std::string_view::npos)
+        throw BadValue{"must be 'Name: value', as in 'Accept: application/json'"};
+    const std::string_view name = trimmed(text.substr(0, colon));
+    set_header(profile.request, name, text.substr(colon + 1));
+    for (RouteSpec& route : profile.requests) set_header(route.request, name, text.substr(colon + 1));
+}
+
+/// As with curl, `@FILE` stands for a file's bytes.
+void use_body(const std::string& text, RequestSpec& request) {
+    request.body = text.starts_with('@') ? read_input(text.substr(1), max_body_mib) : text;
+    request.body_is_literal = probe::valid_utf8(request.body) != request.body;
+    if (request.method == "GET") request.method = "POST";
+}
+
+void apply_request(const Selection& selection, Profile& profile) {
+    if (selection.path)
+        use_path(parse_option("--path", [&] { return parse_path(*selection.path); }), profile);
+    if ((selection.method || selection.body) && !profile.requests.empty()) {
+        throw UsageError{
+            "--method and --body are for one request, and this profile has a mix. Add --path to "
+            "send one in its place."};
     }
+    if (selection.body) use_body(*selection.body, profile.request);
+    if (selection.method)
+        profile.request.method = parse_option("--method", [&] { return parse_method(*selection.method); });
+    for (const std::string& header : selection.headers)
+        parse_option("--header", [&] { use_header(header, profile); });
 }
 
 void apply_remote(const Selection& selection, LoadSpec& load) {
@@ -78,8 +115,7 @@ void apply_options(const Selection& selection, Profile& profile) {
     if (selection.build_first && profile.server && !profile.server->build.empty())
         profile.server->build_first = true;
     if (selection.url) parse_option("--url", [&] { use_url(parse_url(*selection.url), profile); });
-    if (selection.path)
-        profile.request.path = parse_option("--path", [&] { return parse_path(*selection.path); });
+    apply_request(selection, profile);
     for (const auto& setting : selection.load) {
         parse_option(option_for(setting.first),
                      [&] { load_settings().at(setting.first).set(profile.load, setting.second); });

@@ -17,6 +17,9 @@ struct Selection {
     std::optional<std::string> server;
     std::optional<std::string> url;
     std::optional<std::string> path;
+    std::optional<std::string> method;
+    std::optional<std::string> body;
+    std::vector<std::string> headers;
     bool build_first = false;
     std::map<std::string, std::string> load;  ///< By key of `[load]`.
     std::vector<std::string> load_via;

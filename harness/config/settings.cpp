@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "harness/config/values.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/system/listeners.hpp"
 #include "probe/header_text.hpp"
 
@@ -88,6 +89,25 @@ std::string parse_path(Text text) {
     if (!path.starts_with('/'))
         throw BadValue{fmt::format("must start with \"/\", which \"{}\" does not", path)};
     return std::string{path};
+}
+
+std::string parse_request_path(Text text) {
+    const Text path = trimmed(text);
+    const bool starts_with_name = !path.empty() && pieces_of(path)[0].kind == Piece::Kind::name;
+    return starts_with_name && !has_control(path) ? std::string{path} : parse_path(path);
+}
+
+void set_header(RequestSpec& request, Text name, Text value) {
+    if (lowered(name) == "transfer-encoding" && lowered(trimmed(value)) == "chunked") {
+        request.is_chunked = true;
+    } else {
+        request.set_header(parse_header(name, value));
+    }
+}
+
+void check_placeholder_name(const std::string& name) {
+    if (toml_key(name) != name) throw BadValue{"must be named with letters, digits, - and _ alone"};
+    if (name == "seq") throw BadValue{"cannot stand for {seq}, which layerbench sets. Choose another name."};
 }
 
 loadgen::Header parse_header(Text name, Text value) {

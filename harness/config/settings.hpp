@@ -11,6 +11,7 @@
 namespace layerbench {
 
 inline constexpr Duration longest_time = 1h;
+inline constexpr std::size_t max_body_mib = 16;
 
 struct LoadSetting {
     std::string help;
@@ -24,7 +25,14 @@ std::string option_for(const std::string& key);
 
 std::string parse_method(std::string_view text);
 std::string parse_path(std::string_view text);
+/// It may also start with a `{name}`, such as a captured Location.
+std::string parse_request_path(std::string_view text);
 loadgen::Header parse_header(std::string_view name, std::string_view value);
+/// `Transfer-Encoding: chunked` makes the body chunked.
+void set_header(RequestSpec& request, std::string_view name, std::string_view value);
+
+/// For a variable or a capture.
+void check_placeholder_name(const std::string& name);
 
 struct Url {
     loadgen::Endpoint endpoint;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "harness/config/routes.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/config/values.hpp"
@@ -23,9 +24,10 @@ const LoadSetting* load_setting_for(const std::string& name) {
 }
 
 bool mentions(const Profile& profile, const std::string& name) {
-    std::vector<std::string> texts{profile.request.path,
-                                   profile.request.body_is_literal ? "" : profile.request.body};
-    for (const auto& header : profile.request.headers) texts.push_back(header.value);
+    std::vector<std::string> texts;
+    for (const RouteSpec& route : routes_of(profile)) {
+        for (const std::string_view text : route.request.texts()) texts.emplace_back(text);
+    }
     for (const auto& dependency : profile.dependencies) texts.push_back(dependency.second.command);
     if (profile.fault) texts.insert(texts.end(), {profile.fault->start, profile.fault->clear});
     if (const auto& server = profile.server; server && !server->running_at) {
@@ -123,13 +125,16 @@ Placeholders variables_of(const Profile& profile) {
     return values;
 }
 
-RequestSpec request_of(const Profile& profile) {
+Traffic traffic_of(const Profile& profile) {
     const Placeholders values = variables_of(profile);
-    RequestSpec request = profile.request;
-    request.path = fill_text(request.path, values);
-    if (!request.body_is_literal) request.body = fill_text(request.body, values);
-    for (auto& header : request.headers) header.value = fill_text(header.value, values);
-    return request;
+    Traffic traffic{routes_of(profile), profile.variables};
+    for (RouteSpec& route : traffic.routes) {
+        RequestSpec& request = route.request;
+        request.path = fill_text(request.path, values);
+        if (!request.body_is_literal) request.body = fill_text(request.body, values);
+        for (auto& header : request.headers) header.value = fill_text(header.value, values);
+    }
+    return traffic;
 }
 
 }  // namespace layerbench

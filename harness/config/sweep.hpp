@@ -20,7 +20,7 @@ std::vector<Profile> points_of(const Profile& profile, const std::vector<Axis>& 
 /// What each `{NAME}` of a sweep stands for: its value at this point, else the first in the profile.
 Placeholders variables_of(const Profile& profile);
 
-/// The profile's request, with those filled in.
-RequestSpec request_of(const Profile& profile);
+/// What the profile sends, with those filled in.
+Traffic traffic_of(const Profile& profile);
 
 }  // namespace layerbench

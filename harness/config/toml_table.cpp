@@ -124,15 +124,30 @@ std::string TomlTable::Entry::text() const {
     return replace_all(trimmed(std::string_view{node_->document->text}.substr(begin, end - begin)), "_", "");
 }
 
-std::vector<std::string> TomlTable::Entry::texts() const {
-    if (!node_->value->is_array()) return {text()};
-    std::vector<std::string> all;
-    for (const toml::node& item : *node_->value->as_array()) {
-        all.push_back(Entry{
-            key_, std::make_shared<Node>(Node{node_->document, &item, node_->dotted_key, node_->position})}
-                          .text());
-    }
+bool TomlTable::Entry::is_list() const {
+    return node_->value->is_array();
+}
+
+std::vector<TomlTable::Entry> TomlTable::Entry::items() const {
+    if (!is_list()) return {*this};
+    std::vector<Entry> all;
+    for (const toml::node& item : *node_->value->as_array())
+        all.push_back({key_, std::make_shared<Node>(
+                                 Node{node_->document, &item, node_->dotted_key, item.source().begin})});
     return all;
+}
+
+std::vector<std::string> TomlTable::Entry::texts() const {
+    std::vector<std::string> all;
+    for (const Entry& item : items()) all.push_back(item.text());
+    return all;
+}
+
+fs::path TomlTable::Entry::existing_path() const {
+    fs::path named = path();
+    if (std::error_code ignored; !fs::exists(named, ignored))
+        refuse("names " + named.string() + ", which does not exist. Paths are relative to the profile.");
+    return named;
 }
 
 fs::path TomlTable::Entry::path() const {

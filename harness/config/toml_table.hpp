@@ -43,14 +43,18 @@ class TomlTable::Entry {
 public:
     [[nodiscard]] const std::string& key() const { return key_; }
     [[nodiscard]] bool is_table() const;
+    [[nodiscard]] bool is_list() const;
     [[nodiscard]] TomlTable table() const;
     [[nodiscard]] std::vector<TomlTable> tables() const;  ///< Of `[[key]]`.
+    /// The values of a list, each with its own line. A single value is a list of one.
+    [[nodiscard]] std::vector<Entry> items() const;
     [[nodiscard]] std::string text() const;
-    /// The values of a list. A single value is a list of one.
+    /// Those of `items`.
     [[nodiscard]] std::vector<std::string> texts() const;
 
     /// The text as a path, which is relative to the file's folder.
     [[nodiscard]] fs::path path() const;
+    [[nodiscard]] fs::path existing_path() const;
 
     /// Where the value stands in the file's text: from its first byte to just past its last.
     [[nodiscard]] std::pair<std::size_t, std::size_t> span() const;

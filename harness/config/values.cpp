@@ -180,13 +180,18 @@ std::vector<int> parse_cpu_list(std::string_view text) {
     return {cpus.begin(), cpus.end()};
 }
 
-std::string suggest(std::string_view wrong, const std::vector<std::string>& known) {
-    if (known.empty()) return {};
+std::optional<std::string> nearest(std::string_view wrong, const std::vector<std::string>& known) {
+    if (known.empty()) return std::nullopt;
     const std::string typed = lowered(wrong.substr(0, 100));
     const auto distance = [&](const std::string& candidate) { return edit_distance(typed, candidate); };
-    const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-    const bool close = distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 2);
-    return fmt::format("{} The choices are: {}.", close ? " Did you mean \"" + nearest + "\"?" : "",
+    const std::string& best = *std::ranges::min_element(known, {}, distance);
+    return distance(best) <= std::max<std::size_t>(2, best.size() / 2) ? std::optional{best} : std::nullopt;
+}
+
+std::string suggest(std::string_view wrong, const std::vector<std::string>& known) {
+    if (known.empty()) return {};
+    const auto close = nearest(wrong, known);
+    return fmt::format("{} The choices are: {}.", close ? " Did you mean \"" + *close + "\"?" : "",
                        fmt::join(known, ", "));
 }
 

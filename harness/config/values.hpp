@@ -54,6 +54,9 @@ std::vector<CheckName> parse_checks(std::string_view text);
 /// "0,2-3".
 std::vector<int> parse_cpu_list(std::string_view text);
 
+/// The one of `known` that `wrong` may be a slip for.
+std::optional<std::string> nearest(std::string_view wrong, const std::vector<std::string>& known);
+
 /// " Did you mean X?" for the nearest of `known`, followed by the whole list.
 std::string suggest(std::string_view wrong, const std::vector<std::string>& known);
 

@@ -7,32 +7,21 @@
 namespace layerbench {
 namespace {
 
-loadgen::Workload workload_for(const Server& server, Connections connections) {
-    loadgen::Workload workload = server.workload();
+loadgen::Workload workload_for(Server& server, Connections connections) {
+    loadgen::Workload workload =
+        server.next_workload(connections == Connections::all ? server.setup().profile.load.connections : 1);
     if (connections != Connections::all) workload.connections = workload.pipeline = 1;
     if (connections == Connections::one_kept) workload.requests_per_connection = 0;
     if (connections == Connections::one_new_each_time) workload.requests_per_connection = 1;
     return workload;
 }
 
-/// A close can cross a request on the wire by no fault of the server's. That is worth a word only where
-/// repeating the request may do its work twice.
-void note_resent(const loadgen::Tally& tally, Server& server) {
-    const std::string& method = server.setup().profile.request.method;
-    const bool is_idempotent = method != "POST" && method != "PATCH";
-    if (is_idempotent ? tally.dropped == 0 : tally.resent == 0) return;
-    server.note(
-        ProblemCode::resent,
-        fmt::format(
-            "It closed connections without warning, with requests unanswered. Those were sent again{}. "
-            "If it means to close, have it send Connection: close with its last reply.",
-            is_idempotent ? "" : ", so a " + method + " may have been carried out twice"));
-}
-
 }  // namespace
 
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
-    : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {}
+    : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
+    if (server.setup().scenario.has_login()) checked(generator_.log_in());
+}
 
 LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
     LoadReport report = report_of(tally(burst));
@@ -42,7 +31,11 @@ LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
 }
 
 loadgen::Tally BuiltinLoad::tally(const loadgen::Burst& burst) {
-    loadgen::Tally tally = generator_.run(burst);
+    return checked(generator_.run(burst));
+}
+
+loadgen::Tally BuiltinLoad::checked(loadgen::Tally tally) {
+    server_.secrets().add_captured(tally.secrets);
     throw_if_interrupted();
     if (!tally.fault) {
         note_resent(tally, server_);

@@ -9,6 +9,7 @@ namespace layerbench {
 /// The built-in generator, in this process. It keeps its connections open between bursts.
 class BuiltinLoad final : public LoadSource {
 public:
+    /// Returns once each connection has logged in.
     explicit BuiltinLoad(Server& server, Connections connections = Connections::all);
 
     void warm_up(Duration time) override { tally({.time = time}); }
@@ -18,6 +19,8 @@ public:
     loadgen::Tally tally(const loadgen::Burst& burst);
 
 private:
+    loadgen::Tally checked(loadgen::Tally tally);
+
     Server& server_;
     loadgen::Generator generator_;
 };

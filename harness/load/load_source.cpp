@@ -1,6 +1,10 @@
 #include "harness/load/load_source.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "harness/subject/server.hpp"
 
 namespace layerbench {
 
@@ -13,7 +17,23 @@ LoadReport report_of(loadgen::Tally tally) {
             .latency_unavailable = tally.failures == tally.requests ? "no request succeeded" : "",
             .dropped = tally.dropped,
             .samples = std::move(tally.samples),
+            .routes = std::move(tally.routes),
             .fell_behind = tally.fell_behind()};
+}
+
+void note_resent(const loadgen::Tally& tally, Server& server) {
+    std::string repeated;
+    for (std::size_t route = 0; route < tally.routes.size(); ++route) {
+        const std::string& method = server.setup().traffic.routes.at(route).request.method;
+        if (tally.routes[route].resent > 0 && (method == "POST" || method == "PATCH")) repeated = method;
+    }
+    if (repeated.empty() && tally.dropped == 0) return;
+    server.note(
+        ProblemCode::resent,
+        fmt::format(
+            "It closed connections without warning, with requests unanswered. Those were sent again{}. "
+            "If it means to close, have it send Connection: close with its last reply.",
+            repeated.empty() ? "" : ", so a " + repeated + " may have been carried out twice"));
 }
 
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus) {

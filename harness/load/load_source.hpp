@@ -10,6 +10,8 @@
 
 namespace layerbench {
 
+class Server;
+
 /// What a source of load saw of one burst.
 struct LoadReport {
     std::uint64_t requests = 0;
@@ -26,7 +28,8 @@ struct LoadReport {
     std::string latency_unavailable;
 
     std::uint64_t dropped = 0;  ///< Read and never answered, and so sent again.
-    std::vector<loadgen::Reply> samples;
+    std::vector<loadgen::Sample> samples;
+    std::vector<loadgen::RouteTally> routes;  ///< None from wrk.
     TurnErrors errors;
     bool client_bound = false;  ///< The generator was the limit.
     bool fell_behind = false;   ///< It missed a fixed rate.
@@ -57,6 +60,10 @@ public:
 
 /// As far as a tally tells.
 LoadReport report_of(loadgen::Tally tally);
+
+/// A close can cross a request on the wire by no fault of the server's. That is worth a word only where
+/// repeating the request may do its work twice.
+void note_resent(const loadgen::Tally& tally, Server& server);
 
 /// Whether this much CPU time kept a generator's threads, on that many CPUs, as good as fully busy.
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus);

@@ -3,18 +3,24 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "harness/config/sweep.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/load/remote_load.hpp"
 #include "harness/load/wrk_load.hpp"
 #include "harness/system/installation.hpp"
+#include "loadgen/wrk.hpp"
 
 namespace layerbench {
 namespace {
 
 /// What rules wrk out before anything is known of the server.
 std::string beyond_wrk(const Profile& profile) {
-    if (profile.request.method == "HEAD") return "wrk waits for a body after HEAD";
-    if (!profile.expect.failures.empty()) return "wrk cannot tell expected failures from others";
+    Secrets secrets;
+    const loadgen::Scenario scenario = to_wire(traffic_of(profile), secrets);
+    if (std::string obstacle = loadgen::beyond_wrk(scenario); !obstacle.empty()) return obstacle;
+    // A user who asks for wrk gets it for a mix too.
+    if (scenario.routes.size() > 1 && !profile.load.generator)
+        return "wrk gives no latency for each route of a mix";
     if (!profile.load.via.empty()) return "wrk gives no histogram to merge with those of other machines";
     if (profile.load.requests_per_connection > 0) return "wrk never closes a connection itself";
     if (profile.load.rate) return "wrk cannot hold a fixed rate";
@@ -78,11 +84,14 @@ void check_generator(const Profile& profile) {
 }
 
 std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
-    const loadgen::Reply& reply = subject.traits.replies.back().reply;
     if (subject.events > 0) return "wrk waits for the end of a stream";
-    if (reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
     if (std::string obstacle = beyond_wrk(profile); !obstacle.empty()) return obstacle;
-    if (announces_absent_body(reply)) return fmt::format("wrk waits for a body after this {}", reply.status);
+    for (const RouteReplies& route : subject.traits.replies) {
+        const loadgen::Reply& reply = route.typical().reply;
+        if (reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
+        if (announces_absent_body(reply))
+            return fmt::format("wrk waits for a body after this {}", reply.status);
+    }
     // A user who asks for wrk gets it for a slow server too, with a warning.
     if (!profile.load.generator && too_slow_for_wrk(subject.traits, profile.load.duration))
         return "wrk drops replies that outlast a turn, and this server's are slow";

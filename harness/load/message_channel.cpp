@@ -13,7 +13,7 @@
 namespace layerbench {
 namespace {
 
-constexpr std::size_t max_line_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_line_bytes = std::size_t{256} << 20;
 
 bool is_ready(const Descriptor& socket, short event, Duration patience) {
     pollfd wanted{socket.get(), event, 0};

@@ -1,27 +1,12 @@
 #include "harness/load/messages.hpp"
 
-#include <boost/algorithm/hex.hpp>
-#include <boost/json/value_from.hpp>
-#include <boost/json/value_to.hpp>
-
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "harness/load/message_fields.hpp"
 #include "harness/system/files.hpp"
 
 namespace layerbench {
 namespace {
-
-using Message = boost::json::value;
-
-template <typename T>
-T field(const Message& message, const char* key) {
-    return boost::json::value_to<T>(message.at(key));
-}
-
-// JSON holds only UTF-8, and a request or a body may be any bytes.
-std::string bytes_at(const Message& message, const char* key) {
-    return boost::algorithm::unhex(field<std::string>(message, key));
-}
 
 Duration time_at(const Message& message, const char* key) {
     return Duration{field<std::int64_t>(message, key)};
@@ -34,8 +19,7 @@ boost::json::array entries_of(const loadgen::Histogram& histogram) {
     return entries;
 }
 
-loadgen::Histogram histogram_at(const Message& message, const char* key) {
-    loadgen::Histogram histogram;
+loadgen::Histogram histogram_at(const Message& message, const char* key, loadgen::Histogram histogram = {}) {
     for (const Message& entry : message.at(key).as_array())
         histogram.record(Duration{entry.at(0).to_number<std::int64_t>()},
                          entry.at(1).to_number<std::uint64_t>());
@@ -61,51 +45,27 @@ Greeting greeting_in(const Message& message) {
 }
 
 boost::json::object to_message(const loadgen::Workload& workload) {
-    using boost::algorithm::hex;
-    const loadgen::Expectation& expected = workload.scenario.expectation;
-    boost::json::object message{
-        {"request", hex(workload.scenario.request.bytes)},
-        {"sequence_offsets", boost::json::value_from(workload.scenario.request.sequence_offsets)},
-        {"min_body_bytes", expected.min_body_bytes},
-        {"max_body_bytes", expected.max_body_bytes},
-        {"body_contains", hex(expected.body_contains)},
-        {"failures", boost::json::value_from(expected.failures)},
-        {"connections", workload.connections},
-        {"pipeline", workload.pipeline},
-        {"threads", workload.threads},
-        {"requests_per_connection", workload.requests_per_connection},
-        {"events", workload.scenario.events},
-        {"timeout_ns", workload.timeout.count()}};
-    if (expected.status) message["status"] = *expected.status;
-    if (expected.body) message["body"] = hex(*expected.body);
-    return message;
+    return {{"scenario", to_message(workload.scenario)},
+            {"connections", workload.connections},
+            {"pipeline", workload.pipeline},
+            {"threads", workload.threads},
+            {"requests_per_connection", workload.requests_per_connection},
+            {"timeout_ns", workload.timeout.count()},
+            {"seed", workload.seed},
+            {"first_user", workload.first_user}};
 }
 
 loadgen::Workload workload_in(const Message& message) {
-    loadgen::Workload workload{
-        .scenario = {.request = {bytes_at(message, "request"),
-                                 field<std::vector<std::size_t>>(message, "sequence_offsets")},
-                     .expectation = {.min_body_bytes = field<std::uint64_t>(message, "min_body_bytes"),
-                                     .max_body_bytes = field<std::uint64_t>(message, "max_body_bytes"),
-                                     .body_contains = bytes_at(message, "body_contains"),
-                                     .failures = field<std::vector<int>>(message, "failures")},
-                     .events = field<unsigned>(message, "events")},
-        .connections = field<unsigned>(message, "connections"),
-        .pipeline = field<unsigned>(message, "pipeline"),
-        .threads = field<unsigned>(message, "threads"),
-        .requests_per_connection = field<unsigned>(message, "requests_per_connection"),
-        .timeout = time_at(message, "timeout_ns")};
-    if (message.as_object().contains("status"))
-        workload.scenario.expectation.status = field<int>(message, "status");
-    if (message.as_object().contains("body")) workload.scenario.expectation.body = bytes_at(message, "body");
-    const std::size_t length = workload.scenario.request.bytes.size();
-    const auto outside = [length](std::size_t offset) {
-        return offset > length || length - offset < loadgen::sequence_digits;
-    };
-    if (workload.connections == 0 || workload.threads == 0 ||
-        std::ranges::any_of(workload.scenario.request.sequence_offsets, outside)) {
+    loadgen::Workload workload{.scenario = scenario_in(message.at("scenario")),
+                               .connections = field<unsigned>(message, "connections"),
+                               .pipeline = field<unsigned>(message, "pipeline"),
+                               .threads = field<unsigned>(message, "threads"),
+                               .requests_per_connection = field<unsigned>(message, "requests_per_connection"),
+                               .timeout = time_at(message, "timeout_ns"),
+                               .seed = field<std::uint64_t>(message, "seed"),
+                               .first_user = field<unsigned>(message, "first_user")};
+    if (workload.connections == 0 || workload.threads == 0)
         throw std::invalid_argument{"the workload is impossible"};
-    }
     return workload;
 }
 
@@ -129,6 +89,8 @@ boost::json::object to_message(const loadgen::Tally& tally) {
                                 {"failures", tally.failures},
                                 {"bytes", tally.bytes},
                                 {"reconnects", tally.reconnects},
+                                {"dropped", tally.dropped},
+                                {"secrets", to_message(tally.secrets)},
                                 {"served_connections", tally.served_connections},
                                 {"elapsed_ns", tally.elapsed.count()},
                                 {"cpu_ns", tally.cpu.count()},
@@ -136,9 +98,15 @@ boost::json::object to_message(const loadgen::Tally& tally) {
                                 {"unsent", tally.unsent}};
     message["latency"] = entries_of(tally.latency);
     message["good_latency"] = entries_of(tally.good_latency);
+    boost::json::array& routes = message["routes"].emplace_array();
+    for (const loadgen::RouteTally& route : tally.routes)
+        routes.emplace_back(boost::json::object{
+            {"requests", route.requests}, {"resent", route.resent}, {"latency", entries_of(route.latency)}});
     if (tally.fault) {
         message["fault"] = static_cast<int>(tally.fault->kind);
         message["fault_detail"] = boost::algorithm::hex(tally.fault->detail);
+        message["fault_request"] = boost::algorithm::hex(tally.fault->request);
+        message["fault_route"] = tally.fault->route;
     }
     return message;
 }
@@ -148,6 +116,8 @@ loadgen::Tally tally_in(const Message& message) {
                          .failures = field<std::uint64_t>(message, "failures"),
                          .bytes = field<std::uint64_t>(message, "bytes"),
                          .reconnects = field<std::uint64_t>(message, "reconnects"),
+                         .dropped = field<std::uint64_t>(message, "dropped"),
+                         .secrets = texts_at(message, "secrets"),
                          .served_connections = field<unsigned>(message, "served_connections"),
                          .elapsed = time_at(message, "elapsed_ns"),
                          .cpu = time_at(message, "cpu_ns"),
@@ -155,9 +125,16 @@ loadgen::Tally tally_in(const Message& message) {
                          .good_latency = histogram_at(message, "good_latency"),
                          .late = field<std::uint64_t>(message, "late"),
                          .unsent = field<std::uint64_t>(message, "unsent")};
+    for (const Message& route : message.at("routes").as_array()) {
+        tally.routes.push_back({field<std::uint64_t>(route, "requests"),
+                                field<std::uint64_t>(route, "resent"),
+                                histogram_at(route, "latency", loadgen::Histogram::coarse())});
+    }
     if (message.as_object().contains("fault")) {
-        tally.fault = {static_cast<loadgen::Fault::Kind>(field<int>(message, "fault")),
-                       bytes_at(message, "fault_detail")};
+        tally.fault = {.kind = choice_at<loadgen::Fault::Kind>(message, "fault"),
+                       .detail = bytes_at(message, "fault_detail"),
+                       .request = bytes_at(message, "fault_request"),
+                       .route = field<unsigned>(message, "fault_route")};
     }
     return tally;
 }

@@ -10,7 +10,7 @@
 namespace layerbench {
 
 /// The two ends must agree on it exactly.
-inline constexpr int remote_protocol = 2;
+inline constexpr int remote_protocol = 3;
 
 struct Greeting {
     int protocol = remote_protocol;
@@ -22,11 +22,13 @@ struct Greeting {
 std::string own_boot_id();
 
 boost::json::object to_message(const Greeting& greeting);
+boost::json::object to_message(const loadgen::Scenario& scenario);
 boost::json::object to_message(const loadgen::Workload& workload);
 boost::json::object to_message(const loadgen::Burst& burst);
 boost::json::object to_message(const loadgen::Tally& tally);
 
 Greeting greeting_in(const boost::json::value& message);
+loadgen::Scenario scenario_in(const boost::json::value& message);
 loadgen::Workload workload_in(const boost::json::value& message);
 loadgen::Burst burst_in(const boost::json::value& message);
 loadgen::Tally tally_in(const boost::json::value& message);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/system/interrupt.hpp"
+#include "loadgen/sequence.hpp"
 
 namespace layerbench {
 namespace {
@@ -15,18 +16,28 @@ RemoteLoad::RemoteLoad(Server& server, RemoteGenerators& generators)
     : server_{server}, generators_{generators} {
     const LoadSpec& load = server.setup().profile.load;
     for (RemoteGenerator& generator : generators) {
-        loadgen::Workload share = server.workload();
+        loadgen::Workload share = server.next_workload(generator.connections(load));
         share.connections = generator.connections(load);
         share.threads = generator.threads(load);
         generator.tell({{"workload", to_message(share)}, {"port", server.endpoint().port}},
                        server.problems());
     }
+    if (!server.setup().scenario.has_login()) return;
+    for (RemoteGenerator& generator : generators) {
+        generator.tell(
+            {{"log_in", true}, {"sequence", loadgen::reserve_sequence(std::uint64_t{2} * load.connections)}},
+            server.problems());
+    }
+    merged(collect(4 * server.subject().traits.login_time), advice_on_listening());
+}
+
+std::string RemoteLoad::advice_on_listening() const {
+    return "For the remote generators it must listen on " + server_.setup().profile.load.listen +
+           ": pass it {address}.";
 }
 
 void RemoteLoad::warm_up(Duration time) {
-    run({.time = std::max<Duration>(time, 1ms)}, "For the remote generators it must listen on " +
-                                                     server_.setup().profile.load.listen +
-                                                     ": pass it {address}.");
+    run({.time = std::max<Duration>(time, 1ms)}, advice_on_listening());
 }
 
 void RemoteLoad::finish() {
@@ -34,7 +45,7 @@ void RemoteLoad::finish() {
 }
 
 void RemoteLoad::start(const loadgen::Burst& burst) {
-    const bool numbered = !server_.setup().request.sequence_offsets.empty();
+    const bool numbered = server_.setup().scenario.has(loadgen::Slot::Kind::sequence);
     for (RemoteGenerator& generator : generators_) {
         loadgen::Burst share = burst.share(generators_.size(), generator.index());
         if (numbered) {
@@ -49,11 +60,9 @@ void RemoteLoad::start(const loadgen::Burst& burst) {
     }
 }
 
-LoadReport RemoteLoad::run(const loadgen::Burst& burst, const std::string& advice_if_refused) {
-    start(burst);
-    const LoadSpec& load = server_.setup().profile.load;
-    const auto deadline = Clock::now() + burst.time + load.timeout + 10s;
-    std::vector<std::pair<const RemoteGenerator*, RemoteTally>> parts;
+RemoteLoad::Parts RemoteLoad::collect(Duration expected) {
+    const auto deadline = Clock::now() + expected + server_.setup().profile.load.timeout + 10s;
+    Parts parts;
     std::vector<RemoteGenerator*> waiting;
     for (RemoteGenerator& generator : generators_) waiting.push_back(&generator);
     while (!waiting.empty()) {
@@ -64,19 +73,28 @@ LoadReport RemoteLoad::run(const loadgen::Burst& burst, const std::string& advic
             return part.has_value();
         });
     }
+    return parts;
+}
 
-    loadgen::Tally merged;
+loadgen::Tally RemoteLoad::merged(const Parts& parts, const std::string& advice_if_refused) {
+    loadgen::Tally all;
+    for (const auto& [generator, part] : parts) all.merge(part.tally);
+    server_.secrets().add_captured(all.secrets);
+    if (all.fault)
+        server_.fail(*all.fault, all.fault->kind == loadgen::Fault::Kind::closed ? advice_if_refused : "");
+    note_resent(all, server_);
+    return all;
+}
+
+LoadReport RemoteLoad::run(const loadgen::Burst& burst, const std::string& advice_if_refused) {
+    const LoadSpec& load = server_.setup().profile.load;
+    start(burst);
+    const Parts parts = collect(burst.time);
+    LoadReport report = report_of(merged(parts, advice_if_refused));
+    // The hosts' clocks are never compared: a generator started as long before its report as it ran.
     auto first_start = Clock::time_point::max();
-    for (const auto& [generator, part] : parts) {
-        merged.merge(part.tally);
-        // The hosts' clocks are never compared: a generator started as long before its report as it ran.
+    for (const auto& [generator, part] : parts)
         first_start = std::min(first_start, part.received_at - part.tally.elapsed);
-    }
-    if (merged.fault)
-        server_.fail(*merged.fault,
-                     merged.fault->kind == loadgen::Fault::Kind::closed ? advice_if_refused : "");
-
-    LoadReport report = report_of(merged);
     report.elapsed = parts.back().second.received_at - first_start;
     for (const auto& [generator, part] : parts) {
         const loadgen::Tally& tally = part.tally;

@@ -10,6 +10,7 @@
 #include "harness/system/host_load.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/generator.hpp"
+#include "loadgen/sequence.hpp"
 
 namespace layerbench {
 namespace {
@@ -25,13 +26,10 @@ public:
         : channel_{channel}, address_{std::move(address)} {}
 
     void obey(const boost::json::object& order) {
-        if (const auto* burst = order.if_contains("burst")) {
-            loadgen::restart_sequence(order.at("sequence").to_number<std::uint64_t>());
-            const Duration throttled = read_host_load(allowed_cpus()).throttled;
-            boost::json::object report = to_message(run_burst(burst_in(*burst)));
-            report["throttled_ns"] = (read_host_load(allowed_cpus()).throttled - throttled).count();
-            return channel_.send(report);
-        }
+        if (const auto* burst = order.if_contains("burst"))
+            return run_and_report(order, [&] { return generator_.value().run(burst_in(*burst)); });
+        if (order.contains("log_in"))
+            return run_and_report(order, [&] { return generator_.value().log_in(); });
         generator_.reset();
         if (!order.contains("workload")) return;
         loadgen::Workload workload = workload_in(order.at("workload"));
@@ -41,9 +39,19 @@ public:
     }
 
 private:
+    using Work = std::function<loadgen::Tally()>;
+
+    void run_and_report(const boost::json::object& order, const Work& work) {
+        loadgen::restart_sequence(order.at("sequence").to_number<std::uint64_t>());
+        const Duration throttled = read_host_load(allowed_cpus()).throttled;
+        boost::json::object report = to_message(run_while_wanted(work));
+        report["throttled_ns"] = (read_host_load(allowed_cpus()).throttled - throttled).count();
+        channel_.send(report);
+    }
+
     /// Load must not outlast the harness that asked for it.
-    loadgen::Tally run_burst(const loadgen::Burst& burst) {
-        auto tally = std::async(std::launch::async, [&] { return generator_.value().run(burst); });
+    loadgen::Tally run_while_wanted(const Work& work) {
+        auto tally = std::async(std::launch::async, work);
         try {
             while (tally.wait_for(100ms) != std::future_status::ready) {
                 throw_if_interrupted();

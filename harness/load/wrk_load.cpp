@@ -12,13 +12,13 @@ namespace {
 using loadgen::Fault;
 
 loadgen::WrkReport drive(Server& server, unsigned threads, Duration time) {
-    loadgen::Workload workload = server.workload();
+    loadgen::Workload workload = server.next_workload(0);
     workload.threads = threads;
     const MemoryFile script{loadgen::wrk_script()};
-    const MemoryFile request{workload.scenario.request.bytes};
+    const MemoryFile requests{wrk_requests(workload)};
     const auto duration = std::chrono::round<std::chrono::seconds>(time);
     Process wrk{
-        {.arguments = wrk_arguments(server.endpoint(), workload, duration, {script.path(), request.path()}),
+        {.arguments = wrk_arguments(server.endpoint(), workload, duration, {script.path(), requests.path()}),
          .cpus = server.setup().cpus.load}};
     for (const auto deadline = Clock::now() + duration + 30s; !wrk.wait(50ms) && Clock::now() < deadline;) {
         throw_if_interrupted();
@@ -37,7 +37,8 @@ loadgen::WrkReport drive(Server& server, unsigned threads, Duration time) {
 void check_totals(Server& server, const loadgen::WrkReport& report) {
     const loadgen::Workload workload = server.workload();
     if (report.requests == 0) server.fail({Fault::Kind::stalled, "answered none of wrk's requests"});
-    const bool errors_expected = workload.scenario.expectation.status >= 400;
+    const loadgen::Expectation& expectation = workload.scenario.routes.front().expectation;
+    const bool errors_expected = expectation.status >= 400;
     if (const auto wrong = errors_expected ? report.requests - report.status_errors : report.status_errors;
         wrong > 0) {
         server.fail({Fault::Kind::status, fmt::format("answered {} of {} requests with the wrong status",
@@ -47,15 +48,15 @@ void check_totals(Server& server, const loadgen::WrkReport& report) {
         server.fail(
             {Fault::Kind::closed, fmt::format("refused {} of wrk's connections", report.connect_errors)});
     }
-    if (server.setup().profile.expect.body_varies) return;
+    if (!workload.scenario.is_one_request() || server.setup().traffic.routes.front().expect.body_varies)
+        return;
     // Headers may differ a little, and each connection may stop in mid-reply.
-    const loadgen::Fetched& recorded = server.subject().traits.replies.back();
+    const loadgen::Fetched& recorded = server.subject().traits.replies.front().typical();
     const auto framing = static_cast<double>(recorded.raw.size() - recorded.reply.body_bytes);
     const auto requests = static_cast<double>(report.requests);
-    const double least = 0.75 * framing + static_cast<double>(workload.scenario.expectation.min_body_bytes);
-    const double most =
-        (1.25 * framing + 24 + static_cast<double>(workload.scenario.expectation.max_body_bytes)) *
-        (1 + workload.connections / requests);
+    const double least = 0.75 * framing + static_cast<double>(expectation.min_body_bytes);
+    const double most = (1.25 * framing + 24 + static_cast<double>(expectation.max_body_bytes)) *
+                        (1 + workload.connections / requests);
     if (const double mean = static_cast<double>(report.bytes) / requests; mean < least || mean > most) {
         server.fail({Fault::Kind::body, fmt::format("sent {:.0f} bytes a reply under load, and {} at first",
                                                     mean, recorded.raw.size())});

@@ -4,8 +4,8 @@
 #include "harness/analysis/counted_run.hpp"
 #include "harness/analysis/sites.hpp"
 #include "harness/analysis/statistics.hpp"
-#include "harness/measure/events.hpp"
 #include "harness/measure/examine.hpp"
+#include "harness/measure/route_counts.hpp"
 #include "harness/measure/shim.hpp"
 #include "harness/measure/symbols.hpp"
 
@@ -61,21 +61,22 @@ public:
     void tell_sources_apart(bool wanted) override { ledger_.taking_stacks = wanted || with_sites_; }
 
     void name(std::map<std::size_t, Source>& sources) override {
-        timers_.clear();
         for (const auto& [number, source] : sources) {
-            if (source.unprompted) timers_.push_back(slots_.at(number));
+            if (source.unprompted) timers_.insert(slots_.at(number));
         }
         if (!with_sites_) return;
         std::set<std::uint32_t> slots;
-        for (const auto& [number, source] : sources) slots.insert(slots_.at(number));
-        const auto sites = sites_of(ledger_, slots, subject_);
-        for (auto& [number, source] : sources) source.site = sites.at(slots_[number]);
+        for (const auto& [number, source] : sources) {
+            if (!sites_.contains(slots_.at(number))) slots.insert(slots_[number]);
+        }
+        sites_.merge(sites_of(ledger_, slots, subject_));
+        for (auto& [number, source] : sources) source.site = sites_.at(slots_[number]);
     }
 
     /// Stacks are taken from now on only if `prompted_total` needs them.
     void prepare_for_load() { ledger_.taking_stacks = !timers_.empty(); }
 
-    /// Of all the stacks but those that the last count saw without a request.
+    /// Of all the stacks but those that a count saw without a request.
     [[nodiscard]] double prompted_total() const {
         auto total = static_cast<double>(ledger_.counters.allocations);
         for (const std::uint32_t slot : timers_)
@@ -87,7 +88,8 @@ private:
     shim::Ledger& ledger_;
     const Subject& subject_;
     bool with_sites_;
-    std::vector<std::uint32_t> timers_;
+    std::map<std::uint32_t, Site> sites_;
+    std::set<std::uint32_t> timers_;
     std::vector<std::uint32_t> slots_{shim::no_stack};  ///< By the number of their source.
 };
 
@@ -104,9 +106,11 @@ std::vector<Window> windows_under_load(Server& server, AllocationCounter& counte
     for (int i = 0; i < 3; ++i) {
         const Totals before = settled_totals();
         const auto began = Clock::now();
-        const auto requests = static_cast<double>(load.tally({.time = 50ms}).requests);
+        const loadgen::Tally tally = load.tally({.time = 50ms});
         const Totals rise = rise_between(before, settled_totals());
-        windows.push_back({seconds(Clock::now() - began), rise, requests});
+        windows.push_back({seconds(Clock::now() - began), rise, static_cast<double>(tally.requests)});
+        for (std::size_t route = 0; route < server.setup().profile.requests.size(); ++route)
+            windows.back().routes.push_back(static_cast<double>(tally.routes.at(route).requests));
     }
     return windows;
 }
@@ -144,14 +148,18 @@ CountSamples count_allocations(Launcher& launcher, const Subject& subject, Count
     const auto count = [&](double suspected) {
         counter.tell_sources_apart(false);
         std::optional<Pacer> pacer{server};
-        CountSamples samples = count_events(*pacer, counter, plan.patience, requests_per_window, suspected);
+        CountSamples samples =
+            count_routes(server, *pacer, counter, plan.patience, requests_per_window, suspected);
         pacer.reset();  // A small pool has no room for its connection beside the load's.
         samples.loaded = windows_under_load(server, counter);
         return samples;
     };
     CountSamples samples = count(0);
-    if (const double more = unexplained_under_load(samples); more > 0) samples = count(more);
-    require_usual_allocator(subject.traits.build, !samples.sources.empty());
+    if (const double more = samples.routes.empty() ? unexplained_under_load(samples) : 0; more > 0)
+        samples = count(more);
+    const auto has_sources = [](const CountSamples& each) { return !each.sources.empty(); };
+    require_usual_allocator(subject.traits.build,
+                            has_sources(samples) || std::ranges::any_of(samples.routes, has_sources));
     samples.caveat = caveat_for(subject.traits.build);
     return samples;
 }
@@ -163,8 +171,10 @@ CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject&
     const auto running = launcher.start(subject, shim.instrument(subject));
     shim.require_sight_of(*running);
     const std::uint64_t at_start = shim.ledger().counters.allocations;
+    const unsigned entry = launcher.setup().scenario.main_entry();
     const auto per_request = [&](Connections connections) {
         Pacer pacer{*running, connections};
+        pacer.focus_on(entry);
         const unsigned requests = pacer.affordable(50) / 2;
         pacer.send(requests);
         std::vector<double> windows;
@@ -181,7 +191,7 @@ CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject&
     };
     const double on_kept = median(per_request(Connections::one_kept));
     CheckSeries series{per_request(Connections::one_new_each_time)};
-    for (double& each : series.values) each -= on_kept;
+    for (double& each : series.values) each = (each - on_kept) / launcher.setup().scenario.steps_from(entry);
     require_usual_allocator(subject.traits.build, shim.ledger().counters.allocations > at_start);
     return series;
 }

@@ -7,6 +7,7 @@
 #include "harness/analysis/analyse.hpp"
 #include "harness/analysis/attribution.hpp"
 #include "harness/analysis/budget_checks.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/measure/checks.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/measure/pairing.hpp"
@@ -18,14 +19,16 @@ namespace {
 
 std::map<std::string, CounterSet> counters_needed(const Rule& rule) {
     std::map<std::string, CounterSet> needed;
-    for (const auto& [name, layer] : rule.budgets) {
+    const auto add = [&](const std::string& name, const LayerBudgets& layer) {
         for (const auto& [metric, budget] : layer.metrics) {
             for (const std::string& rung : {name, budget.needs_ceiling() ? ceiling_name() : name}) {
                 CounterSet& counters = needed[rung];
                 if (metric.is_count()) counters.insert(metric->counting.counter);
             }
         }
-    }
+    };
+    for (const auto& [name, layer] : rule.budgets) add(name, layer);
+    for (const auto& [route, layer] : rule.routes) add(subject_name(), layer);
     return needed;
 }
 
@@ -99,7 +102,8 @@ void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const 
     const Run run = analyse(samples, rule).run;
     for (const Check& check : run.checks) {
         if (check.status != CheckStatus::over || !check.metric.is_count()) continue;
-        const ServerResult& found = *run.server(check.layer);
+        const Run of_route = run_of_route(run, check.request);
+        const ServerResult& found = *(check.request.empty() ? run : of_route).server(check.layer);
         ServerSamples& server = *std::ranges::find(samples.servers, check.layer, &ServerSamples::name);
         const Counter counter = check.metric->counting.counter;
         const std::size_t wanted = recounts_for(check, found);

@@ -26,7 +26,8 @@ CeilingHistory::CeilingHistory(const Host& host, const Toolchain& toolchain, con
         toolchain.flags, bundled_server().string(), c.method, c.headers.size(), c.body_bytes, reply_bytes,
         c.connections, c.pipeline, c.threads, c.load_threads, name_of(c.generator),
         c.rate_per_second.value_or(0), fmt::join(c.server_cpus, ","), fmt::join(c.load_cpus, ","));
-    file_ = cache_dir() / "ceilings" / fingerprint(fmt::format("{}{}", key, fmt::join(c.load_via, "|")));
+    file_ = cache_dir() / "ceilings" /
+            fingerprint(fmt::format("{}{}{}", key, fmt::join(c.load_via, "|"), c.traffic_hash.value_or("")));
     std::istringstream saved{try_read(file_, 4096).value_or("")};
     for (double rate = 0; saved >> rate;) rates_.push_back(rate);
 }

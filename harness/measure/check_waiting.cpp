@@ -5,6 +5,8 @@
 
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/check_steps.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/subject/visitor.hpp"
 #include "harness/system/interrupt.hpp"
 
 namespace layerbench {
@@ -27,11 +29,28 @@ double arrival_us(const loadgen::Fetched& fetched, std::size_t offset) {
     return *in_us(fetched.arrivals.back().after);
 }
 
+/// The entry with the most weight among those that any of the servers streams, or else the main one.
+unsigned entry_to_time(const CheckedServers& servers) {
+    const loadgen::Scenario& scenario = servers.front().server->setup().scenario;
+    std::vector<unsigned> streamed;
+    for (const CheckedServer& each : servers) {
+        std::ranges::copy_if(
+            streamed_routes(each.server->subject()), std::back_inserter(streamed),
+            [&](unsigned route) { return scenario.routes[route].role == loadgen::Route::Role::entry; });
+    }
+    if (streamed.empty()) return scenario.main_entry();
+    return std::ranges::max(streamed, {}, [&](unsigned entry) { return scenario.routes[entry].weight; });
+}
+
 }  // namespace
 
 void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
     std::deque<BuiltinLoad> loads;
-    const loadgen::Burst one{.requests = 1, .spin = plan.polls};
+    // Always the same route, or a slow one would pass for a stall.
+    const loadgen::Burst one{.requests = 1,
+                             .whole_visits = true,
+                             .entry = servers.front().server->setup().scenario.main_entry(),
+                             .spin = plan.polls};
     for (CheckedServer& each : servers) loads.emplace_back(*each.server, Connections::one).tally(one);
     const auto ask = [&](std::size_t place) { return loads[place].tally(one).latency.max(); };
 
@@ -69,10 +88,12 @@ void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
 }
 
 void time_streams(CheckedServers& servers, const StepPlan& /*plan*/) {
+    const unsigned entry = entry_to_time(servers);
     const auto end = Clock::now() + 1s;
     for (std::size_t round = 0; round < streams_timed && (round < 3 || Clock::now() < end); ++round) {
         in_turn(servers, round, [&](std::size_t place) {
-            const loadgen::Fetched fetched = servers[place].server->fetch();
+            const loadgen::Fetched fetched =
+                Visitor{*servers[place].server}.visit(entry, static_cast<unsigned>(round)).front();
             const std::size_t body = fetched.raw.find("\r\n\r\n") + 4;
             auto& series = servers[place].series;
             series[Metric::first_byte_us].values.push_back(arrival_us(fetched, body));

@@ -45,8 +45,7 @@ const std::map<CheckStep, StepRow>& step_rows() {
 }
 
 bool is_streamed(const CheckedSubject& each) {
-    const loadgen::Framing framing = each.subject.traits.replies.back().reply.framing;
-    return framing == loadgen::Framing::chunked || framing == loadgen::Framing::until_close;
+    return !streamed_routes(each.subject).empty();
 }
 
 /// Why this metric cannot be read of this server, whatever a step makes of it.

@@ -14,6 +14,7 @@ public:
 };
 
 enum class Patience {
+    none,      ///< The server is known to do nothing between requests.
     brief,     ///< Stops as soon as every request has had the same count.
     thorough,  ///< Also waits for work that requests leave to a timer.
 };

@@ -138,6 +138,10 @@ private:
 
 }  // namespace
 
+Duration rest_for(Patience patience) {
+    return limits_for(patience).rest;
+}
+
 CountSamples count_events(Pacer& pacer, EventCounter& counter, Patience patience, unsigned most_requests,
                           double suspected) {
     const SpellLimits limits = limits_for(patience);
@@ -145,7 +149,9 @@ CountSamples count_events(Pacer& pacer, EventCounter& counter, Patience patience
     pacer.send(std::min(window, 50U));
     SpellTaker first{pacer, counter, limits, window};
     first.take_busy();
-    if (patience == Patience::brief && suspected == 0 && first.is_regular()) return first.samples();
+    if (patience == Patience::none) first.prolong_busy(suspected, {});
+    if (patience == Patience::none || (patience == Patience::brief && suspected == 0 && first.is_regular()))
+        return first.samples();
 
     counter.tell_sources_apart(true);
     first.rest_after_busy();

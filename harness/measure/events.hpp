@@ -23,6 +23,9 @@ public:
     virtual void name(std::map<std::size_t, Source>& sources) = 0;
 };
 
+/// For how long a server is watched with no requests.
+Duration rest_for(Patience patience);
+
 /// Counts a busy spell. If the server turns out to work without requests too, it counts again, in the spells
 /// that tell the clock's work from the requests'. A spell goes on while a large cost has come too seldom, or
 /// while `suspected` events for each request have yet to be met.

@@ -8,6 +8,7 @@
 #include "harness/analysis/inside.hpp"
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
+#include "harness/measure/recording.hpp"
 #include "harness/system/building.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
@@ -15,44 +16,13 @@
 namespace layerbench {
 namespace {
 
-constexpr int replies_recorded = 3;
-constexpr int most_tries = 1000;  // To get those among expected failures.
 constexpr Duration settle_limit = 50ms;
 
-/// Returns the time that the quickest took.
-Duration record(Server& server, Traits& traits) {
-    const loadgen::Expectation expectation = server.workload().scenario.expectation;
-    Duration quickest = Duration::max();
-    loadgen::Fetched failure;
-    int good = 0;
-    const auto deadline = Clock::now() + 5s;
-    for (int tries = 0; good < replies_recorded &&
-                        (tries < replies_recorded || (tries < most_tries && Clock::now() < deadline));
-         ++tries) {
-        const auto start = Clock::now();
-        loadgen::Fetched fetched = server.fetch();
-        quickest = std::min(quickest, Clock::now() - start);
-        if (expectation.is_failure(fetched.reply.status)) {
-            failure = std::move(fetched);
-            continue;
-        }
-        traits.replies.push_back(std::move(fetched));
-        ++good;
-    }
-    if (good > 0) return quickest;
-    if (!server.subject().may_only_fail) {
-        server.fail(ProblemCode::wrong_status,
-                    fmt::format("answered only with failures, such as status {}, so there is no work to "
-                                "measure. Lower its failure rate, or use sweep.",
-                                failure.reply.status));
-    }
-    traits.replies.push_back(std::move(failure));
-    return quickest;
-}
-
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
-    BuiltinLoad load{server, Connections::one};
-    traits.unloaded_latency = *load.tally({.time = 300ms, .requests = 20}).latency.quantile(0.5);
+    const unsigned entry = server.setup().scenario.main_entry();
+    const loadgen::Tally tally =
+        BuiltinLoad{server, Connections::one}.tally({.time = 300ms, .requests = 20, .entry = entry});
+    traits.unloaded_latency = *tally.latency.quantile(0.5);
     // Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive.
     const Duration extra = traits.unloaded_latency - on_new_connection;
     if (extra > 35ms && extra < 55ms) {
@@ -61,6 +31,33 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
             "Each reply on a kept connection stalls for 40 ms: the server writes it in pieces without "
             "TCP_NODELAY, and waits for a delayed ACK. Set TCP_NODELAY, or write each reply at once.");
     }
+}
+
+/// HTTP/1.1 keeps a connection open unasked, but some frameworks do not.
+void try_keep_alive(Server& server, Traits& traits) {
+    const auto says_so = [](const RouteSpec& route) {
+        return route.request.find_header("connection") != nullptr;
+    };
+    if (keeps_connections(server.subject()) || server.subject().events > 0 ||
+        std::ranges::any_of(server.setup().traffic.routes, says_so))
+        return;
+    loadgen::Workload workload = server.next_workload(1);
+    workload.connections = workload.pipeline = 1;
+    workload.requests_per_connection = 0;
+    for (loadgen::Route& route : workload.scenario.routes)
+        route.request.add_header("Connection: keep-alive\r\n");
+    loadgen::Generator generator{server.endpoint(), workload};
+    const loadgen::Tally login = generator.log_in();
+    server.secrets().add_captured(login.secrets);
+    if (login.fault) return;
+    const loadgen::Tally tally = generator.run({.requests = 3});
+    traits.needs_keep_alive = !tally.fault && tally.reconnects == 0;
+    if (!traits.needs_keep_alive) return;
+    server.note(
+        ProblemCode::needs_keep_alive,
+        "It closes each connection unless the request says Connection: keep-alive, so every figure holds "
+        "the cost of a connection. To measure kept ones, add --header 'Connection: keep-alive', or put "
+        "that header under [request].");
 }
 
 /// A thread's CPU time comes in ticks, and in a large pool most threads work for less than one. So where the
@@ -80,7 +77,9 @@ unsigned working_threads(TreeUsage before, const TreeUsage& after, unsigned conn
 void try_full_load(Server& server, Traits& traits) {
     const unsigned connections = server.setup().profile.load.connections;
     const std::size_t processes_before = server.tree().settle(settle_limit).processes;
+    const auto before_login = Clock::now();
     BuiltinLoad load{server};
+    traits.login_time = Clock::now() - before_login;
     const loadgen::Tally opening = load.tally({.time = 30ms + connections * 50us});
     const TreeUsage before_load = server.tree().usage();
     const ProbeTotals before = server.read_probes();
@@ -180,7 +179,7 @@ std::unique_ptr<Server> start_first(Launcher& launcher, Subject& subject) {
     try {
         return start();
     } catch (const EndlessStream& stream) {
-        if (subject.events > 0) throw;
+        if (subject.events > 0 || launcher.setup().scenario.mix_size() > 1) throw;
         // Enough for about a twentieth of a second, in steps so wide that the next run takes as many.
         subject.events = stream.events_per_second < 60 ? 2 : stream.events_per_second < 600 ? 5 : 50;
         launcher.problems().note(
@@ -202,19 +201,30 @@ void examine(Launcher& launcher, Subject& subject) {
     // Having found a fixed port once, later launches need not wait to be sure of it.
     if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
 
-    const Duration on_new_connection = record(server, traits);
-    if (!server.workload().scenario.expectation.is_failure(traits.replies.back().reply.status))
-        subject.expectation = expectation_from(traits.replies, server.setup().profile.expect);
+    const Duration on_new_connection = record_routes(server, traits);
+    subject.expectations = expectations_from(traits.replies, server.setup().traffic, server.setup().scenario);
     try_one_connection(server, traits, on_new_connection);
     try_full_load(server, traits);
+    try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());
     look_at_processes(server, traits);
     server.check_alive();
     server.check_listeners();
 }
 
+std::vector<unsigned> streamed_routes(const Subject& subject) {
+    std::vector<unsigned> routes;
+    for (unsigned route = 0; route < subject.traits.replies.size(); ++route) {
+        if (subject.traits.replies[route].empty()) continue;
+        const loadgen::Framing framing = subject.traits.replies[route].typical().reply.framing;
+        if (framing == loadgen::Framing::chunked || framing == loadgen::Framing::until_close)
+            routes.push_back(route);
+    }
+    return routes;
+}
+
 void record_replies(Launcher& launcher, Subject& subject) {
-    record(*launcher.start(subject), subject.traits);
+    record_routes(*launcher.start(subject), subject.traits);
 }
 
 }  // namespace layerbench

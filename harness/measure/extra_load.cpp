@@ -7,9 +7,9 @@
 namespace layerbench {
 namespace {
 
-loadgen::Workload extra_workload(const Server& server, unsigned connections,
-                                 unsigned requests_per_connection) {
-    loadgen::Workload workload = server.workload();
+loadgen::Workload extra_workload(Server& server, unsigned connections, unsigned requests_per_connection) {
+    loadgen::Workload workload = server.next_workload(1);
+    workload.shares_login = true;
     workload.connections = connections;
     workload.pipeline = workload.threads = 1;
     workload.requests_per_connection = requests_per_connection;
@@ -24,10 +24,15 @@ loadgen::Workload extra_workload(const Server& server, unsigned connections,
 ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection)
     : checked_{checked},
       generator_{checked.server->endpoint(),
-                 extra_workload(*checked.server, connections, requests_per_connection)} {}
+                 extra_workload(*checked.server, connections, requests_per_connection)} {
+    const loadgen::Tally login = generator_.log_in();
+    checked.server->secrets().add_captured(login.secrets);
+    if (login.fault) failure_ = login.fault->detail;
+}
 
-double ExtraLoad::run(const loadgen::Burst& burst) {
+double ExtraLoad::run(loadgen::Burst burst) {
     if (!failure_.empty()) return 0;
+    burst.entry = generator_.workload().scenario.main_entry();
     const loadgen::Tally tally = generator_.run(burst);
     throw_if_interrupted();
     if (!tally.fault) return static_cast<double>(tally.requests);

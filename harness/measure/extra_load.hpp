@@ -8,13 +8,13 @@
 namespace layerbench {
 
 /// A load that asks more of a server than the profile does. One that cannot bear it is still valid, as long
-/// as it lives.
+/// as it lives. Of a mix it sends only the main entry, so that bursts are alike, and all as one user.
 class ExtraLoad {
 public:
     ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection);
 
     /// Returns how many requests were answered. None are after a failure.
-    double run(const loadgen::Burst& burst);
+    double run(loadgen::Burst burst);
 
     /// Runs the burst. Returns 0 if nothing was answered.
     double cpu_ns_per_request(const loadgen::Burst& burst);

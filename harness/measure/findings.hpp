@@ -12,6 +12,7 @@ namespace layerbench {
 std::vector<Finding> host_findings(const fs::path& root = "/");
 
 /// What an examined server showed, and which measurements will work on it.
-std::vector<Finding> server_findings(const Subject& subject, const std::vector<Finding>& host);
+std::vector<Finding> server_findings(const Setup& setup, const Subject& subject,
+                                     const std::vector<Finding>& host);
 
 }  // namespace layerbench

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "harness/measure/counters.hpp"
-#include "harness/measure/windows.hpp"
+#include "harness/measure/route_counts.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/interrupt.hpp"
 
@@ -99,8 +99,8 @@ CountSamples count_instructions(Launcher& launcher, const Subject& subject, Coun
     const auto running = launcher.start(subject, callgrind.instrument());
     Server& server = *running;
     Pacer pacer{server};
-    return count_in_windows(pacer, Counter::instructions, valgrind_window,
-                            [&] { return callgrind.read(server.tree()); });
+    return count_visits(server, pacer, Counter::instructions, valgrind_window,
+                        [&] { return callgrind.read(server.tree()); });
 }
 
 }  // namespace layerbench

@@ -40,7 +40,7 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
     const std::vector<Turn>& ceiling =
         std::ranges::find(samples.servers, ceiling_name(), &ServerSamples::name)->turns;
     const CeilingHistory history{describe_host(), describe_toolchain(), conditions,
-                                 subjects[ceiling_name()].traits.replies.back().raw.size()};
+                                 subjects[ceiling_name()].traits.replies.front().typical().raw.size()};
     const auto shortfall = [&](unsigned round) {
         const Turn& latest = ceiling.back();
         return latest.round == round && latest.contaminated.empty() ? history.shortfall(latest) : "";

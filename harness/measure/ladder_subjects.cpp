@@ -19,7 +19,7 @@ Subject examined_subject(Launcher& launcher, Progress& progress) {
 LadderSubjects::LadderSubjects(Launcher& launcher, const std::set<std::string>& rung_names,
                                Progress& progress) {
     const Subject own = examined_subject(launcher, progress);
-    controls_.emplace(own, launcher.setup().request);
+    controls_.emplace(own, launcher.setup().scenario);
     for (const Rung& rung : rungs()) {
         if (rung.role == RungRole::subject) {
             subjects_.push_back(own);

@@ -11,11 +11,40 @@ Pacer::Pacer(Server& server, Connections connections) : server_{server}, load_{s
     wait_until_idle();
 }
 
+void Pacer::focus_on(unsigned route, std::function<void(bool)> mute) {
+    load_.tally({.requests = 0, .whole_visits = true});
+    wait_until_idle();
+    focus_ = next_route_ = route;
+    while (server_.setup().scenario.routes[next_route_].role == loadgen::Route::Role::follow_up)
+        --next_route_;
+    entry_ = next_route_;
+    mute_ = std::move(mute);
+}
+
 void Pacer::send(unsigned requests) {
+    constexpr unsigned most_steps_between = 10'000;
     for (unsigned i = 0; i < requests; ++i) {
-        load_.tally({.requests = 1});
-        wait_until_idle();
+        if (entry_ && next_route_ != focus_) {
+            mute_(true);
+            for (unsigned steps = 0; next_route_ != focus_; send_step()) {
+                if (++steps > most_steps_between)
+                    server_.fail(
+                        ProblemCode::not_measured,
+                        "failed every request that a then step follows, so that step cannot be counted.");
+            }
+            mute_(false);
+        }
+        send_step();
     }
+}
+
+void Pacer::send_step() {
+    const loadgen::Tally tally = load_.tally({.requests = 1, .entry = entry_});
+    wait_until_idle();
+    if (entry_)
+        next_route_ = tally.failures == 0 && server_.setup().scenario.is_followed(next_route_)
+                          ? next_route_ + 1
+                          : *entry_;
 }
 
 void Pacer::wait(Duration time) {
@@ -25,8 +54,12 @@ void Pacer::wait(Duration time) {
 
 // The steps are wide, so that the next run sends as many.
 unsigned Pacer::affordable(unsigned most) const {
+    const Traits& traits = server_.subject().traits;
+    const bool is_one_of_many = entry_ && server_.setup().scenario.mix_size() > 1;
+    if (is_one_of_many) most = std::min(most, 100U);
+    const Duration each = is_one_of_many ? traits.visit_times.at(*entry_) : traits.unloaded_latency;
     for (const unsigned requests : {most, 100U, 30U}) {
-        if (requests * server_.subject().traits.unloaded_latency <= 500ms) return std::min(requests, most);
+        if (requests * each <= 500ms) return std::min(requests, most);
     }
     return 10;
 }

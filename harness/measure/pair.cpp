@@ -8,8 +8,8 @@
 namespace layerbench {
 namespace {
 
-Rotation measure_together(Launcher& launcher, const std::vector<const Subject*>& order,
-                          const PairPlan& plan) {
+Rotation measure_together(Launcher& launcher, const std::vector<const Subject*>& order, const PairPlan& plan,
+                          std::uint64_t seed) {
     std::vector<std::unique_ptr<Server>> running;
     std::list<RealPairedServer> paired;
     std::vector<PairedServer*> servers;
@@ -18,7 +18,7 @@ Rotation measure_together(Launcher& launcher, const std::vector<const Subject*>&
         if (plan.paused) server.tree().pause();  // Or it would take the CPU on which the next starts.
         servers.push_back(&paired.emplace_back(server));
     }
-    return load_in_rotation(servers, plan);
+    return load_in_rotation(servers, plan, seed);
 }
 
 }  // namespace
@@ -30,8 +30,9 @@ std::vector<Pair> measure_fresh_pairs(Launcher& launcher, const Subject& base,
     order.push_back(&base);
     std::ranges::shuffle(order, random);
     std::vector<Pair> pairs(heads.size());
+    const std::uint64_t seed = random();
     const auto measure = [&](const std::vector<const Subject*>& together) {
-        const Rotation seen = measure_together(launcher, together, plan);
+        const Rotation seen = measure_together(launcher, together, plan, seed);
         for (std::size_t i = 0; i < heads.size(); ++i) {
             std::map<std::size_t, Side> sides;
             for (std::size_t place = 0; place < together.size(); ++place) {

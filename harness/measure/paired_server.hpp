@@ -34,7 +34,7 @@ public:
     [[nodiscard]] virtual bool allows_polling() const = 0;
 
     /// Holds replies that were sampled under load against its first ones, and counts them in `side`.
-    virtual void check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const = 0;
+    virtual void check_replies(const std::vector<loadgen::Sample>& samples, PairSide& side) const = 0;
 
     virtual void set_paused(bool paused) = 0;
 
@@ -67,12 +67,10 @@ public:
         return server_.dependencies().cpu_ns(since);
     }
 
-    [[nodiscard]] bool expects_failures() const override {
-        return !server_.setup().profile.expect.failures.empty();
-    }
+    [[nodiscard]] bool expects_failures() const override { return server_.setup().expects_failures(); }
     [[nodiscard]] bool allows_polling() const override { return server_.setup().allows_polling(); }
 
-    void check_replies(const std::vector<loadgen::Reply>& samples, PairSide& side) const override;
+    void check_replies(const std::vector<loadgen::Sample>& samples, PairSide& side) const override;
 
     void set_paused(bool paused) override { paused ? server_.tree().pause() : server_.tree().resume(); }
 
@@ -82,7 +80,8 @@ public:
 
 private:
     Server& server_;
-    ReplyShape shape_;
+    Secrets secrets_;
+    std::map<unsigned, ReplyShape> shapes_;  ///< By route.
     std::optional<BuiltinLoad> load_;
     std::optional<CpuMeter> meter_;
     std::vector<pid_t> processes_;

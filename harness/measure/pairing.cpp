@@ -30,7 +30,7 @@ public:
         const Traits& b = head.traits;
         needs_ = {.loaded_latency = std::max(a.loaded_latency, b.loaded_latency),
                   .unloaded_latency = std::max(a.unloaded_latency, b.unloaded_latency),
-                  .start_time = a.start_time + b.start_time,
+                  .start_time = a.start_time + b.start_time + a.login_time + b.login_time,
                   .warmup = std::max(base.spec.warmup, head.spec.warmup),
                   .connections = source.connections,
                   .pipeline = source.pipeline,
@@ -39,7 +39,12 @@ public:
                   .may_poll = source.may_poll,
                   .suits_volleys =
                       suits_volleys(base, source.server_cpus) && suits_volleys(head, source.server_cpus),
-                  .rotates = pairing.rotates};
+                  .rotates = pairing.rotates,
+                  .varies = source.varies};
+        needs_.visit_times.resize(source.routes);
+        for (const auto& [entry, time] : a.visit_times) {
+            if (entry < source.routes) needs_.visit_times[entry] = std::max(time, b.visit_times.at(entry));
+        }
     }
 
     ComparisonSamples run() {
@@ -251,7 +256,9 @@ PairSource PairSource::for_setup(const Setup& setup) {
             .pipeline = load.pipeline,
             .turn = load.duration,
             .may_poll = setup.allows_polling(),
-            .server_cpus = setup.cpus.server.size()};
+            .server_cpus = setup.cpus.server.size(),
+            .varies = setup.scenario.mix_size() > 1 || setup.scenario.has(loadgen::Slot::Kind::variable),
+            .routes = setup.profile.requests.size()};
 }
 
 ComparisonSamples take_pairs(const PairSource& source, const Subject& base, const Subject& head,

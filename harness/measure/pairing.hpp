@@ -42,6 +42,8 @@ struct PairSource {
     Duration turn = 2s;  ///< How long each side runs when the two cannot run together.
     bool may_poll = false;
     std::size_t server_cpus = 1;
+    bool varies = false;
+    std::size_t routes = 0;  ///< Of a mix.
 
     /// With everything but `measure`.
     static PairSource for_setup(const Setup& setup);

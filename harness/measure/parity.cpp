@@ -55,11 +55,43 @@ bool is_far_more(const FailureCount& was, const FailureCount& is) {
     return fails_more_often(was, is) && is.share() > 2 * was.share();
 }
 
+/// The slower side may have been given fewer inputs. Both must be held to the same ones.
+void keep_shared_inputs(RouteReplies& base, RouteReplies& head) {
+    const auto is_in = [](const RouteReplies& other) {
+        return [&other](const auto& input) { return other.by_input.contains(input.first); };
+    };
+    if (std::ranges::none_of(base.by_input, is_in(head))) return;
+    std::erase_if(base.by_input, std::not_fn(is_in(head)));
+    std::erase_if(head.by_input, std::not_fn(is_in(base)));
+}
+
+/// Says how head's first reply that differs does, and to what.
+std::optional<std::string> first_difference(const Traffic& traffic, Traits& base, Traits& head,
+                                            Secrets secrets) {
+    secrets.add_captured(base.captured);
+    secrets.add_captured(head.captured);
+    const Redact redact = [&](std::string_view text) { return secrets.redact(text); };
+    for (std::size_t route = 0; route < traffic.routes.size(); ++route) {
+        keep_shared_inputs(base.replies[route], head.replies[route]);
+        // A login is not measured, and its one reply cannot show what varies.
+        if (route >= traffic.outline().mix_size()) continue;
+        for (const auto& [input, replies] : base.replies[route].by_input) {
+            const auto others = head.replies[route].by_input.find(input);
+            if (others == head.replies[route].by_input.end()) continue;
+            if (const auto found = reply_difference(replies, others->second, redact)) {
+                const std::string request =
+                    traffic.is_plain() ? "" : " to " + redact(replies.back().request).substr(0, 200);
+                return fmt::format("head's reply{} differs from base's: {}.", request, *found);
+            }
+        }
+    }
+    return std::nullopt;
+}
+
 void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
     ProblemLog& problems = launcher.problems();
     const auto difference = [&] {
-        return reply_difference(base.traits.replies, head.traits.replies,
-                                [&](std::string_view text) { return problems.secrets().redact(text); });
+        return first_difference(launcher.setup().traffic, base.traits, head.traits, problems.secrets());
     };
     auto found = difference();
     if (found) {
@@ -69,7 +101,7 @@ void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool a
         found = difference();
     }
     if (found) {
-        refuse_or_note("head's reply differs from base's: " + *found + ".", allowed_to_differ, problems);
+        refuse_or_note(*found, allowed_to_differ, problems);
     } else {
         // A part that head gave only now and then may be optional in both. The load will tell.
         head.replies_of_base = base.traits.replies;

@@ -16,15 +16,17 @@ constexpr Duration fault_command_limit = 60s;
 /// Load that goes on in the background, and can be read while it does.
 class ContinuousLoad {
 public:
-    explicit ContinuousLoad(const Server& server) {
-        loadgen::Workload workload = server.workload();
+    explicit ContinuousLoad(Server& server) {
+        loadgen::Workload workload = server.next_workload(server.setup().profile.load.connections);
         workload.cancel = &stop_;
         workload.live = &counts;
         const LoadSpec& load = server.setup().profile.load;
         const loadgen::Burst burst{.time = 2 * (load.duration + fault_command_limit), .rate = load.rate};
-        tally_ = std::async(std::launch::async, [endpoint = server.endpoint(), workload, burst] {
-            return loadgen::Generator{endpoint, workload}.run(burst);
-        });
+        const loadgen::Tally login = generator_.emplace(server.endpoint(), workload).log_in();
+        server.secrets().add_captured(login.secrets);
+        if (login.fault) server.fail(*login.fault);
+        counts.replies = counts.failures = 0;
+        tally_ = std::async(std::launch::async, [this, burst] { return generator_->run(burst); });
     }
     ~ContinuousLoad() { stop_ = true; }
 
@@ -38,6 +40,7 @@ public:
 
 private:
     std::atomic<bool> stop_{false};
+    std::optional<loadgen::Generator> generator_;
     std::future<loadgen::Tally> tally_;
 };
 

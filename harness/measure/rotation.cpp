@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "harness/measure/route_meter.hpp"
+#include "harness/measure/same_work.hpp"
+
 namespace layerbench {
 namespace {
 
@@ -16,17 +19,23 @@ std::optional<double> ns_between(std::optional<Duration> before, std::optional<D
 /// Loads and measures one server.
 class Runner {
 public:
-    Runner(PairedServer& server, const PairPlan& plan) : server_{server}, plan_{plan} { rest(); }
+    Runner(PairedServer& server, const PairPlan& plan, SameWork& work)
+        : server_{server}, plan_{plan}, work_{work} {
+        rest();
+    }
 
     void warm_up() {
         load_ = &server_.connect(Connections::all);
-        run({.time = std::max<Duration>(from_ms(plan_.warmup_ms), 1ms), .spin = plan_.polls});
+        // By the clock on every side: the first may be the slower to get going.
+        run(work_.fit({.time = std::max<Duration>(from_ms(plan_.warmup_ms), 1ms), .spin = plan_.polls},
+                      bursts_++));
         server_.list_processes();
     }
 
     void begin_volleys() {
         server_.list_threads();
         volleys_ = {};
+        if (plan_.varies) volley_seed_ = work_.seed_for(bursts_++);
         if (server_.expects_failures()) volleys_.failures = 0;
         before_volleys_ = server_.settled_cpu();
     }
@@ -37,7 +46,10 @@ public:
         const auto dependencies = server_.dependency_cpu_ns({});
         auto before = server_.metered_cpu(patience_for_sleep);
         for (unsigned i = 0; i < plan_.volleys_per_run; ++i) {
-            const LoadReport report = run({.volleys = plan_.requests_per_connection, .spin = true});
+            const LoadReport report = run({.volleys = plan_.requests_per_connection,
+                                           .whole_visits = true,
+                                           .seed = std::exchange(volley_seed_, std::nullopt),
+                                           .spin = true});
             // One that stays awake is not waited for again in this run.
             const auto after = server_.metered_cpu(before ? patience_for_sleep : 0s);
             cpu_ns.push_back(ns_between(std::exchange(before, after), after));
@@ -63,13 +75,15 @@ public:
         const Duration other_before = other_cpu();
         const Duration before_lead_in = server_.cpu();
         const LoadReport lead_in =
-            lead_in_ms > 0 ? run({.time = from_ms(lead_in_ms), .spin = plan_.polls}) : LoadReport{};
+            lead_in_ms > 0 ? run_same({.time = from_ms(lead_in_ms), .spin = plan_.polls}) : LoadReport{};
         const auto before = server_.settled_cpu();
         const auto dependencies = server_.dependency_cpu_ns({});
-        const LoadReport report = run({.time = from_ms(ms), .spin = plan_.polls, .samples_replies = true});
+        const LoadReport report =
+            run_same({.time = from_ms(ms), .spin = plan_.polls, .samples_replies = true});
         const auto after = server_.settled_cpu();
         const Duration other_used = other_cpu() - other_before;
         loaded_.merge(report.latency);
+        merge_routes(loaded_routes_, report.routes);
         server_.check_replies(report.samples, whole_);
         return {.requests = report.requests,
                 .wall_ns = in_ns(report.elapsed),
@@ -84,15 +98,25 @@ public:
                 .lead_in_cpu_ns = ns_between(before_lead_in, before).value_or(0)};
     }
 
+    void route_alone(unsigned entry) {
+        // The meter is the quicker, but knows only the threads of a server that suits volleys.
+        const auto read_cpu = [&] {
+            return plan_.volleys_ms > 0 ? server_.metered_cpu(patience_for_sleep) : server_.settled_cpu();
+        };
+        routes_.measure(
+            entry, work_.seed_for(bursts_++), [&](const loadgen::Burst& burst) { return run(burst); },
+            read_cpu);
+    }
+
     void change_to_one_connection() {
         server_.check_processes();
         load_ = &server_.connect(Connections::one);
-        run({.requests = 1});
+        run({.requests = 1, .whole_visits = true});
     }
 
     void unloaded_slice() {
         unloaded_.merge(
-            run({.time = from_ms(plan_.unloaded_slice_ms), .spin = server_.allows_polling()}).latency);
+            run_same({.time = from_ms(plan_.unloaded_slice_ms), .spin = server_.allows_polling()}).latency);
     }
 
     PairSide finish() {
@@ -101,6 +125,8 @@ public:
         whole_.p50_us = in_us(loaded_.quantile(0.5));
         whole_.p99_us = in_us(loaded_.quantile(0.99));
         whole_.unloaded_p50_us = in_us(unloaded_.quantile(0.5));
+        whole_.routes = readings_under_load(loaded_routes_);
+        routes_.add_to(whole_.routes);
         return whole_;
     }
 
@@ -120,8 +146,19 @@ private:
         return report;
     }
 
+    LoadReport run_same(const loadgen::Burst& burst) {
+        LoadReport report = run(work_.fit(burst, bursts_));
+        work_.note(bursts_++, report);
+        return report;
+    }
+
     PairedServer& server_;
     const PairPlan& plan_;
+    SameWork& work_;
+    std::uint64_t bursts_ = 0;
+    std::optional<std::uint64_t> volley_seed_;
+    RouteMeter routes_{plan_};
+    std::vector<loadgen::RouteTally> loaded_routes_;
     LoadSource* load_ = nullptr;
     Volleys volleys_;
     std::optional<Duration> before_volleys_;
@@ -152,11 +189,13 @@ void Rotation::add_to(Pair& pair, const std::map<std::size_t, Side>& sides) cons
     }
 }
 
-Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairPlan& plan) {
+Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairPlan& plan,
+                          std::uint64_t seed) {
     Rotation seen{plan.warmup_ms};
+    SameWork work{plan, seed};
     std::vector<Runner> runners;
     runners.reserve(servers.size());
-    for (PairedServer* server : servers) runners.emplace_back(*server, plan);
+    for (PairedServer* server : servers) runners.emplace_back(*server, plan, work);
     std::vector<std::size_t> order(runners.size());
     std::iota(order.begin(), order.end(), 0);
 
@@ -190,6 +229,10 @@ Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairP
         take_slices(plan.slices, plan.lead_in_ms, plan.slice_ms, seen.slices);
     }
     if (plan.long_slice_ms > 0) take_slices(1, plan.long_slice_ms / 2, plan.long_slice_ms, seen.long_slices);
+    for (unsigned entry = 0; entry < plan.route_batches.size(); ++entry) {
+        if (plan.route_batches[entry] > 0)
+            there_and_back(plan.route_rounds, [&](std::size_t place) { runners[place].route_alone(entry); });
+    }
     for (const std::size_t place : order) runners[place].change_to_one_connection();
     there_and_back(plan.unloaded_slices, [&](std::size_t place) { runners[place].unloaded_slice(); });
     for (Runner& runner : runners) seen.wholes.push_back(runner.finish());

@@ -26,6 +26,7 @@ struct Rotation {
 
 /// Runs the plan on the servers. Runs of volleys go round in the order given, so that each follows another
 /// server's. Slices go there and back (ABBA), so that a steady drift favours none.
-Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairPlan& plan);
+Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairPlan& plan,
+                          std::uint64_t seed = 0);
 
 }  // namespace layerbench

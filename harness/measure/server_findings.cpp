@@ -16,16 +16,18 @@ Finding build_type(const BuildTraits& build) {
             "cmake -DCMAKE_BUILD_TYPE=RelWithDebInfo ..."};
 }
 
-Finding reply(const Traits& traits) {
-    const loadgen::Reply& last = traits.replies.back().reply;
-    const bool varies = last.body != traits.replies.front().reply.body;
+Finding reply(const Traits& traits, unsigned route) {
+    const std::vector<loadgen::Fetched> replies = traits.replies[route].all();
+    const loadgen::Reply& last = replies.back().reply;
+    const bool varies = last.body != replies.front().reply.body;
     return {"reply",
             fmt::format("status {}, {} bytes{}{}, in {:.3g} ms; {}", last.status, last.body_bytes,
                         last.framing == loadgen::Framing::chunked ? ", chunked" : "",
                         varies ? ", varying" : "", in_ms(traits.unloaded_latency),
                         traits.requests_per_connection ? fmt::format("about {:.0f} requests per connection",
                                                                      *traits.requests_per_connection)
-                                                       : "keeps connections open")};
+                                                       : "keeps connections open"),
+            traits.needs_keep_alive ? "it keeps them only if asked: --header 'Connection: keep-alive'" : ""};
 }
 
 /// `obstacle` is empty where there is none.
@@ -35,7 +37,8 @@ Finding outlook(const std::string& measurement, const std::string& obstacle) {
 
 }  // namespace
 
-std::vector<Finding> server_findings(const Subject& subject, const std::vector<Finding>& host) {
+std::vector<Finding> server_findings(const Setup& setup, const Subject& subject,
+                                     const std::vector<Finding>& host) {
     const Traits& traits = subject.traits;
     const BuildTraits& build = traits.build;
     const auto obstacle = [&](const std::string& tool) -> std::string {
@@ -57,7 +60,7 @@ std::vector<Finding> server_findings(const Subject& subject, const std::vector<F
                       : build.allocator.empty() ? "no other than the C library's is loaded"
                                                 : build.allocator},
         build_type(build),
-        reply(traits),
+        reply(traits, setup.scenario.main_entry()),
         outlook("CPU/request", traits.cpu_unavailable),
         {"compare", subject.spec.exclusive ? "by turns, since only one copy can run"
                     : traits.busy_polls    ? "by pairs, pausing each side"

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "harness/measure/events.hpp"
+#include "harness/measure/route_counts.hpp"
 #include "harness/measure/strace_lines.hpp"
 #include "harness/system/installation.hpp"
 
@@ -71,7 +71,7 @@ CountSamples count_syscalls(Launcher& launcher, const Subject& subject, CountPla
     const auto running = launcher.start(
         subject, {.wrapper = {"strace", "-f", "-qq", "-e", "raw=all", "-o", counter.pipe()}, .slowdown = 3});
     Pacer pacer{*running};
-    CountSamples samples = count_events(pacer, counter, plan.patience, strace_window);
+    CountSamples samples = count_routes(*running, pacer, counter, plan.patience, strace_window);
     const double before = counter.calls();
     if (before == 0) throw Uncountable{"strace recorded nothing: see layerbench doctor"};
     pacer.send(3);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/measure/route_meter.hpp"
+
 namespace layerbench {
 namespace {
 
@@ -46,7 +48,7 @@ ProbeTotals read_all_probes(Server& server) {
     ProbeTotals all = server.read_probes();
     server.dependencies().read_probes(all);
     for (auto& [socket, reading] : all.probes)
-        reading.snapshot = redacted(std::move(reading.snapshot), server.problems().secrets());
+        reading.snapshot = redacted(std::move(reading.snapshot), server.secrets());
     return all;
 }
 
@@ -80,7 +82,11 @@ Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
     const TurnReading before = read_all(server);
     const auto processes = server.tree().processes();
     const LoadReport report = load.run(burst);
-    Turn turn = turn_of(report, burst, !server.setup().profile.expect.failures.empty());
+    Turn turn = turn_of(report, burst, server.setup().expects_failures());
+    if (server.setup().is_mix() && !report.routes.empty()) {
+        turn.routes = readings_under_load(report.routes);
+        turn.routes.resize(server.setup().scenario.mix_size());
+    }
     account(server, before, read_all(server), in_ns(report.cpu_outside_harness), turn);
     const Inside inside = inside_between(probes, read_all_probes(server));
     if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;

@@ -12,13 +12,24 @@ namespace layerbench {
 
 BOOST_DEFINE_ENUM_CLASS(GeneratorKind, wrk, builtin)
 
-/// The request and load as they were really applied. `${NAME}` stays unexpanded.
+/// One route of a mix.
+struct MixedRequest {
+    std::string name;
+    std::string method;
+    std::string path;
+    double share = 0;  ///< Of all requests, by the weights.
+};
+
+/// The request and load as they were really applied. `${NAME}` stays unexpanded. For a mix, the request is
+/// the one with the most weight.
 struct Conditions {
     std::string method;
     std::string path;
     std::map<std::string, std::string> headers;
     std::uint64_t body_bytes = 0;
     std::string body_hash;
+    std::vector<MixedRequest> requests;
+    std::optional<std::string> traffic_hash;  ///< Where there is more to the traffic than one request.
     unsigned connections = 0;
     unsigned pipeline = 0;
     std::optional<unsigned> requests_per_connection;

@@ -27,6 +27,7 @@ struct Window {
     double seconds = 0;
     Totals counts;
     std::optional<double> requests;  ///< Under load, where they differ from window to window.
+    std::vector<double> routes;      ///< Of a mix under load: the requests of each route.
 };
 
 /// A stretch of a count, in which requests come at one pace or not at all.
@@ -75,6 +76,11 @@ struct CountSamples {
     std::vector<Window> loaded;  ///< Under the profile's full load, without the unprompted sources.
     std::string caveat;          ///< What the counter cannot see of this server.
     std::string unavailable;
+
+    // A mix has the windows of each route in its own samples, and here only those under load.
+    std::vector<CountSamples> routes;
+    std::string route;  ///< In those: its name, and its weight in the mix's count.
+    std::optional<double> share;
 };
 
 }  // namespace layerbench

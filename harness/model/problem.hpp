@@ -19,7 +19,8 @@ BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening,
                         warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
                         workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
                         out_of_time, readings_differ, endless_stream, growth, unattributed, load_differs,
-                        partly_counted, wide_tolerance, no_budget, stale_binary)
+                        partly_counted, wide_tolerance, no_budget, stale_binary, needs_keep_alive,
+                        unknown_name)
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {
@@ -55,7 +56,7 @@ inline void add_problem(std::vector<Problem>& problems, Problem problem) {
         problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work ||
         problem.code == ProblemCode::unattributed || problem.code == ProblemCode::unsteady ||
         problem.code == ProblemCode::wide_tolerance || problem.code == ProblemCode::not_comparable ||
-        problem.code == ProblemCode::readings_differ;
+        problem.code == ProblemCode::readings_differ || problem.code == ProblemCode::unknown_name;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&

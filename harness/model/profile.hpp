@@ -11,7 +11,7 @@
 #include "harness/model/metrics.hpp"
 #include "harness/model/placeholders.hpp"
 #include "harness/model/point.hpp"
-#include "loadgen/reply_parser.hpp"
+#include "harness/model/traffic.hpp"
 #include "loadgen/transport.hpp"
 
 namespace layerbench {
@@ -41,22 +41,6 @@ struct DependencySpec {
     std::optional<std::uint16_t> port;
     std::optional<fs::path> pid_file;
     Duration start_timeout = 60s;
-};
-
-/// As the user wrote it: `${NAME}` and `{seq}` are still in place.
-struct RequestSpec {
-    std::string method = "GET";
-    std::string path = "/";
-    std::vector<loadgen::Header> headers;
-    std::string body;
-    bool body_is_literal = false;  ///< A body file that is not text goes out untouched.
-};
-
-struct ExpectSpec {
-    std::optional<int> status;
-    std::string body_contains;
-    bool body_varies = false;
-    std::vector<int> failures;
 };
 
 struct LoadSpec {
@@ -97,8 +81,11 @@ struct Profile {
     std::optional<fs::path> file;  ///< When it was chosen by its path.
     std::optional<ServerSpec> server;
     std::map<std::string, DependencySpec> dependencies;
-    RequestSpec request;
+    RequestSpec request;  ///< With a mix, what its routes share.
     ExpectSpec expect;
+    std::vector<RouteSpec> requests;  ///< The mix, without the shared headers.
+    std::vector<RouteSpec> session;   ///< Likewise the steps of the login.
+    Variables variables;
     LoadSpec load;
     std::vector<Metric> ignored;  ///< By `compare`: shown, but without a vote.
     std::optional<FaultSpec> fault;

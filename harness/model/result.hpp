@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,6 +20,16 @@ inline constexpr int result_format = 1;
 /// A count by the name of its syscalls, or by the identity of its call sites.
 using Parts = std::map<std::string, Figure>;
 
+/// One route of a mix on one server.
+struct RouteResult {
+    std::string name;
+    double share = 0;
+    Figures metrics;
+    std::map<std::string, double> syscalls;
+    std::vector<Site> sites;
+    std::map<Metric, Parts> parts;
+};
+
 struct ServerResult : ServerSamples {
     Figures metrics;
     std::optional<unsigned> valid_rounds;
@@ -36,6 +47,18 @@ struct ServerResult : ServerSamples {
     /// Summed over the turns, but for reactors, which are the most uneven turn's.
     std::optional<Inside> inside;
     std::optional<Hotspots> hotspots;
+    std::vector<RouteResult> requests;
+
+    [[nodiscard]] const RouteResult* request(std::string_view route) const {
+        const auto found = std::ranges::find(requests, route, &RouteResult::name);
+        return found == requests.end() ? nullptr : &*found;
+    }
+};
+
+struct RouteComparison {
+    std::string name;
+    Contrasts metrics;
+    std::vector<Site> changed_sites;
 };
 
 struct Comparison : ComparisonSamples {
@@ -45,6 +68,8 @@ struct Comparison : ComparisonSamples {
     std::optional<double> more_seconds_needed;  ///< A rough guess, when time ran out.
     std::vector<Site> changed_sites;            ///< Head less base.
     std::vector<BucketChange> bucket_changes;
+    std::vector<RouteComparison> requests;
+    std::string decided_by_request;  ///< Where `decided_by` is a route's metric, and not the mix's.
 };
 
 /// The CPU time per request that one step of the ladder adds.
@@ -78,6 +103,7 @@ struct Check {
     std::string reason;
     std::vector<Site> sites;
     std::vector<GrownPart> grown;
+    std::string request;  ///< For the budget of one route of a mix.
 };
 
 struct Run {

@@ -34,6 +34,7 @@ struct Rule {
     bool with_dependencies = false;
 
     std::map<std::string, LayerBudgets> budgets;  ///< By rung.
+    std::map<std::string, LayerBudgets> routes;   ///< The subject's budgets for each route of a mix.
 
     // Since the budgets were written; empty for none.
     std::string toolchain_change;

@@ -40,6 +40,12 @@ struct GeneratorShare {
     double cpu_ns = 0;
 };
 
+/// One route of a mix, in a turn or on one side of a pair.
+struct RouteReading {
+    std::uint64_t requests = 0;  ///< Within the mix, under load.
+    Readings readings;
+};
+
 /// One fresh server under load for seconds.
 struct Turn {
     unsigned round = 0;
@@ -63,6 +69,7 @@ struct Turn {
     std::vector<GeneratorShare> generators;
     std::optional<Inside> inside;
     Readings readings;
+    std::vector<RouteReading> routes;
 };
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)
@@ -107,6 +114,7 @@ struct PairSide {
     std::uint64_t sampled_replies = 0;  ///< Under load, to hold against its first replies.
     std::uint64_t changed_replies = 0;
     std::string change;  ///< What the first of those lacked.
+    std::vector<RouteReading> routes;
 };
 
 /// Two fresh processes, loaded in alternation. A pair is one sample.
@@ -136,6 +144,12 @@ struct PairPlan {
     double volleys_ms = 0;  ///< In each cycle. Zero for none.
     unsigned volleys_per_run = 4;
     unsigned requests_per_connection = 1;  ///< In a volley. More than one only where connections are few.
+
+    bool varies = false;  ///< Requests differ, so each side is given the very same ones.
+    /// After the slices, each route of a mix is sent alone, in batches of this size. Zero for a `then` step,
+    /// which follows the batch before it.
+    std::vector<unsigned> route_batches;
+    unsigned route_rounds = 0;
 };
 
 /// What one fresh process showed of one of the checks' metrics. Servers that were measured together have

@@ -10,131 +10,209 @@
 namespace layerbench {
 namespace {
 
+using loadgen::Encoding;
+using loadgen::Slot;
+
 constexpr std::size_t max_head_bytes = 60'000;
 
-/// Percent-encodes what cannot stand in a request line, and leaves the user's own escapes alone.
-std::string encode_path(std::string_view text) {
-    std::string encoded;
-    for (const unsigned char c : text) {
-        encoded += c <= ' ' || c >= 0x7f ? fmt::format("%{:02X}", c) : std::string(1, static_cast<char>(c));
-    }
-    return encoded;
+enum class Part { path, header, json, form, xml, other_body };
+
+/// By its Content-Type, or else by its looks.
+Part kind_of_body(const RequestSpec& request) {
+    const std::string_view body = trimmed(request.body);
+    const std::vector<Piece> pieces = pieces_of(body);
+    if (pieces.size() <= 1) return Part::other_body;
+    const loadgen::Header* header = request.find_header("content-type");
+    const std::string type = header == nullptr ? "" : lowered(header->value);
+    const auto says = [&](std::string_view word) { return type.find(word) != std::string::npos; };
+    const bool starts_as_json = pieces[0].kind == Piece::Kind::text && body.find_first_of("{[") == 0;
+    if (says("json") || (starts_as_json && (type.empty() || says("urlencoded")))) return Part::json;
+    if (says("xml") || (type.empty() && body.starts_with('<'))) return Part::xml;
+    const bool looks_like_form =
+        body.find('=') != std::string_view::npos && body.find_first_of(" \n") == std::string_view::npos;
+    return says("urlencoded") || (type.empty() && looks_like_form) ? Part::form : Part::other_body;
 }
 
-/// The NAME of the `${NAME}` that `text` starts with, or nothing.
-std::string_view variable_at(std::string_view text) {
-    if (!text.starts_with("${")) return {};
-    const std::size_t end =
-        text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_", 2);
-    return end != std::string_view::npos && text[end] == '}' ? text.substr(2, end - 2) : std::string_view{};
-}
+/// Follows a text from its start, to know how a value must be written at each point.
+class Place {
+public:
+    explicit Place(Part part) : part_{part} {}
 
-enum class Part { path, header, body };
-
-void append(std::string_view text, Part part, Secrets& secrets, loadgen::Request& out) {
-    const auto add = [&](std::string_view bytes) {
-        out.bytes += part == Part::path ? encode_path(bytes) : bytes;
-    };
-    while (!text.empty()) {
-        std::size_t used = 0;
-        if (text.starts_with("$${")) {
-            add("${");
-            used = 3;
-        } else if (const std::string name{variable_at(text)}; !name.empty()) {
-            const std::string& value = secrets.look_up(name);
-            if (part != Part::body && value.find_first_of("\r\n") != std::string::npos) {
-                throw UsageError{
-                    fmt::format("${{{}}} holds a line break, which only a body may. Remove it.", name)};
-            }
-            add(value);
-            used = name.size() + 3;
-        } else if (text.starts_with("{seq}")) {
-            out.sequence_offsets.push_back(out.bytes.size());
-            out.bytes.append(loadgen::sequence_digits, '0');
-            used = 5;
-        } else {
-            used = std::min(text.size(), text.find_first_of("${", 1));
-            add(text.substr(0, used));
+    void pass(std::string_view text) {
+        at_start_ = false;
+        if (part_ != Part::json) return;
+        for (const char c : text) {
+            if (c == '"' && !escaped_) quoted_ = !quoted_;
+            escaped_ = c == '\\' && !escaped_;
         }
-        text.remove_prefix(used);
     }
+
+    /// For text that is taken to be encoded already.
+    [[nodiscard]] Encoding loose() const {
+        if (part_ == Part::path) return at_start_ ? Encoding::url : Encoding::url_text;
+        return part_ == Part::header ? Encoding::header : Encoding::none;
+    }
+
+    [[nodiscard]] Encoding strict() const {
+        switch (part_) {
+            case Part::path: return at_start_ ? Encoding::url : Encoding::url_part;
+            case Part::form: return Encoding::url_part;
+            case Part::json: return quoted_ ? Encoding::json_string : Encoding::json_value;
+            case Part::xml: return Encoding::xml;
+            default: return loose();
+        }
+    }
+
+private:
+    Part part_;
+    bool at_start_ = true;
+    bool quoted_ = false;
+    bool escaped_ = false;
+};
+
+unsigned index_in(std::vector<std::string>& names, std::string_view name) {
+    const auto index = static_cast<unsigned>(std::ranges::find(names, name) - names.begin());
+    if (index == names.size()) names.emplace_back(name);
+    return index;
 }
+
+class ScenarioWriter {
+public:
+    ScenarioWriter(const Traffic& traffic, Secrets& secrets) : traffic_{traffic}, secrets_{secrets} {
+        scenario_.keeps_cookies = std::ranges::any_of(
+            traffic.routes, [](const RouteSpec& route) { return route.role != loadgen::Route::Role::entry; });
+    }
+
+    loadgen::Scenario write() && {
+        for (std::size_t index = 0; index < traffic_.routes.size(); ++index) {
+            const RouteSpec& spec = traffic_.routes[index];
+            in_login_ = in_login_ || spec.role == loadgen::Route::Role::login;
+            captured_ = traffic_.captured_before(index);
+            loadgen::Route route{
+                request_for(spec.request),
+                {.status = spec.expect.status,
+                 .may_redirect = in_login_,
+                 .body_contains = spec.request.method == "HEAD" ? "" : spec.expect.body_contains,
+                 .failures = spec.expect.failures},
+                spec.role,
+                spec.weight};
+            for (const auto& [name, capture] : spec.captures)
+                route.captures.push_back({capture.source, capture.where, index_in(scenario_.captures, name)});
+            scenario_.routes.push_back(std::move(route));
+        }
+        return std::move(scenario_);
+    }
+
+private:
+    loadgen::Request request_for(const RequestSpec& spec) {
+        loadgen::Request wire{.bytes = spec.method + " "};
+        append(spec.path, Part::path, wire);
+        wire.bytes += " HTTP/1.1\r\n";
+        // No port in it, so that every server gets the very same bytes.
+        if (spec.find_header("host") == nullptr) wire.bytes += "Host: localhost\r\n";
+        const loadgen::Header* cookies = spec.find_header("cookie");
+        for (const loadgen::Header& header : spec.headers) {
+            wire.bytes += header.name + ": ";
+            append(header.value, Part::header, wire);
+            if (scenario_.keeps_cookies && &header == cookies) wire.add({Slot::Kind::more_cookies});
+            wire.bytes += "\r\n";
+        }
+        if (scenario_.keeps_cookies && cookies == nullptr) wire.add({Slot::Kind::cookie_header});
+        if (wire.bytes.size() > max_head_bytes) {
+            throw UsageError{fmt::format(
+                "the request's path and headers pass the limit of {} bytes. Shorten them.", max_head_bytes)};
+        }
+        append_body(spec, wire);
+        return wire;
+    }
+
+    void append_body(const RequestSpec& spec, loadgen::Request& wire) {
+        loadgen::Request body;
+        spec.body_is_literal ? void(body.bytes = spec.body) : append(spec.body, kind_of_body(spec), body);
+        const bool has_body = !body.bytes.empty() || !body.slots.empty();
+        const bool is_chunked = spec.is_chunked && has_body;
+        if (is_chunked) {
+            wire.bytes += "Transfer-Encoding: chunked\r\n";
+        } else if (has_body || spec.method == "POST" || spec.method == "PUT" || spec.method == "PATCH") {
+            wire.bytes += "Content-Length: ";
+            body.slots.empty() ? void(wire.bytes += std::to_string(body.bytes.size()))
+                               : wire.add({Slot::Kind::body_length});
+            wire.bytes += "\r\n";
+        }
+        wire.bytes += "\r\n";
+        if (is_chunked && body.slots.empty()) {
+            wire.bytes += fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", body.bytes.size(), body.bytes);
+            return;
+        }
+        if (!body.slots.empty()) wire.add({Slot::Kind::body_start});
+        for (Slot slot : body.slots) {
+            slot.offset += wire.bytes.size();
+            wire.slots.push_back(slot);
+        }
+        wire.bytes += body.bytes;
+        if (!is_chunked) return;
+        wire.add({Slot::Kind::chunk_end});
+        wire.bytes += "0\r\n\r\n";
+    }
+
+    void append(std::string_view text, Part part, loadgen::Request& out) {
+        Place place{part};
+        const Encoding as_written = part == Part::path ? Encoding::url_text : Encoding::none;
+        for (const Piece& piece : pieces_of(text)) {
+            if (piece.kind == Piece::Kind::text) {
+                append_encoded(out.bytes, piece.text, as_written);
+            } else if (piece.kind == Piece::Kind::secret) {
+                append_secret(std::string{piece.text}, part, place, out);
+            } else if (const auto slot = slot_for(piece.text, place)) {
+                out.add(*slot);
+            } else {
+                append_encoded(out.bytes, fmt::format("{{{}}}", piece.text), as_written);
+            }
+            place.pass(piece.text);
+        }
+    }
+
+    void append_secret(const std::string& name, Part part, const Place& place, loadgen::Request& out) {
+        const std::string& value = secrets_.look_up(name);
+        if ((part == Part::path || part == Part::header) && value.find_first_of("\r\n") != std::string::npos)
+            throw UsageError{
+                fmt::format("${{{}}} holds a line break, which only a body may. Remove it.", name)};
+        // A lone [request] sends a secret as it stands, so its users have escaped theirs already.
+        const bool is_escaped = !traffic_.is_plain() && (part == Part::form || part == Part::xml ||
+                                                         place.strict() == Encoding::json_string);
+        append_encoded(out.bytes, value, is_escaped ? place.strict() : place.loose());
+    }
+
+    std::optional<Slot> slot_for(std::string_view name, const Place& place) {
+        if (name == "seq") return Slot{Slot::Kind::sequence};
+        if (captured_.contains(name))
+            return Slot{.kind = Slot::Kind::capture,
+                        .index = index_in(scenario_.captures, name),
+                        .encoding = place.strict()};
+        const auto found = traffic_.variable_for(name);
+        if (!found) return std::nullopt;
+        const VariableSpec& spec = traffic_.variables.at(found->first);
+        const unsigned index = index_in(variable_names_, found->first);
+        if (index == scenario_.variables.size()) scenario_.variables.push_back(spec.values);
+        if (in_login_) scenario_.variables[index].names_the_user = true;
+        return Slot{.kind = Slot::Kind::variable,
+                    .index = index,
+                    .column = found->second,
+                    .encoding = spec.is_raw ? place.loose() : place.strict()};
+    }
+
+    const Traffic& traffic_;
+    Secrets& secrets_;
+    loadgen::Scenario scenario_;
+    std::vector<std::string> variable_names_;  ///< Of the scenario's variables.
+    bool in_login_ = false;
+    std::set<std::string, std::less<>> captured_;  ///< Before the route that is being written.
+};
 
 }  // namespace
 
-const std::string& Secrets::look_up(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    if (value == nullptr) {
-        throw UsageError{
-            fmt::format("the request uses ${{{0}}}, which is not set. Export {0}, or write $${{{0}}} to "
-                        "send it as it stands.",
-                        name)};
-    }
-    return values_[name] = value;
-}
-
-std::string Secrets::redact(std::string_view text) const {
-    // Longest first, since one value may hold another.
-    std::multimap<std::size_t, std::pair<std::string, std::string>, std::greater<>> forms;
-    for (const auto& [name, value] : values_) {
-        for (const std::string& form : {value, encode_path(value), std::string{trimmed(value)}}) {
-            forms.emplace(form.size(), std::pair{form, "${" + name + "}"});
-        }
-    }
-    std::string redacted{text};
-    for (const auto& [length, form] : forms) redacted = replace_all(redacted, form.first, form.second);
-    return redacted;
-}
-
-std::string Secrets::redact_cut(std::string_view text) const {
-    constexpr std::size_t least_telling = 4;
-    std::string redacted = redact(text);
-    for (const auto& [name, value] : values_) {
-        for (const std::string& form : {value, encode_path(value)}) {
-            for (std::size_t length = std::min(form.size(), redacted.size()); length >= least_telling;
-                 --length) {
-                if (redacted.ends_with(std::string_view{form}.substr(0, length)))
-                    return redacted.substr(0, redacted.size() - length) + "${" + name + "}";
-            }
-        }
-    }
-    return redacted;
-}
-
-loadgen::Request to_wire(const RequestSpec& request, Secrets& secrets) {
-    loadgen::Request body;
-    if (request.body_is_literal) {
-        body.bytes = request.body;
-    } else {
-        append(request.body, Part::body, secrets, body);
-    }
-
-    loadgen::Request wire{.bytes = request.method + " "};
-    append(request.path, Part::path, secrets, wire);
-    wire.bytes += " HTTP/1.1\r\n";
-    // No port in it, so that every server gets the very same bytes.
-    if (std::ranges::none_of(request.headers,
-                             [](const auto& header) { return lowered(header.name) == "host"; })) {
-        wire.bytes += "Host: localhost\r\n";
-    }
-    for (const loadgen::Header& header : request.headers) {
-        wire.bytes += header.name + ": ";
-        append(header.value, Part::header, secrets, wire);
-        wire.bytes += "\r\n";
-    }
-    if (!body.bytes.empty() || request.method == "POST" || request.method == "PUT" ||
-        request.method == "PATCH") {
-        wire.bytes += fmt::format("Content-Length: {}\r\n", body.bytes.size());
-    }
-    wire.bytes += "\r\n";
-    if (wire.bytes.size() > max_head_bytes) {
-        throw UsageError{fmt::format(
-            "the request's path and headers pass the limit of {} bytes. Shorten them.", max_head_bytes)};
-    }
-    for (const std::size_t offset : body.sequence_offsets)
-        wire.sequence_offsets.push_back(wire.bytes.size() + offset);
-    wire.bytes += body.bytes;
-    return wire;
+loadgen::Scenario to_wire(const Traffic& traffic, Secrets& secrets) {
+    return ScenarioWriter{traffic, secrets}.write();
 }
 
 }  // namespace layerbench

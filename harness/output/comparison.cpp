@@ -9,6 +9,7 @@
 #include "harness/output/checks.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
+#include "harness/output/routes.hpp"
 #include "harness/output/text.hpp"
 
 namespace layerbench {
@@ -184,6 +185,7 @@ std::string render_comparison(const Result& result, const Run& run) {
             rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
     }
     std::string table = rows.size() > 1 ? format_table(rows, "lrrrll") : "";
+    table += route_table(route_change_rows(run));
     if (const std::string checks = describe_checks(run); !checks.empty())
         table += (table.empty() ? "" : "\n") + checks;
     if (!sides->head.leak_sites.empty())
@@ -193,7 +195,13 @@ std::string render_comparison(const Result& result, const Run& run) {
         table += fmt::format("\nSyscalls in base: {}\nSyscalls in head: {}\n", describe_syscalls(sides->base),
                              describe_syscalls(sides->head));
     }
-    if (const auto& sites = sides->comparison.changed_sites; !sites.empty())
+    for (const RouteComparison& route : sides->comparison.requests) {
+        if (!route.changed_sites.empty())
+            table += fmt::format("\nCall sites that changed in \"{}\":\n{}", route.name,
+                                 render_sites(route.changed_sites, true));
+    }
+    if (const auto& sites = sides->comparison.changed_sites;
+        !sites.empty() && sides->comparison.requests.empty())
         table += "\nCall sites that changed:\n" + render_sites(sites, true);
     return fmt::format("{}\nbase: {}\nhead: {}\n\n{}{}", describe_load(run.conditions), title_of(sides->base),
                        title_of(sides->head), table, notes.text());
@@ -217,7 +225,8 @@ Summary summarize_comparison(const Result& result) {
 
     Summary summary{.method = method_line(result, *run, sides)};
     std::vector<std::string> changes;
-    if (comparison.metrics.contains(metric)) changes.push_back(before_and_after(sides, metric));
+    if (comparison.metrics.contains(metric) && comparison.decided_by_request.empty())
+        changes.push_back(before_and_after(sides, metric));
     if (verdict == Verdict::inconclusive && changes.empty()) {
         summary.metric = "none settled it.";
     } else if (verdict == Verdict::inconclusive) {
@@ -225,6 +234,10 @@ Summary summarize_comparison(const Result& result) {
                                      label_of(metric), where);
     } else if (verdict == Verdict::mixed) {
         summary.metric = "none settled it: one thing got better and another worse.";
+    } else if (!comparison.decided_by_request.empty()) {
+        summary.metric = fmt::format(
+            "{} of the route \"{}\"{}: it changed clearly, though the mix as a whole did not show it.",
+            label_of(metric), comparison.decided_by_request, where);
     } else {
         summary.metric = fmt::format("{}{}: {}.", label_of(metric), where,
                                      why_it_suits(metric, verdict, comparison.plan.has_value()));
@@ -239,6 +252,8 @@ Summary summarize_comparison(const Result& result) {
                              : verdict == Verdict::mixed)
             changes.push_back(before_and_after(sides, other));
     }
+    if (verdict != Verdict::same)
+        std::ranges::move(describe_changed_routes(*run), std::back_inserter(changes));
     if (!sides.head.leak_sites.empty() && (verdict == Verdict::worse || verdict == Verdict::mixed))
         changes.push_back("leaked at " + describe_site(sides.head.leak_sites.front()));
     const std::string scope =

@@ -3,6 +3,7 @@
 
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
+#include "harness/output/routes.hpp"
 #include "harness/output/text.hpp"
 
 namespace layerbench {
@@ -43,11 +44,16 @@ std::string render_counts(const Result& result, const Run& run) {
     std::vector<Row> rows;
     for (const auto& [metric, figure] : server.metrics)
         rows.push_back({label_of(metric), notes.figure(server.metrics, metric), remarks(server, metric)});
-    std::string text = fmt::format("{} {} · per request on one connection (under load: {})\n{}: {}\n\n{}",
-                                   run.conditions.method, run.conditions.path,
-                                   counted(run.conditions.connections, "connection"), server.name,
-                                   server.command, format_table(rows, "lrl"));
-    if (!server.sites.empty()) text += "\n" + render_sites(server.sites, false);
+    std::string text =
+        fmt::format("{} · per request on one connection (under load: {})\n{}: {}\n\n{}",
+                    describe_requests(run.conditions), counted(run.conditions.connections, "connection"),
+                    server.name, server.command, format_table(rows, "lrl"));
+    text += route_table(route_rows(run, server));
+    for (const RouteResult& route : server.requests) {
+        if (!route.sites.empty())
+            text += fmt::format("\nIn \"{}\":\n{}", route.name, render_sites(route.sites, false));
+    }
+    if (!server.sites.empty() && server.requests.empty()) text += "\n" + render_sites(server.sites, false);
     return text + notes.text();
 }
 

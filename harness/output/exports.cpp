@@ -46,11 +46,17 @@ std::string unit_of(Metric metric) {
     return "count";
 }
 
-void add_server(const Run& run, const ServerResult& server, std::vector<Datum>& data) {
-    for (const auto& [metric, figure] : server.metrics) {
-        data.push_back({run, server.name, key_of(metric), unit_of(metric), figure.value, figure.min,
-                        figure.max, "spread", figure.unavailable, metric->better});
+void add_figures(const Run& run, const std::string& owner, const Figures& figures, std::vector<Datum>& data) {
+    for (const auto& [metric, figure] : figures) {
+        data.push_back({run, owner, key_of(metric), unit_of(metric), figure.value, figure.min, figure.max,
+                        "spread", figure.unavailable, metric->better});
     }
+}
+
+void add_server(const Run& run, const ServerResult& server, std::vector<Datum>& data) {
+    add_figures(run, server.name, server.metrics, data);
+    for (const RouteResult& route : server.requests)
+        add_figures(run, server.name + ": " + route.name, route.metrics, data);
     if (server.failed_share)
         data.push_back({run, server.name, "failed_reply_share", "share", server.failed_share});
     if (const probe::Snapshot* own = server.inside ? server.inside->own() : nullptr) {
@@ -71,9 +77,9 @@ void add_server(const Run& run, const ServerResult& server, std::vector<Datum>& 
             {run, server.name + ": " + bucket.name, "self_ns_per_request", "ns", bucket.ns_per_request});
 }
 
-void add_comparison(const Run& run, const Comparison& comparison, std::vector<Datum>& data) {
-    const std::string sides = comparison.head + " vs " + comparison.base;
-    for (const auto& [metric, contrast] : comparison.metrics) {
+void add_contrasts(const Run& run, const std::string& sides, const Contrasts& contrasts,
+                   std::vector<Datum>& data) {
+    for (const auto& [metric, contrast] : contrasts) {
         const std::string name{name_of(metric)};
         if (!metric.is_timing()) {
             data.push_back({run,
@@ -95,6 +101,13 @@ void add_comparison(const Run& run, const Comparison& comparison, std::vector<Da
                             contrast.client_bound ? std::nullopt : std::optional{metric->better}});
         }
     }
+}
+
+void add_comparison(const Run& run, const Comparison& comparison, std::vector<Datum>& data) {
+    const std::string sides = comparison.head + " vs " + comparison.base;
+    add_contrasts(run, sides, comparison.metrics, data);
+    for (const RouteComparison& route : comparison.requests)
+        add_contrasts(run, sides + ": " + route.name, route.metrics, data);
     for (const BucketChange& change : comparison.bucket_changes) {
         data.push_back({run,
                         sides + ": " + change.name,

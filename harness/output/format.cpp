@@ -120,8 +120,13 @@ std::string counted(std::size_t count, const std::string& noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string describe_requests(const Conditions& c) {
+    return c.requests.size() > 1 ? "a mix of " + counted(c.requests.size(), "route")
+                                 : c.method + " " + c.path;
+}
+
 std::string describe_load(const Conditions& c) {
-    std::string text = fmt::format("{} {} · {}", c.method, c.path, counted(c.connections, "connection"));
+    std::string text = fmt::format("{} · {}", describe_requests(c), counted(c.connections, "connection"));
     if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
     if (c.requests_per_connection)
         text += " · " + counted(*c.requests_per_connection, "request") + " on each";

@@ -42,6 +42,9 @@ std::vector<Metric> present_in(const std::vector<ServerResult>& servers, std::ve
 /// "1 pair", "2 pairs".
 std::string counted(std::size_t count, const std::string& noun);
 
+/// "GET /path", or "a mix of 5 routes".
+std::string describe_requests(const Conditions& conditions);
+
 /// "GET /path · 64 connections · 1 reactor"
 std::string describe_load(const Conditions& conditions);
 

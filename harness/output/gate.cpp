@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/analysis/routes.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/text.hpp"
@@ -31,6 +32,10 @@ std::string allowed(const Check& check) {
                              : check.budget;
 }
 
+std::string owner_of(const Check& check) {
+    return check.request.empty() ? check.layer : fmt::format("{} \"{}\"", check.layer, check.request);
+}
+
 std::string outcome(const Check& check) {
     if (check.status == CheckStatus::over) return check.reason.empty() ? "OVER" : "OVER " + check.reason;
     if (check.status == CheckStatus::within) return "ok";
@@ -43,14 +48,15 @@ std::vector<Row> check_rows(const Run& run) {
     std::vector<Row> rows{{"layer", "metric", "budget", "measured", "result"}};
     for (const Check& check : run.checks)
         rows.push_back(
-            {check.layer, label_of(check.metric), allowed(check), measured(check), outcome(check)});
+            {owner_of(check), label_of(check.metric), allowed(check), measured(check), outcome(check)});
     return rows;
 }
 
 std::string describe_failure(const Run& run, const Check& check) {
-    std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", check.layer,
+    std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", owner_of(check),
                                    name_of(check.metric), measured(check), allowed(check));
-    const ServerResult* server = run.server(check.layer);
+    const Run of_route = run_of_route(run, check.request);
+    const ServerResult* server = (check.request.empty() ? run : of_route).server(check.layer);
     if (!check.reason.empty()) text += " The total is within its tolerance, but a part is not.";
     // Call sites have a table of their own, with their lines.
     if (check.metric != Metric::syscalls_per_request || server == nullptr) return text;

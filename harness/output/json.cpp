@@ -63,6 +63,8 @@ bool is_left_out(const T& member, std::string_view key) {
     if (key == "value" || key == "profile" || key == "server") return false;
     if constexpr (Optional<T>) return !member;
     if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, Readings>) return member.empty();
+    if constexpr (Vector<T> || Map<T>)
+        return member.empty() && (key == "requests" || key.starts_with("route"));  // Only a mix has any.
     return false;
 }
 

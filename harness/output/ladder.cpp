@@ -9,6 +9,7 @@
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
 #include "harness/output/inside.hpp"
+#include "harness/output/routes.hpp"
 #include "harness/output/text.hpp"
 
 namespace layerbench {
@@ -161,7 +162,7 @@ std::string render_ladder(const Result& result, const Run& run) {
             text += fmt::format("{} of its replies were expected failures; goodput is {} a second.\n",
                                 format_share(*app->failed_share),
                                 format_figure(app->metrics, Metric::goodput_per_second));
-        text += render_inside(*app, app->name);
+        text += route_table(route_rows(run, *app)) + render_inside(*app, app->name);
     }
     return text + notes.text();
 }

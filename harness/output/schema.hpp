@@ -27,12 +27,13 @@ struct SavedContrast {
     [[nodiscard]] Contrast restored() const;
 };
 
-BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts, requests))
+BOOST_DESCRIBE_STRUCT(Window, (), (seconds, counts, requests, routes))
 BOOST_DESCRIBE_STRUCT(Spell, (), (requests, seconds, readings))
 BOOST_DESCRIBE_STRUCT(Excess, (), (count, occasions))
 BOOST_DESCRIBE_STRUCT(Source, (), (name, site, bytes_each, floor, thirds, excess, cycle_mean, unprompted))
 BOOST_DESCRIBE_STRUCT(CountSamples, (),
-                      (requests, windows, idle, slow, spells, sources, loaded, caveat, unavailable))
+                      (requests, windows, idle, slow, spells, sources, loaded, caveat, unavailable, route,
+                       share, routes))
 BOOST_DESCRIBE_STRUCT(CheckSeries, (), (values, earlier, resolution, alone, unavailable))
 BOOST_DESCRIBE_STRUCT(Age, (), (requests, seconds))
 BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
@@ -41,7 +42,7 @@ BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
 BOOST_DESCRIBE_STRUCT(Rule, (),
                       (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, cpu_change,
-                       seed, checks, ignored, with_dependencies))
+                       seed, checks, ignored, with_dependencies, routes))
 BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
 BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
 BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
@@ -58,16 +59,18 @@ BOOST_DESCRIBE_STRUCT(BucketChange, (), (name, ns_per_request, low, high))
 BOOST_DESCRIBE_STRUCT(GeneratorShare, (), (via, requests, wall_ns, cpu_ns))
 BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, point, server, message, output))
 BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
+BOOST_DESCRIBE_STRUCT(RouteReading, (), (requests, readings))
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
-                       inside, readings))
+                       inside, readings, routes))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairSide, (),
-                      (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change))
+                      (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change,
+                       routes))
 BOOST_DESCRIBE_STRUCT(Volleys, (),
                       (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns,
                        runs_dependency_cpu_ns))
@@ -75,7 +78,7 @@ BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms, vol
 BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
                        unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
-                       requests_per_connection))
+                       requests_per_connection, varies, route_batches, route_rounds))
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
 BOOST_DESCRIBE_STRUCT(Figure, (),
                       (value, min, max, method, steady, background, at_least, at_most, unavailable))
@@ -85,23 +88,26 @@ BOOST_DESCRIBE_STRUCT(SavedContrast, (),
                        sustained_ratio, sustained_low, sustained_high, volley_check, median, min, max,
                        difference, margin, verdict, method, client_bound, unavailable, drift, least_seen,
                        ignored_verdict))
+BOOST_DESCRIBE_STRUCT(RouteResult, (), (name, share, metrics, syscalls, sites))
+BOOST_DESCRIBE_STRUCT(RouteComparison, (), (name, metrics, changed_sites))
 BOOST_DESCRIBE_STRUCT(ServerResult, (),
-                      (name, command, revision, metrics, valid_rounds, attempted_rounds, threads,
+                      (name, command, revision, metrics, requests, valid_rounds, attempted_rounds, threads,
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
                        counts, recounts, cpu_samples, checked, age, leak_sites))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
-                      (base, head, metrics, verdict, decided_by, more_seconds_needed, changed_sites,
-                       bucket_changes, plan, planned_pairs, seconds_per_pair, long_pairs, pairs,
-                       pairs_for_rare_costs, rotated))
+                      (base, head, metrics, verdict, decided_by, decided_by_request, requests,
+                       more_seconds_needed, changed_sites, bucket_changes, plan, planned_pairs,
+                       seconds_per_pair, long_pairs, pairs, pairs_for_rare_costs, rotated))
+BOOST_DESCRIBE_STRUCT(MixedRequest, (), (name, method, path, share))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
-                       load_via, requests_per_connection))
+                       load_via, requests_per_connection, requests, traffic_hash))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
 BOOST_DESCRIBE_STRUCT(Check, (),
-                      (layer, metric, budget, status, limit, value, low, high, reason, sites, grown))
+                      (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))
 BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
 BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))

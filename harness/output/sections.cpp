@@ -6,11 +6,13 @@
 #include <cmath>
 
 #include "harness/analysis/pairs.hpp"
+#include "harness/model/rungs.hpp"
 #include "harness/output/charts.hpp"
 #include "harness/output/checks.hpp"
 #include "harness/output/gate.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/inside.hpp"
+#include "harness/output/routes.hpp"
 
 namespace layerbench {
 namespace {
@@ -129,6 +131,15 @@ Html check_section(const Run& run) {
     return section("Memory, connections and stalls", html);
 }
 
+Html route_section(const Run& run) {
+    Html html = html_table(route_change_rows(run), "l");
+    for (const ServerResult& server : run.servers) {
+        if (run.servers.size() <= 2 || server.name == subject_name())
+            html += html_table(route_rows(run, server), "l");
+    }
+    return section("Routes", html);
+}
+
 Html budget_section(const Run& run) {
     if (run.checks.empty()) return {};
     Html html = html_table(check_rows(run), "ll");
@@ -214,7 +225,7 @@ Html run_sections(const Run& run) {
                       {Metric::cpu_ns_per_request, Metric::requests_per_second, Metric::goodput_per_second,
                        Metric::latency_p50_us, Metric::latency_p99_us});
     html += section("Throughput and latency", figure_table(run, timings) + latency_bars(run));
-    html += check_section(run) + count_section(run) + bucket_sections(run);
+    html += route_section(run) + check_section(run) + count_section(run) + bucket_sections(run);
     for (const ServerResult& server : run.servers)
         html += section("From inside", preformatted(render_inside(server, server.name)));
     return html;

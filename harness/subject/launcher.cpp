@@ -1,11 +1,15 @@
 #include "harness/subject/launcher.hpp"
 
+#include "harness/config/routes.hpp"
+
 namespace layerbench {
 
 Launcher::Launcher(const Setup& setup, ProblemLog& problems, const Progress& progress)
     : setup_{setup},
       problems_{problems},
       dependencies_{setup.profile, setup.dependency_cpus(), problems, progress} {
+    for (const std::string& word : check_names(setup.traffic))
+        problems.note(ProblemCode::unknown_name, {}, word);
     if (!setup.cpus.overlaps()) return;
     problems.note(ProblemCode::shared_cpu, {},
                   "Generator and server share a CPU, so req/s and latency measure both, and CPU per request "

@@ -26,9 +26,11 @@ void ProblemLog::note(ProblemCode code, const std::string& server, const std::st
 }
 
 void ProblemLog::fail(ProblemCode code, const std::string& server, const std::string& message,
-                      std::string_view output) const {
+                      std::string_view output, const Secrets* more_secrets) const {
     throw_if_interrupted();  // What an interrupt cut short is not the server's fault.
-    throw InvalidRun{{code, profile_, server, message, last_lines(secrets_.redact(output)), point_}};
+    throw InvalidRun{{code, profile_, server, message,
+                      last_lines((more_secrets != nullptr ? *more_secrets : secrets_).redact(output)),
+                      point_}};
 }
 
 }  // namespace layerbench

@@ -22,9 +22,10 @@ public:
     /// `server` is empty for what concerns the whole run.
     void note(ProblemCode code, const std::string& server, const std::string& message);
 
-    /// Makes the run invalid, by throwing InvalidRun. The last lines of `output` are kept, without secrets.
+    /// Makes the run invalid, by throwing InvalidRun. The last lines of `output` are kept, without secrets:
+    /// the log's own, or `more_secrets` if given, which must hold those too.
     [[noreturn]] void fail(ProblemCode code, const std::string& server, const std::string& message,
-                           std::string_view output = {}) const;
+                           std::string_view output = {}, const Secrets* more_secrets = nullptr) const;
 
     /// What must be kept out of a message that quotes a server.
     [[nodiscard]] const Secrets& secrets() const { return secrets_; }

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/subject/server.hpp"
+#include "harness/config/routes.hpp"
+#include "harness/subject/visitor.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 #include "loadgen/fetch.hpp"
@@ -100,21 +101,21 @@ void Server::wait_for_answer(Clock::time_point deadline) {
     loadgen::Workload probe = workload();
     if (has_ready_path) {
         Secrets secrets;
-        probe.scenario.request =
-            to_wire({.path = spec.ready_path, .headers = setup_.profile.request.headers}, secrets);
-        probe.scenario.expectation = {};
-        probe.scenario.events = 0;
+        const RequestSpec request{.path = spec.ready_path, .headers = headers_without_login(setup_.profile)};
+        probe.scenario = to_wire({{{.request = request}}, setup_.profile.variables}, secrets);
     } else if (!spec.start_timeout) {
         deadline = started + (process_ ? not_ready_patience * slowdown_ : 0s);
     }
     probe.timeout = std::max(probe.timeout, spec.start_timeout.value_or(0s));
     for (bool tls_ruled_out = false;; back_off(started)) {
-        const auto outcome = loadgen::fetch(endpoint_, probe);
-        const auto* fetched = std::get_if<loadgen::Fetched>(&outcome);
-        const auto fault = fetched != nullptr ? check_reply(fetched->reply, probe.scenario.expectation)
-                                              : std::get<Fault>(outcome);
+        loadgen::Fetcher fetcher{endpoint_, probe};
+        loadgen::Visit visit = fetcher.log_in();
+        secrets_.add_captured(visit.secrets);
+        if (!visit.first_fault(probe.scenario)) visit = fetcher.visit(probe.scenario.main_entry(), 0);
+        auto fault = visit.first_fault(probe.scenario);
         if (!fault) break;
         check_alive();
+        const auto* fetched = visit.is_about_last_reply(*fault) ? &visit.replies.back() : nullptr;
         const bool no_http = fault->kind == Fault::Kind::closed || fault->kind == Fault::Kind::malformed;
         if (no_http && !std::exchange(tls_ruled_out, true) && loadgen::speaks_tls(endpoint_)) {
             fail(ProblemCode::tls, "speaks TLS, and layerbench does not. Give it a plain HTTP listener.");
@@ -122,13 +123,15 @@ void Server::wait_for_answer(Clock::time_point deadline) {
         const bool may_pass = has_ready_path || fault->kind == Fault::Kind::closed ||
                               (fetched != nullptr && fetched->reply.status == 503);
         if (may_pass && Clock::now() < deadline) continue;
-        if (has_ready_path)
+        if (has_ready_path) {
+            fault->request.clear();
             fail(*fault, "That was at its ready_path. Check the path, or raise server.start_timeout.");
+        }
         if (!process_ && fault->kind == Fault::Kind::closed)
             fail(*fault, "Is it running at " + subject_.label + "?");
         fetched != nullptr ? refuse_reply(*fetched, *fault) : fail(*fault);
     }
-    if (has_ready_path) fetch();
+    if (has_ready_path) Visitor{*this}.visit(setup_.scenario.main_entry());
 }
 
 }  // namespace layerbench

@@ -1,4 +1,5 @@
-// A server's life, and what is said when it fails. readiness.cpp has the wait for it to answer.
+// A server's life. readiness.cpp has the wait for it to answer, and server_faults.cpp what is said when it
+// fails.
 
 #include "harness/subject/server.hpp"
 
@@ -7,43 +8,15 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
-#include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 #include "harness/system/procfs.hpp"
-#include "loadgen/fetch.hpp"
 
 namespace layerbench {
 namespace {
 
-using loadgen::Fault;
-
 constexpr Duration default_start_timeout = 30s;
 constexpr Duration teardown_limit = 60s;
 constexpr std::size_t max_template_mib = 4;
-
-std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
-    switch (kind) {
-        case Fault::Kind::status:
-            return {ProblemCode::wrong_status,
-                    "Mend the request or the server; if that status is right, set expect.status, or list it "
-                    "in expect.failures."};
-        case Fault::Kind::body:
-            return {ProblemCode::wrong_body,
-                    "Mend the server or [expect]; if its replies do vary, set expect.body_varies = true."};
-        case Fault::Kind::malformed:
-            return {ProblemCode::malformed_reply,
-                    "Check that it speaks HTTP/1.1, and that Content-Length is right."};
-        case Fault::Kind::surplus:
-            return {ProblemCode::surplus_replies,
-                    "It must send one reply per request, of the length it announces."};
-        case Fault::Kind::closed:
-            return {ProblemCode::connection_closed,
-                    "Check its limit on connections, or try fewer --connections."};
-        case Fault::Kind::stalled: break;
-    }
-    return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
-}
 
 }  // namespace
 
@@ -54,6 +27,7 @@ Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependenc
       dependencies_{dependencies},
       subject_{subject},
       slowdown_{instrument.slowdown},
+      secrets_{problems.secrets()},
       values_{subject.placeholders},
       teardown_{problems, "teardown"} {
     values_.insert(dependencies.placeholders().begin(), dependencies.placeholders().end());
@@ -143,45 +117,27 @@ std::vector<pid_t> Server::serving_processes() const {
 
 loadgen::Workload Server::workload() const {
     loadgen::Workload workload = setup_.workload();
-    workload.scenario.expectation = subject_.expectation;
-    workload.scenario.expectation.status =
-        subject_.expectation.status ? subject_.expectation.status : setup_.profile.expect.status;
-    workload.scenario.expectation.body_contains =
-        setup_.request.is_head() ? "" : setup_.profile.expect.body_contains;
-    workload.scenario.expectation.failures = setup_.profile.expect.failures;
+    for (std::size_t index = 0; index < workload.scenario.routes.size(); ++index) {
+        loadgen::Route& route = workload.scenario.routes[index];
+        if (!subject_.expectations.empty()) route.expectation = subject_.expectations[index];
+        if (subject_.needs_tags) route.request.add_tag();
+    }
     workload.scenario.events = subject_.events;
     workload.timeout *= slowdown_;
     return workload;
+}
+
+loadgen::Workload Server::next_workload(unsigned users) {
+    loadgen::Workload next = workload();
+    next.seed = loadgen::seed_for(next.seed, generators_++);
+    next.first_user = std::exchange(users_, users_ + users);
+    return next;
 }
 
 ProbeTotals Server::read_probes() const {
     ProbeTotals totals;
     if (probe_reader_) probe_reader_->read(totals);
     return totals;
-}
-
-loadgen::Fetched Server::fetch() {
-    const loadgen::Workload load = workload();
-    auto outcome = loadgen::fetch(endpoint_, load);
-    if (const auto* fault = std::get_if<Fault>(&outcome)) fail(*fault);
-    auto& fetched = std::get<loadgen::Fetched>(outcome);
-    if (const auto fault = check_reply(fetched.reply, load.scenario.expectation))
-        refuse_reply(fetched, *fault);
-    return std::move(fetched);
-}
-
-void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
-    std::string said{trimmed(problems_.secrets().redact(fetched.reply.body).substr(0, 200))};
-    if (said.find("HTTPS port") != std::string::npos)
-        fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
-    for (const auto& header : fetched.reply.headers) {
-        if (fetched.reply.status / 100 == 3 && lowered(header.name) == "location") {
-            fail(fault, fmt::format("It redirects to {}: measure that, with --path.",
-                                    problems_.secrets().redact(header.value)));
-        }
-    }
-    if (said.empty()) fail(fault);
-    fail(fault, fmt::format("It said: {}\n{}", said, diagnose(fault.kind).second));
 }
 
 void Server::look_for_lost(const std::vector<pid_t>& processes) {
@@ -201,23 +157,6 @@ void Server::check_alive() {
     fail(ProblemCode::server_exited,
          describe_status(status) + (status == 0 ? ". It must keep running until it is stopped."
                                                 : ". Run its command by hand to see why: " + subject_.label));
-}
-
-void Server::fail(const Fault& fault, const std::string& advice) {
-    throw_if_interrupted();
-    if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
-    check_alive();
-    const auto [code, remedy] = diagnose(fault.kind);
-    try {
-        fail(code, fmt::format("{}. {}", fault.detail, advice.empty() ? remedy : advice));
-    } catch (const InvalidRun& invalid) {
-        if (fault.events_per_second > 0) throw EndlessStream{invalid, fault.events_per_second};
-        throw;
-    }
-}
-
-void Server::fail(ProblemCode code, const std::string& what) {
-    problems_.fail(code, subject_.name, subject_.name + " " + what, process_ ? process_->stop() : "");
 }
 
 }  // namespace layerbench

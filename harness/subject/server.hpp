@@ -39,7 +39,7 @@ public:
 /// One run of a subject, from set-up to teardown. Whatever goes wrong with it is an InvalidRun.
 class Server {
 public:
-    /// Returns once the server has answered the profile's request correctly.
+    /// Returns once the server has answered the profile's main request correctly.
     Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies, const Subject& subject,
            const Instrument& instrument);
 
@@ -56,14 +56,18 @@ public:
     /// The profile's load, and what this server's replies must look like.
     [[nodiscard]] loadgen::Workload workload() const;
 
+    /// The same for one more generator, which has other users and values than those before it. So it ends no
+    /// session of theirs, and finds nothing of theirs in a cache.
+    [[nodiscard]] loadgen::Workload next_workload(unsigned users);
+
+    /// What must be kept out of a message that quotes this server.
+    Secrets& secrets() { return secrets_; }
+
     /// A command of the profile's, with this run's placeholders and environment.
     [[nodiscard]] Launch step(const std::string& command) const;
 
     /// What its own probes say now. Nothing unless its instrument reads them.
     [[nodiscard]] ProbeTotals read_probes() const;
-
-    /// One checked reply, on a new connection.
-    loadgen::Fetched fetch();
 
     /// Of the server, and of its dependencies.
     void check_alive();
@@ -79,6 +83,9 @@ public:
     /// `advice` stands in for the usual remedy for this kind of fault.
     [[noreturn]] void fail(const loadgen::Fault& fault, const std::string& advice = {});
 
+    /// For a reply that was kept whole, and so can be quoted.
+    [[noreturn]] void refuse_reply(const loadgen::Fetched& fetched, const loadgen::Fault& fault);
+
     /// `what` reads on from the server's name.
     [[noreturn]] void fail(ProblemCode code, const std::string& what);
 
@@ -88,13 +95,16 @@ private:
     void attach();
     void wait_for_listener(Clock::time_point deadline);
     void wait_for_answer(Clock::time_point deadline);
-    [[noreturn]] void refuse_reply(const loadgen::Fetched& fetched, const loadgen::Fault& fault);
+    [[nodiscard]] std::string name_request(const loadgen::Fault& fault) const;
 
     const Setup& setup_;
     ProblemLog& problems_;
     Dependencies& dependencies_;
     const Subject& subject_;
     int slowdown_;
+    unsigned generators_ = 0;
+    unsigned users_ = 0;
+    Secrets secrets_;
     Placeholders values_;
     Environment environment_;
     loadgen::Endpoint endpoint_;

@@ -9,6 +9,7 @@
 #include "harness/config/sweep.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
+#include "loadgen/user.hpp"
 
 namespace layerbench {
 namespace {
@@ -41,16 +42,25 @@ Placement placement_for(const LoadSpec& load) {
             .load = or_spare(load.load_cpus, load.server_cpus, load_threads)};
 }
 
+void check_requests(const Profile& profile) {
+    const LoadSpec& load = profile.load;
+    Secrets secrets;
+    const loadgen::Scenario scenario = to_wire(traffic_of(profile), secrets);
+    for (unsigned route = 0; route < scenario.routes.size(); ++route) {
+        if (example_of(scenario, route).size() * load.connections * load.pipeline > max_bytes_in_flight)
+            throw UsageError{
+                "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
+    }
+    if (load.pipeline > 1 && scenario.entries().size() < scenario.mix_size())
+        throw UsageError{
+            "a then step waits for the reply before it, so it cannot be pipelined. Drop then or pipeline."};
+}
+
 }  // namespace
 
 void check_profile(const Profile& profile) {
     const LoadSpec& load = profile.load;
-    Secrets secrets;
-    if (to_wire(request_of(profile), secrets).bytes.size() * load.connections * load.pipeline >
-        max_bytes_in_flight) {
-        throw UsageError{
-            "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
-    }
+    check_requests(profile);
     placement_for(load);
     if (load.connections < load.via.size())
         throw UsageError{"each generator needs a connection. Raise --connections, or use fewer --load-via."};
@@ -72,13 +82,16 @@ void check_profile(const Profile& profile) {
 Setup Setup::of(const Profile& profile, Secrets& secrets) {
     const LoadSpec& load = profile.load;
     const Placement cpus = placement_for(load);
-    return {profile, to_wire(request_of(profile), secrets), cpus,
+    const Traffic traffic = traffic_of(profile);
+    return {profile, traffic, to_wire(traffic, secrets), cpus,
             std::min(load.connections, load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))};
 }
 
 Conditions conditions_of(const Profile& profile) {
     const LoadSpec& load = profile.load;
-    const RequestSpec request = request_of(profile);
+    const Traffic traffic = traffic_of(profile);
+    const loadgen::Scenario outline = traffic.outline();
+    const RequestSpec& request = traffic.routes[outline.main_entry()].request;
     Conditions conditions{.method = request.method,
                           .path = request.path,
                           .body_bytes = request.body.size(),
@@ -91,11 +104,22 @@ Conditions conditions_of(const Profile& profile) {
                           .generator = GeneratorKind::builtin};
     if (load.requests_per_connection > 0) conditions.requests_per_connection = load.requests_per_connection;
     for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
+    if (!traffic.is_plain()) conditions.traffic_hash = traffic.hash();
+    if (profile.requests.empty()) return conditions;
+    for (const double share : outline.shares()) {
+        const RouteSpec& route = traffic.routes[conditions.requests.size()];
+        conditions.requests.push_back({route.name, route.request.method, route.request.path, share});
+    }
     return conditions;
 }
 
 std::vector<int> Setup::dependency_cpus() const {
     return allowed_except(cpus.all(), cpus.server);
+}
+
+bool Setup::expects_failures() const {
+    return std::ranges::any_of(traffic.routes,
+                               [](const RouteSpec& route) { return !route.expect.failures.empty(); });
 }
 
 Conditions Setup::conditions() const {
@@ -107,7 +131,7 @@ Conditions Setup::conditions() const {
 }
 
 loadgen::Workload Setup::workload() const {
-    return {.scenario = {request},
+    return {.scenario = scenario,
             .connections = profile.load.connections,
             .pipeline = profile.load.pipeline,
             .threads = load_threads,

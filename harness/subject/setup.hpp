@@ -10,11 +10,12 @@ namespace layerbench {
 /// What stays the same through all of a profile's measurements. Making one starts nothing.
 struct Setup {
     Profile profile;
-    loadgen::Request request;  ///< As it goes on the wire.
+    Traffic traffic;
+    loadgen::Scenario scenario;  ///< The same routes as they go on the wire.
     Placement cpus;
     unsigned load_threads = 1;
 
-    /// Adds the secrets that its request uses.
+    /// Adds the secrets that its requests use.
     static Setup of(const Profile& profile, Secrets& secrets);
 
     /// Whether each of the generator's threads has a CPU to itself, on which it may poll.
@@ -24,9 +25,12 @@ struct Setup {
     /// would keep a dependency waiting.
     [[nodiscard]] std::vector<int> dependency_cpus() const;
 
+    [[nodiscard]] bool expects_failures() const;
+    [[nodiscard]] bool is_mix() const { return !profile.requests.empty(); }
+
     [[nodiscard]] Conditions conditions() const;
 
-    /// The profile's load, with no expectation yet.
+    /// The profile's load, with only the expectations that it states.
     [[nodiscard]] loadgen::Workload workload() const;
 };
 

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/system/installation.hpp"
+#include "loadgen/user.hpp"
 
 namespace layerbench {
 
@@ -50,22 +51,26 @@ RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& 
 namespace {
 
 /// A stream that was cut short is given an end.
-std::string whole_reply(const Subject& examined) {
-    const loadgen::Fetched& last = examined.traits.replies.back();
-    if (examined.events == 0 || last.reply.framing != loadgen::Framing::chunked) return last.raw;
-    return fmt::format("{}\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n", last.raw.substr(0, last.raw.find("\r\n\r\n")),
-                       last.reply.body.size(), last.reply.body);
+std::string whole_reply(const Subject& examined, const loadgen::Fetched& fetched) {
+    if (examined.events == 0 || fetched.reply.framing != loadgen::Framing::chunked) return fetched.raw;
+    return fmt::format("{}\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n",
+                       fetched.raw.substr(0, fetched.raw.find("\r\n\r\n")), fetched.reply.body.size(),
+                       fetched.reply.body);
 }
 
 }  // namespace
 
-Controls::Controls(const Subject& examined, const loadgen::Request& request)
-    : reply_{whole_reply(examined)}, request_bytes_{request.bytes.size()} {}
+Controls::Controls(const Subject& examined, const loadgen::Scenario& scenario)
+    : needs_tags_{!scenario.is_one_request()}, request_bytes_{example_of(scenario).size()} {
+    for (const RouteReplies& route : examined.traits.replies)
+        replies_.emplace_back(whole_reply(examined, route.typical()));
+}
 
 Subject Controls::named(const std::string& name) const {
     Subject control = bundled_subject(name, name);
-    control.spec.command +=
-        fmt::format(" --reply {} --request-bytes {}", reply_.path().string(), request_bytes_);
+    for (const MemoryFile& reply : replies_) control.spec.command += " --reply " + reply.path().string();
+    control.spec.command += needs_tags_ ? " --tagged" : fmt::format(" --request-bytes {}", request_bytes_);
+    control.needs_tags = needs_tags_;
     return control;
 }
 

@@ -6,22 +6,26 @@
 
 #include "harness/model/placeholders.hpp"
 #include "harness/model/profile.hpp"
+#include "harness/model/recording.hpp"
 #include "harness/model/samples.hpp"
 #include "harness/subject/setup.hpp"
 #include "harness/system/binary.hpp"
 #include "harness/system/files.hpp"
-#include "loadgen/protocol.hpp"
 
 namespace layerbench {
 
 /// What `examine` learns from one run of a server.
 struct Traits {
-    std::vector<loadgen::Fetched> replies;
+    std::vector<RouteReplies> replies;  ///< For each route.
+    std::vector<std::string> captured;  ///< By the logins that came before those.
     Duration start_time{0};
+    Duration login_time{0};  ///< Of all the connections.
     Duration unloaded_latency{0};
+    std::map<unsigned, Duration> visit_times;  ///< For each entry, with nothing else going on.
     Duration loaded_latency{0};
     Duration slowest_reply{0};
     std::optional<double> requests_per_connection;  ///< For a server that closes connections.
+    bool needs_keep_alive = false;                  ///< It keeps them open if the request asks it to.
     bool busy_polls = false;
     std::string cpu_unavailable;
     std::size_t processes = 0;
@@ -38,12 +42,13 @@ struct Subject {
     ServerSpec spec;
     std::string label;  ///< What the output calls it: as a rule, its command.
     Placeholders placeholders;
-    loadgen::Expectation expectation;
+    std::vector<loadgen::Expectation> expectations;  ///< For each route, once it is examined.
     Traits traits;
-    std::vector<loadgen::Fetched> replies_of_base;  ///< Of the version whose work it must keep doing.
-    unsigned events = 0;                            ///< For a stream with no end: how many make one reply.
+    std::vector<RouteReplies> replies_of_base;  ///< Of the version whose work it must keep doing.
+    unsigned events = 0;                        ///< For a stream with no end: how many make one reply.
     bool is_current_build = false;  ///< It is meant to be what the sources in the working folder build.
     bool may_only_fail = false;     ///< Whether it is valid for every reply to be an expected failure.
+    bool needs_tags = false;        ///< A control that must be told which reply each request wants.
 };
 
 /// The profile's server, or else the bundled application, under the subject rung's name.
@@ -61,15 +66,16 @@ Conditions conditions_for(const Setup& setup, const Subject& subject);
 /// The start of a run's samples, with nothing measured yet.
 RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined);
 
-/// The controls, replaying the reply that was recorded from a subject.
+/// The controls, replaying for each route a reply that was recorded from a subject.
 class Controls {
 public:
-    Controls(const Subject& examined, const loadgen::Request& request);
+    Controls(const Subject& examined, const loadgen::Scenario& scenario);
 
     [[nodiscard]] Subject named(const std::string& name) const;
 
 private:
-    MemoryFile reply_;
+    std::vector<MemoryFile> replies_;
+    bool needs_tags_;
     std::size_t request_bytes_;
 };
 

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/errors.hpp"
+#include "harness/model/escaping.hpp"
 #include "harness/system/interrupt.hpp"
 
 namespace layerbench {
@@ -66,12 +67,24 @@ std::string read_input(const fs::path& path, std::size_t limit_mib) {
 }
 
 std::string read_text_input(const fs::path& path, std::size_t limit_mib) {
-    std::string text = read_input(path, limit_mib);
+    return without_byte_order_mark(read_input(path, limit_mib), path);
+}
+
+std::string without_byte_order_mark(std::string text, const fs::path& path) {
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
         throw UsageError{path.string() + " is saved as UTF-16. Save it as UTF-8."};
     }
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     return text;
+}
+
+void require_utf8(std::string_view text, const fs::path& path, std::size_t line) {
+    const std::string valid = probe::valid_utf8(text);
+    const std::size_t bad =
+        std::min<std::size_t>(std::ranges::mismatch(text, valid).in1 - text.begin(), text.find('\0'));
+    if (bad == text.size()) return;
+    throw UsageError{fmt::format("{}:{}: this is not UTF-8 text. Save it as UTF-8, or convert it with iconv.",
+                                 path.string(), line + std::ranges::count(text.substr(0, bad), '\n'))};
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

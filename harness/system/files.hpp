@@ -19,6 +19,12 @@ std::string read_input(const fs::path& path, std::size_t limit_mib);
 /// `read_input` for UTF-8 text, less any byte-order mark.
 std::string read_text_input(const fs::path& path, std::size_t limit_mib);
 
+/// Refuses a mark that says UTF-16.
+std::string without_byte_order_mark(std::string text, const fs::path& path);
+
+/// Refuses, by its line, text in another encoding. `text` starts at line `line` of the file.
+void require_utf8(std::string_view text, const fs::path& path, std::size_t line = 1);
+
 void write_file(const fs::path& path, std::string_view bytes);
 void append_to_file(const fs::path& path, std::string_view bytes);
 

@@ -130,11 +130,11 @@ RC_GTEST_PROP(LoadVia, EveryRequestOfAFixedRateHasOneSenderAndItsOwnMoment,
 
 RC_GTEST_PROP(LoadVia, AnyBytesCrossTheLine, (const std::string& request, const std::string& body)) {
     const loadgen::Workload sent{
-        .scenario = {.request = {request},
-                     .expectation = {.status = 201, .body = body, .body_contains = body, .failures = {503}}}};
+        .scenario = loadgen::Scenario::of(
+            {request}, {.status = 201, .body = body, .body_contains = body, .failures = {503}})};
     const loadgen::Workload received = workload_in(over_the_channel(to_message(sent)));
-    RC_ASSERT(received.scenario.request.bytes == request);
-    RC_ASSERT(received.scenario.expectation.body == body);
+    RC_ASSERT(received.scenario.routes.at(0).request.bytes == request);
+    RC_ASSERT(received.scenario.routes.at(0).expectation.body == body);
     RC_ASSERT(to_message(received) == to_message(sent));
 }
 

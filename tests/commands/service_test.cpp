@@ -121,8 +121,11 @@ TEST(Service, ADependencyThatEndsMakesTheRunInvalid) {
 
 TEST(Init, WritesAProfileThatWorksAndNeverOverwritesOne) {
     const Workspace workspace;
-    EXPECT_EQ(workspace.shell("layerbench init --server false").exit, 3);
-    EXPECT_FALSE(fs::exists(workspace.path() / "layerbench.toml"));
+    const Outcome refused = workspace.shell("layerbench init --server false");
+    EXPECT_EQ(refused.exit, 3);
+    EXPECT_THAT(refused.out, HasSubstr("Mend command under [server]"));
+    EXPECT_THAT(workspace.read("layerbench.toml"), HasSubstr("command = \"false\""));
+    fs::remove(workspace.path() / "layerbench.toml");
     workspace.must("layerbench init --connections 4" +
                    server_option(specimen("faulty status=201 \"body=it's\"")));
     const std::string written = workspace.read("layerbench.toml");

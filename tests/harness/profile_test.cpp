@@ -2,9 +2,11 @@
 #include <rapidcheck/gtest.h>
 
 #include "harness/config/selection.hpp"
+#include "harness/config/sweep.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/config/values.hpp"
 #include "harness/model/escaping.hpp"
+#include "loadgen/user.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -21,7 +23,8 @@ protected:
         return refusal_of([&] { check_profile(load(text, selection)); });
     }
 
-    std::string wire(const std::string& text) { return to_wire(load(text).request, secrets).bytes; }
+    std::string wire(const Profile& profile) { return example_of(to_wire(traffic_of(profile), secrets)); }
+    std::string wire(const std::string& text) { return wire(load(text)); }
 
     Workspace workspace;
     Secrets secrets;
@@ -33,7 +36,7 @@ TEST_F(Profiles, MeanWhatTheyAppearToMeanHoweverTheyAreSaved) {
         "1.10\r\n[load]\r\nconnections = \"8\"");
     EXPECT_EQ(profile.load.connections, 8);
     EXPECT_EQ(
-        to_wire(profile.request, secrets).bytes,
+        wire(profile),
         "POST /th%C3%A9%20vert HTTP/1.1\r\nHost: localhost\r\nVersion: 1.10\r\nContent-Length: 0\r\n\r\n");
     for (const std::string spelling : {"\"3s\"", "\"3 s\"", "\"3000ms\"", "3", "\"3\"", "3.0", "\"0.05m\""}) {
         EXPECT_EQ(load("load.duration = " + spelling).load.duration, 3s) << spelling;
@@ -77,8 +80,7 @@ TEST_F(Profiles, ANamedOneSharesServerLoadAndHeadersButNotTheRest) {
         "request = { method = 'POST', body = 'x', headers = { Token = 't' } }\n"
         "[profiles.search]\nrequest.path = '/search'";
     const Profile search = load(text, {.profiles = {"search"}, .load = {{"repeats", "2"}}});
-    EXPECT_EQ(to_wire(search.request, secrets).bytes,
-              "GET /search HTTP/1.1\r\nHost: localhost\r\nToken: t\r\n\r\n");
+    EXPECT_EQ(wire(search), "GET /search HTTP/1.1\r\nHost: localhost\r\nToken: t\r\n\r\n");
     EXPECT_FALSE(search.expect.status);
     EXPECT_EQ(search.load.connections, 8);
     EXPECT_EQ(search.load.repeats, 2);
@@ -89,9 +91,10 @@ TEST_F(Profiles, ANamedOneSharesServerLoadAndHeadersButNotTheRest) {
 TEST_F(Profiles, TakeSecretsFromTheEnvironmentAndNumbersInSequence) {
     ::setenv("TEST_TOKEN", "s3cret {seq}", 1);
     const std::string text = "request = { path = '/{seq}', body = '${TEST_TOKEN} $${KEPT} $5 {x} {seq}' }";
-    EXPECT_THAT(wire(text),
-                HasSubstr("Content-Length: 43\r\n\r\ns3cret {seq} ${KEPT} $5 {x} 000000000000000"));
-    EXPECT_EQ(to_wire(load(text).request, secrets).sequence_offsets.size(), 2);
+    EXPECT_THAT(
+        wire(text),
+        ::testing::MatchesRegex(
+            R"(GET /[0-9]{15} .*Content-Length: 43\s+s3cret \{seq\} \$\{KEPT\} \$5 \{x\} [0-9]{15})"));
     EXPECT_EQ(secrets.redact("a s3cret {seq} b s3cret%20{seq}"), "a ${TEST_TOKEN} b ${TEST_TOKEN}");
     EXPECT_THAT(refusal("request.body = '${TEST_UNSET}'"), HasSubstr("${TEST_UNSET}, which is not set"));
     ::setenv("TEST_TOKEN", "a\r\nInjected: b", 1);

@@ -10,6 +10,8 @@
 #include "harness/config/selection.hpp"
 #include "harness/measure/ceiling_history.hpp"
 #include "harness/system/host_load.hpp"
+#include "loadgen/sequence.hpp"
+#include "loadgen/user.hpp"
 #include "loadgen/wrk.hpp"
 #include "tests/support/trial.hpp"
 
@@ -84,7 +86,7 @@ TEST(Turn, ABodyReachesTheServerByteForByteAndNumbersNeverRepeat) {
         }};
     const Turn turn = trial.examine().turn();
     const std::string seen = workspace.read("seen");
-    const std::size_t length = trial.setup.request.bytes.size();
+    const std::size_t length = example_of(trial.setup.scenario).size();
     std::set<std::string> numbers;
     for (std::size_t at = 0; at < seen.size(); at += length) {
         const std::string number = seen.substr(at + 6, loadgen::sequence_digits);

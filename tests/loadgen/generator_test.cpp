@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "loadgen/sequence.hpp"
 #include "tests/support/counting_new.hpp"
 #include "tests/support/running_server.hpp"
 
@@ -12,25 +13,27 @@ namespace layerbench::testing {
 namespace {
 
 using loadgen::Fault;
+using loadgen::Scenario;
 using loadgen::Tally;
 
 Tally load(const std::string& arguments, loadgen::Workload workload, const loadgen::Burst& burst) {
     const RunningServer server{specimen("faulty " + arguments)};
-    if (workload.scenario.request.bytes.empty()) workload.scenario.request.bytes = get("/");
+    if (workload.scenario.routes.empty()) workload.scenario = Scenario::of({get("/")});
     return loadgen::Generator{server.endpoint, workload}.run(burst);
 }
 
 TEST(Generator, SendsAnExactNumberOfRequestsEachWithItsOwnNumber) {
     const ScratchDir folder;
     const fs::path record = folder.path() / "requests";
-    const loadgen::Request request{get("/" + std::string(loadgen::sequence_digits, '0')), {5}};
+    const loadgen::Request request{get("/"), {{loadgen::Slot::Kind::sequence, 5}}};
     const Tally tally =
         load("record=" + record.string(),
-             {.scenario = {request}, .connections = 5, .pipeline = 3, .threads = 2}, {.requests = 101});
+             {.scenario = Scenario::of(request), .connections = 5, .pipeline = 3, .threads = 2},
+             {.requests = 101});
     EXPECT_EQ(tally.requests, 101);
     EXPECT_EQ(tally.latency.count(), 101);
     const std::string seen = *try_read(record);
-    EXPECT_EQ(seen.size(), 101 * request.bytes.size());
+    EXPECT_EQ(seen.size(), 101 * (request.bytes.size() + loadgen::sequence_digits));
     const auto lines = split(seen, "\r\n");
     EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), 101 + 1);  // And the Host line.
 }
@@ -44,8 +47,8 @@ TEST(Generator, AVolleyFillsEachConnectionOnceEvenIfItMustBeOpenedAgain) {
 
 TEST(Generator, ClosesEachConnectionAfterItsRequestsEvenInAPipeline) {
     const RunningServer server{specimen("faulty")};
-    loadgen::Generator generator{server.endpoint,
-                                 {.scenario = {{get("/")}}, .pipeline = 2, .requests_per_connection = 3}};
+    loadgen::Generator generator{
+        server.endpoint, {.scenario = Scenario::of({get("/")}), .pipeline = 2, .requests_per_connection = 3}};
     for (const unsigned open : {1U, 1U, 0U, 1U}) {
         const Tally tally = generator.run({.requests = 4});
         EXPECT_EQ(tally.requests, 4);
@@ -62,10 +65,11 @@ TEST(Generator, PollingForASlowReplyDoesNotCountAsWork) {
 TEST(Generator, TakesEveryKindOfHealthyReply) {
     for (const std::string kind : {"chunked", "until-close", "interim", "close-every=3", "drop-every=3"}) {
         for (const unsigned pipeline : {1U, 2U}) {
-            const Tally tally =
-                load(kind,
-                     {.scenario = {.expectation = {.body = "hello"}}, .connections = 2, .pipeline = pipeline},
-                     {.requests = 60});
+            const Tally tally = load(kind,
+                                     {.scenario = Scenario::of({get("/")}, {.body = "hello"}),
+                                      .connections = 2,
+                                      .pipeline = pipeline},
+                                     {.requests = 60});
             EXPECT_FALSE(tally.fault) << kind << ": " << tally.fault->detail;
             EXPECT_EQ(tally.requests, 60) << kind;
             EXPECT_EQ(tally.reconnects > 0, kind != "chunked" && kind != "interim") << kind;
@@ -83,17 +87,17 @@ TEST(Generator, CountsWhatWasReadAndNeverAnswered) {
 TEST(Generator, SamplesRepliesThroughoutABurstOnlyWhenAsked) {
     const Tally tally = load("change-after=50", {}, {.requests = 100, .samples_replies = true});
     std::vector<std::string> bodies;
-    for (const loadgen::Reply& reply : tally.samples)
+    for (const auto& [route, reply] : tally.samples)
         bodies.push_back(reply.body + header_of(reply, "Content-Length"));
     EXPECT_THAT(bodies, ::testing::ElementsAre("hello5", "hello5", "hello5", "HELLO5"));
     EXPECT_TRUE(load("", {}, {.requests = 100}).samples.empty());
 }
 
 TEST(Generator, HandlesHeadAndBodiesLargerThanASocketBuffer) {
-    EXPECT_EQ(load("", {.scenario = {{"HEAD / HTTP/1.1\r\n\r\n"}}}, {.requests = 5}).requests, 5);
+    EXPECT_EQ(load("", {.scenario = Scenario::of({"HEAD / HTTP/1.1\r\n\r\n"})}, {.requests = 5}).requests, 5);
     const std::string request = post("/", std::string(5 << 20, 'x'));
-    const Tally tally =
-        load("mirror", {.scenario = {{request}, {.body = request}}, .timeout = 60s}, {.requests = 2});
+    const Tally tally = load(
+        "mirror", {.scenario = Scenario::of({request}, {.body = request}), .timeout = 60s}, {.requests = 2});
     EXPECT_EQ(tally.requests, 2);
 }
 
@@ -108,7 +112,7 @@ TEST(Generator, NamesEachFault) {
         {"crash-after=5", Fault::Kind::closed}};
     for (const auto& [arguments, kind] : faults) {
         const Tally tally =
-            load(arguments, {.scenario = {.expectation = {.body = "hello"}}}, {.requests = 50});
+            load(arguments, {.scenario = Scenario::of({get("/")}, {.body = "hello"})}, {.requests = 50});
         ASSERT_TRUE(tally.fault) << arguments;
         EXPECT_EQ(tally.fault->kind, kind) << arguments;
     }
@@ -129,7 +133,8 @@ TEST(Generator, WaitsForASlowReplyAndRecordsIt) {
 TEST(Generator, AllocatesNothingForARequest) {
     const RunningServer server{specimen("faulty chunked")};
     loadgen::Generator generator{
-        server.endpoint, {.scenario = {{get("/")}, {.body = "hello"}}, .connections = 4, .pipeline = 2}};
+        server.endpoint,
+        {.scenario = Scenario::of({get("/")}, {.body = "hello"}), .connections = 4, .pipeline = 2}};
     generator.run({.requests = 100});
     const std::uint64_t before = allocated().blocks;
     EXPECT_EQ(generator.run({.requests = 5000}).requests, 5000);

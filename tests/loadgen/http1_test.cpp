@@ -38,38 +38,42 @@ TEST(Schedule, WithoutARateARequestIsDueAtOnceUntilTimeIsUp) {
 }
 
 RC_GTEST_PROP(Http1, EachReplyCarriesTheTimeOfItsOwnRequest, ()) {
-    const Workload workload{.scenario = {{small_request}}, .pipeline = *rc::gen::inRange(1U, 6U)};
-    Http1 protocol{workload};
+    const Workload workload{.scenario = Scenario::of({small_request}), .pipeline = *rc::gen::inRange(1U, 6U)};
+    const User user{workload.scenario, 0};
+    Http1 protocol{workload, user};
     int requested = 0;
     int answered = 0;
     for (const bool sends : *rc::gen::arbitrary<std::vector<bool>>()) {
-        if (sends && protocol.unanswered() < workload.pipeline) protocol.request(moment(requested++));
+        if (sends && protocol.unanswered() < workload.pipeline)
+            protocol.request({.due = moment(requested++)});
         if (sends || protocol.unanswered() == 0) continue;
         const auto cut = *rc::gen::inRange<std::size_t>(0, small_reply.size());
         RC_ASSERT(read_all(protocol, small_reply.substr(0, cut)).reply == nullptr);
-        RC_ASSERT(read_all(protocol, small_reply.substr(cut)).due == moment(answered++));
+        RC_ASSERT(read_all(protocol, small_reply.substr(cut)).call.due == moment(answered++));
     }
     RC_ASSERT(protocol.output().size() == requested * small_request.size());
 }
 
 TEST(Http1, WhatAClosedConnectionLeftUnansweredIsSentAgainWithItsFirstTime) {
-    const Workload workload{.scenario = {{small_request}}, .pipeline = 3};
-    Http1 protocol{workload};
-    for (const int due : {1, 2, 3}) protocol.request(moment(due));
+    const Workload workload{.scenario = Scenario::of({small_request}), .pipeline = 3};
+    const User user{workload.scenario, 0};
+    Http1 protocol{workload, user};
+    for (const int due : {1, 2, 3}) protocol.request({.due = moment(due)});
     protocol.mark_sent(protocol.output().size());
-    EXPECT_EQ(read_all(protocol, small_reply).due, moment(1));
+    EXPECT_EQ(read_all(protocol, small_reply).call.due, moment(1));
     EXPECT_FALSE(protocol.read_end().fault);
 
     protocol.restart();
     EXPECT_EQ(protocol.output(), small_request + small_request);
     EXPECT_EQ(protocol.read_end().fault.value().kind, Fault::Kind::closed);
-    EXPECT_EQ(read_all(protocol, small_reply).due, moment(2));
+    EXPECT_EQ(read_all(protocol, small_reply).call.due, moment(2));
 }
 
 TEST(Http1, ARecordedReplyLeavesOutInterimOnesAndASecondIsSurplus) {
     std::vector<Fetched> unused;
-    const Workload workload{.scenario = {{small_request}}, .record = &unused};
-    Http1 protocol{workload};
+    const Workload workload{.scenario = Scenario::of({small_request}), .record = &unused};
+    const User user{workload.scenario, 0};
+    Http1 protocol{workload, user};
     protocol.request({});
     const std::string bytes = "HTTP/1.1 100 Continue\r\n\r\n" + small_reply + small_reply;
     std::string_view input = bytes;

@@ -47,8 +47,8 @@ TEST(App, TellsAClientThatWaitsToSendItsBodyAndNoOther) {
 TEST(App, SendsEachHeaderOnceAndFindsItsOwnInAnyCase) {
     const RunningServer app{bundled("app")};
     const loadgen::Workload workload{
-        .scenario = {.request = {"GET /plaintext HTTP/1.1\r\nA: 1\r\nx-request-ID: "
-                                 "first\r\nhOST: t\r\nX-Request-Id: second\r\n\r\n"}}};
+        .scenario = loadgen::Scenario::of({"GET /plaintext HTTP/1.1\r\nA: 1\r\nx-request-ID: "
+                                           "first\r\nhOST: t\r\nX-Request-Id: second\r\n\r\n"})};
     EXPECT_EQ(std::get<loadgen::Fetched>(loadgen::fetch(app.endpoint, workload)).raw,
               "HTTP/1.1 200 OK\r\nServer: layerbench\r\nX-Request-Id: first\r\nContent-Type: "
               "text/plain\r\nContent-Length: 13\r\n\r\nHello, World!");

@@ -51,18 +51,17 @@ TEST_P(AnyServer, WorksByHandOnLoopbackAlone) {
     EXPECT_EQ(ask(server.endpoint, get("/")).body, "Hello, World!");
     const std::size_t listeners = std::get<1>(GetParam()) == "shared" ? 1 : 2;
     EXPECT_TRUE(eventually([&] { return listeners_on(server.endpoint.port).size() == listeners; }));
-    EXPECT_TRUE(std::holds_alternative<loadgen::Fault>(
-        loadgen::fetch({"127.0.0.2", server.endpoint.port}, {.scenario = {.request = {get("/")}}})));
+    EXPECT_TRUE(std::holds_alternative<loadgen::Fault>(loadgen::fetch(
+        {"127.0.0.2", server.endpoint.port}, {.scenario = loadgen::Scenario::of({get("/")})})));
 }
 
 TEST_P(AnyServer, ServesManyConnectionsFromSeveralThreads) {
     const RunningServer server{command()};
-    loadgen::Generator generator{
-        server.endpoint,
-        {.scenario = {.request = {get("/")}, .expectation = {.body = "Hello, World!"}},
-         .connections = 32,
-         .pipeline = 4,
-         .threads = 2}};
+    loadgen::Generator generator{server.endpoint,
+                                 {.scenario = loadgen::Scenario::of({get("/")}, {.body = "Hello, World!"}),
+                                  .connections = 32,
+                                  .pipeline = 4,
+                                  .threads = 2}};
     const loadgen::Tally tally = generator.run({.requests = 1000});
     EXPECT_FALSE(tally.fault);
     EXPECT_EQ(tally.requests, 1000);

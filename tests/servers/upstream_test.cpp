@@ -90,7 +90,7 @@ TEST(Upstream, AnswersEveryRequestOnceWhenThreadsShareThePool) {
         upstream,
         "--threads 3 --topology shared --pool-size 4 --pool-wait-ms 2 --upstream-timeout-ms 3 --track all")};
     const loadgen::Workload workload{
-        .scenario = {.request = {get("/upstream")}, .expectation = {.failures = {503}}},
+        .scenario = loadgen::Scenario::of({get("/upstream")}, {.failures = {503}}),
         .connections = 16,
         .timeout = 30s};
     const loadgen::Tally tally = loadgen::Generator{front.endpoint, workload}.run({.requests = 1500});

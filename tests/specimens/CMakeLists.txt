@@ -38,6 +38,8 @@ add_specimen(chores-own-new-stripped "${chores};own_new.cpp" LINK -static-libstd
 
 find_package(SQLite3 REQUIRED)
 add_specimen(notes notes.cpp COMPILE -O2 LINK SQLite::SQLite3)
+find_library(PISTACHE pistache REQUIRED)
+add_specimen(bookshop bookshop.cpp COMPILE -O2 LINK ${PISTACHE} SQLite::SQLite3)
 add_library(plant MODULE plant.cpp)
 target_compile_options(plant PRIVATE -O2 -g1)
 add_dependencies(specimens plant)

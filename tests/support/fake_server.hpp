@@ -51,7 +51,7 @@ public:
     }
     [[nodiscard]] bool expects_failures() const override { return false; }
     [[nodiscard]] bool allows_polling() const override { return true; }
-    void check_replies(const std::vector<loadgen::Reply>& /*samples*/, PairSide& /*side*/) const override {}
+    void check_replies(const std::vector<loadgen::Sample>& /*samples*/, PairSide& /*side*/) const override {}
     void set_paused(bool is_paused) override { paused = is_paused; }
     void list_processes() override {}
     void check_processes() override {}

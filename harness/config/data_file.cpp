@@ -1,0 +1,101 @@
+#include "harness/config/data_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/spirit/home/x3.hpp>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/system/files.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr std::size_t max_data_mib = 64;
+
+/// Spreadsheets part cells with a semicolon where a comma is the decimal point, and may say so on a first
+/// line.
+char take_separator(std::string_view& text) {
+    const std::string_view first = trimmed(text).substr(0, trimmed(text).find_first_of("\r\n"));
+    if (first.size() == 5 && first.starts_with("sep=")) {
+        text.remove_prefix(text.find(first) + first.size());
+        return first.back();
+    }
+    return std::ranges::max({',', ';', '\t'}, {}, [&](char c) { return std::ranges::count(first, c); });
+}
+
+/// Removes and returns the first row. Nothing if its quotes are wrong.
+std::optional<std::vector<std::string>> take_row(std::string_view& text, char separator) {
+    namespace x3 = boost::spirit::x3;
+    std::vector<std::string> row;
+    const auto add_quoted = [&](auto& context) {
+        const auto& range = _attr(context);
+        row.push_back(replace_all(replace_all({range.begin(), range.end()}, "\"\"", "\""), "\r\n", "\n"));
+    };
+    const auto add_bare = [&](auto& context) {
+        row.emplace_back(trimmed({_attr(context).begin(), _attr(context).end()}));
+    };
+    const auto quoted =
+        '"' >> x3::raw[*(x3::lit("\"\"") | ~x3::char_('"'))][add_quoted] >> '"' >> *x3::lit(' ');
+    const auto bare = !x3::lit('"') >> x3::raw[*(~x3::char_("\r\n") - separator)][add_bare];
+    const char* at = text.begin();
+    if (!x3::parse(at, text.end(), (*x3::lit(' ') >> (quoted | bare)) % separator >> (x3::eol | x3::eoi)))
+        return std::nullopt;
+    text = {at, text.end()};
+    return row;
+}
+
+bool is_whole_number(std::string_view text) {
+    return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+}  // namespace
+
+DataTable parse_csv(std::string_view text, const fs::path& file) {
+    const std::string_view whole = text;
+    const char separator = take_separator(text);
+    DataTable table;
+    while (!text.empty()) {
+        const std::string_view before = whole.substr(0, whole.size() - text.size());
+        const auto refuse = [&](const std::string& complaint) {
+            throw UsageError{
+                fmt::format("{}:{}: {}", file.string(), std::ranges::count(before, '\n') + 1, complaint)};
+        };
+        auto taken = take_row(text, separator);
+        if (!taken) refuse("a quote is not closed, or text follows it. Within quotes, write a quote twice.");
+        std::vector<std::string>& row = taken.value();
+        if (std::ranges::all_of(row, &std::string::empty)) continue;
+        while (row.size() > table.columns.size() && row.back().empty()) row.pop_back();
+        if (table.columns.empty()) {
+            for (const std::string& name : row) {
+                if (!name.empty() && std::ranges::count(row, name) > 1 && !is_whole_number(name))
+                    refuse(fmt::format("two columns are called \"{}\". The first row must name each.", name));
+            }
+            table.columns = row;
+            // A column of ids often comes without a name.
+            if (row.size() > 1 || !is_whole_number(row[0])) continue;
+        }
+        if (row.size() != table.columns.size()) {
+            refuse(fmt::format(
+                "this row has {} cell(s), and the first has {}. Put a value that holds a '{}' in quotes.",
+                row.size(), table.columns.size(), separator));
+        }
+        std::ranges::move(row, std::back_inserter(table.cells));
+    }
+    return table;
+}
+
+DataTable read_data_file(const fs::path& file) {
+    const std::string text = read_text_input(file, max_data_mib);
+    require_utf8(text, file);
+    const std::string extension = lowered(file.extension().string());
+    if (extension == ".csv" || extension == ".tsv") return parse_csv(text, file);
+    DataTable table;
+    for (const std::string_view line : split(text, "\r\n")) {
+        if (!trimmed(line).empty()) table.cells.emplace_back(trimmed(line));
+    }
+    return table;
+}
+
+}  // namespace layerbench

@@ -1,0 +1,81 @@
+// vegeta's targets: lines of METHOD URL, each with its headers and @BODY below it, or a JSON object to a
+// line.
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <utility>
+
+#include "base/text.hpp"
+#include "harness/import/json_input.hpp"
+#include "harness/import/readers.hpp"
+#include "probe/header_text.hpp"
+#include "probe/text.hpp"
+
+namespace layerbench {
+namespace {
+
+std::string from_base64(const std::string& text, const ImportInput& input) {
+    namespace base64 = boost::beast::detail::base64;
+    std::string bytes(text.size(), '\0');
+    const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
+    if (text.find_first_not_of('=', read) != std::string::npos)
+        input.refuse("its body is not base64, as vegeta wants it.");
+    bytes.resize(written);
+    return bytes;
+}
+
+SeenRequest json_target(std::string_view line, const ImportInput& input) {
+    const boost::json::value target = parse_imported_json(line, input, input.line());
+    RequestSpec request{.method = text_at(target, "/method"),
+                        .path = as_literal(text_at(target, "/url")),
+                        .body = as_literal(from_base64(text_at(target, "/body"), input))};
+    if (!is_method_name(request.method) || !is_http_target(request.path))
+        input.refuse(
+            R"(a target needs a method and a url, as in {"method": "GET", "url": "http://localhost/items/42"}.)");
+    if (const auto* headers = target.get_object().if_contains("header");
+        headers != nullptr && headers->is_object()) {
+        for (const auto& header : headers->get_object()) {
+            for (const boost::json::value& value : header.value().is_array()
+                                                       ? header.value().get_array()
+                                                       : boost::json::array(1, header.value()))
+                request.headers.push_back({header.key(), as_literal(text_at(value, ""))});
+        }
+    }
+    return {.request = std::move(request), .line = input.line()};
+}
+
+}  // namespace
+
+void read_vegeta(ImportInput& input, RequestSink& sink) {
+    std::optional<SeenRequest> target;
+    const auto start = [&](std::optional<SeenRequest> next) {
+        if (auto whole = std::exchange(target, std::move(next))) sink.add(std::move(*whole));
+    };
+    while (const auto line = input.next_text_line()) {
+        if (line->empty()) continue;
+        const std::string_view word = line->substr(0, line->find_first_of(" \t"));
+        const std::string_view rest = trimmed(line->substr(word.size()));
+        const std::size_t colon = line->find(':');
+        if (line->starts_with('{')) {
+            start(json_target(*line, input));
+        } else if (is_method_name(word) && is_http_target(rest)) {
+            start(SeenRequest{.request = {.method = std::string{word}, .path = as_literal(rest)},
+                              .line = input.line()});
+        } else if (line->starts_with('/') || lowered(line->substr(0, colon + 3)).ends_with("://")) {
+            start(SeenRequest{.request = {.path = as_literal(*line)}, .line = input.line()});
+        } else if (target && line->starts_with('@')) {
+            target->request.body = read_named_body(trimmed(line->substr(1)), input, input.line());
+        } else if (target && colon != std::string_view::npos &&
+                   probe::is_token(trimmed(line->substr(0, colon)))) {
+            target->request.headers.push_back(
+                {std::string{trimmed(line->substr(0, colon))}, as_literal(line->substr(colon + 1))});
+        } else {
+            input.refuse(
+                "this is not a target such as GET http://localhost/items/42, nor a header or an @FILE below "
+                "one. "
+                "Mend it, or name another format with --format.");
+        }
+    }
+    start(std::nullopt);
+}
+
+}  // namespace layerbench

@@ -1,0 +1,96 @@
+// What is said when a server does not do the work.
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "harness/subject/server.hpp"
+#include "harness/system/interrupt.hpp"
+
+namespace layerbench {
+namespace {
+
+using loadgen::Fault;
+
+constexpr std::size_t longest_quote = 200;
+
+std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
+    switch (kind) {
+        case Fault::Kind::status:
+            return {ProblemCode::wrong_status,
+                    "Mend the request or the server; if that status is right, set expect.status, or list it "
+                    "in expect.failures."};
+        case Fault::Kind::body:
+            return {ProblemCode::wrong_body,
+                    "Mend the server or [expect]; if its replies do vary, set expect.body_varies = true."};
+        case Fault::Kind::malformed:
+            return {ProblemCode::malformed_reply,
+                    "Check that it speaks HTTP/1.1, and that Content-Length is right."};
+        case Fault::Kind::surplus:
+            return {ProblemCode::surplus_replies,
+                    "It must send one reply per request, of the length it announces."};
+        case Fault::Kind::closed:
+            return {ProblemCode::connection_closed,
+                    "Check its limit on connections, or try fewer --connections."};
+        case Fault::Kind::capture:
+            return {ProblemCode::wrong_body, "Mend the capture. A JSON pointer looks like /data/token."};
+        case Fault::Kind::stalled: break;
+    }
+    return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
+}
+
+std::string remedy_for(const Fault& fault, int status, const loadgen::Scenario& scenario) {
+    if (fault.kind != Fault::Kind::status || (status != 401 && status != 403))
+        return diagnose(fault.kind).second;
+    if (fault.route >= scenario.mix_size()) return "The login was refused: check what [[session]] sends.";
+    if (scenario.has_login())
+        return "It did not take the login: check that the request sends what [[session]] captures.";
+    return "It wants a login: add a [[session]], or a token with --header 'Authorization: Bearer ${TOKEN}'. "
+           "If that "
+           "status is right, set expect.status.";
+}
+
+}  // namespace
+
+void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
+    const std::string said{trimmed(secrets_.redact(fetched.reply.body).substr(0, longest_quote))};
+    if (said.find("HTTPS port") != std::string::npos)
+        fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
+    for (const auto& header : fetched.reply.headers) {
+        if (fetched.reply.status / 100 != 3 || lowered(header.name) != "location") continue;
+        fail(fault, fmt::format("It redirects to {}: {}", secrets_.redact(header.value),
+                                setup_.traffic.is_plain()
+                                    ? "measure that, with --path."
+                                    : "send that, or set expect.status if the redirect is the work."));
+    }
+    const std::string remedy = remedy_for(fault, fetched.reply.status, setup_.scenario);
+    fail(fault, said.empty() ? remedy : fmt::format("It said: {}\n{}", said, remedy));
+}
+
+std::string Server::name_request(const Fault& fault) const {
+    if (fault.request.empty()) return {};
+    const std::string& name = setup_.traffic.routes.at(fault.route).name;
+    const std::string line = secrets_.redact(fault.request).substr(0, longest_quote);
+    return name.empty() || name == line ? fmt::format(" ({})", line)
+                                        : fmt::format(" (\"{}\": {})", name, line);
+}
+
+void Server::fail(const Fault& fault, const std::string& advice) {
+    throw_if_interrupted();
+    if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
+    check_alive();
+    const auto [code, remedy] = diagnose(fault.kind);
+    try {
+        fail(code,
+             fmt::format("{}{}. {}", fault.detail, name_request(fault), advice.empty() ? remedy : advice));
+    } catch (const InvalidRun& invalid) {
+        if (fault.events_per_second > 0) throw EndlessStream{invalid, fault.events_per_second};
+        throw;
+    }
+}
+
+void Server::fail(ProblemCode code, const std::string& what) {
+    problems_.fail(code, subject_.name, subject_.name + " " + what, process_ ? process_->stop() : "",
+                   &secrets_);
+}
+
+}  // namespace layerbench

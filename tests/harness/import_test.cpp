@@ -1,0 +1,123 @@
+#include "harness/import/import.hpp"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/errors.hpp"
+#include "harness/config/selection.hpp"
+#include "harness/import/readers.hpp"
+#include "harness/import/shell_words.hpp"
+#include "harness/model/escaping.hpp"
+#include "tests/support/trial.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+using ::testing::AllOf;
+
+class Imports : public ::testing::Test {
+protected:
+    /// Also checks that what was written is a profile.
+    Imported imported(const std::string& text, const std::optional<std::string>& format = {}) {
+        workspace.write("input", text);
+        Imported made = import_traffic(workspace.path() / "input", format);
+        workspace.write(project_file, made.profile);
+        EXPECT_EQ(refusal_of([&] { check_profile(select_profiles({}, workspace.path()).front()); }), "")
+            << made.profile;
+        return made;
+    }
+
+    static std::string logged(const std::string& request, int status = 200) {
+        return fmt::format("::1 - - [10/Oct/2025:13:55:36 +0000] \"{} HTTP/1.1\" {} 5 \"-\" \"x\"\n", request,
+                           status);
+    }
+
+    Workspace workspace;
+};
+
+TEST_F(Imports, ALogBecomesRoutesWithWeightsAndSaysWhatItLeftOut) {
+    std::string log;
+    for (int id = 1; id <= 30; ++id) log += logged(fmt::format("GET /items/{}", id));
+    log += logged("GET /health") + logged("GET /health") + logged("POST /orders") + logged("GET /.env", 404);
+    const Imported made = imported(log + "::1 - - [10/Oct/2025:13:55:36 +0000] \"GET /it");
+    EXPECT_EQ(made.profile, R"(# Imported: 32 requests on 2 routes.
+format = 1
+
+[variables]
+item_id = { range = [1, 30] }
+
+[[requests]]
+path = "/items/{item_id}"
+weight = 30
+
+[[requests]]
+path = "/health"
+weight = 2
+)");
+    EXPECT_THAT(made.summary, AllOf(HasSubstr("1 request with POST, since a log holds no bodies (first on line 33)"),
+                                    HasSubstr("status of 400 or above"), HasSubstr("cut short")));
+    EXPECT_EQ(imported("\xEF\xBB\xBF" + replace_all(log, "\n", "\r\n\r\n")).profile, made.profile);
+}
+
+TEST_F(Imports, IdsWithGapsAreListedAndNamesAreGroupedOnceThereAreMany) {
+    std::string urls = "https://shop.example/items/10\nhttps://shop.example/items/9000\n";
+    for (char letter = 'a'; letter <= 'z'; ++letter) urls += fmt::format("/users/{0}{0}\n", letter);
+    const Imported made = imported(urls);
+    EXPECT_THAT(made.profile, AllOf(HasSubstr("item_id = { list = [10, 9000] }"),
+                                    HasSubstr("path = \"/users/{user}\"\nweight = 26"), Not(HasSubstr("example"))));
+    EXPECT_THAT(made.summary, HasSubstr("not to shop.example"));
+}
+
+TEST_F(Imports, EveryFormatOfOneRequestGivesOneProfileWithNoSecretAndNoHost) {
+    workspace.write("body.json", R"({"item": 7, "password": "hunter2"})");
+    const std::vector<std::string> files{
+        R"(curl 'https://shop.example/orders?api_key=hunter2' -H 'Authorization: Bearer hunter2' \
+             -H 'Content-Type: application/json' -b 'id=hunter2' --data-raw '{"item": 7, "password": "hunter2"}')",
+        "curl ^\"https://shop.example/orders?api_key=hunter2^\" ^\r\n -H ^\"Authorization: Bearer hunter2^\" ^\r\n"
+        " -H ^\"Content-Type: application/json^\" -b ^\"id=hunter2^\" --data-binary @body.json",
+        "POST http://shop.example/orders?api_key=hunter2\nAuthorization: Bearer hunter2\n"
+        "Content-Type: application/json\nCookie: id=hunter2\nContent-Length: 3\n@body.json\n",
+        R"({"log": {"entries": [{"request": {"method": "POST", "url": "https://shop.example/orders?api_key=hunter2",
+              "headers": [{"name": ":authority", "value": "shop.example"},
+                          {"name": "Authorization", "value": "Bearer hunter2"},
+                          {"name": "Content-Type", "value": "application/json"}, {"name": "Cookie", "value": "id=hunter2"}],
+              "postData": {"text": "{\"item\": 7, \"password\": \"hunter2\"}"}}, "response": {"status": 201}},
+            {"request": {"method": "GET", "url": "https://fonts.test/a.woff"}, "response": {"status": 200}}]}})"};
+    const std::string profile = imported(files[0]).profile;
+    EXPECT_THAT(profile, AllOf(HasSubstr("/orders?api_key=${API_KEY}"), HasSubstr("Bearer ${TOKEN}"),
+                               HasSubstr("${COOKIE}"), HasSubstr("${PASSWORD}"), Not(HasSubstr("hunter2")),
+                               Not(HasSubstr("example"))));
+    for (const std::string& file : files) EXPECT_EQ(imported(file).profile, profile) << file;
+}
+
+TEST_F(Imports, WhatIsNotOfItsFormatIsRefusedByItsLine) {
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"/a\n/b\nsome words\n", "input:3: this is not a URL"},
+        {"{\"log\": {\n\"entries\": [\n}", "input:3:"},
+        {"curl localhost/a\ncurl 'localhost/b", "input:2: a quote"},
+        {"GET http://localhost/a\n@absent.json\n", "input:2:"},
+        {logged("POST /orders"), "has no request that can be sent again"}};
+    for (const auto& each : cases) EXPECT_THAT(refusal_of([&] { imported(each.first); }), HasSubstr(each.second));
+}
+
+RC_GTEST_FIXTURE_PROP(Imports, AnyTextGivesAProfileOrAnError, ()) {
+    const std::vector<std::string> scraps{"curl ", "GET ", "http://h", "/a",  "/7", "?q=", "&", "{x}", "${", "${A}", "}",
+                                          "'",     "\"",   "\\",       " -H ", "A: b", " -d ", "\n", " ", "%",  "é",  "#",
+                                          "[t] \"GET /", " HTTP/1.1\" 200 1\n"};
+    std::string text;
+    for (const std::string& scrap : *rc::gen::resize(20, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(scraps))))
+        text += scrap;
+    for (const ImportFormat& format : import_formats()) {
+        for (const char* start : {"", "/", "curl localhost/"}) refusal_of([&] { imported(start + text, format.name); });
+    }
+    RC_ASSERT(!HasFailure());
+}
+
+RC_GTEST_PROP(ShellWords, AQuotedWordComesBackAsItWas, ()) {
+    const auto word = *rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a '\"\\$#;|&\n"}));
+    RC_ASSERT(shell_commands("curl " + shell_quote(word)).at(0).words == (std::vector<std::string>{"curl", word}));
+}
+
+}  // namespace
+}  // namespace layerbench::testing
