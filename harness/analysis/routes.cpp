@@ -75,6 +75,24 @@ std::optional<RouteDecision> votes_of_routes(const Comparison& comparison, Metri
     return worse ? worse : better;
 }
 
+/// A percentile that only the busiest slices had enough requests for would be that of the host's best
+/// moments.
+bool is_read_throughout(const Run& run, const ServerResult& server, std::size_t route, Metric metric) {
+    double all = 0;
+    double read = 0;
+    const auto add = [&](const std::vector<RouteReading>& routes) {
+        ++all;
+        read += route_reading(routes, route, metric) ? 1 : 0;
+    };
+    for (const Turn& turn : server.turns) add(turn.routes);
+    for (const Comparison& comparison : run.comparisons) {
+        if (!server.turns.empty() || (comparison.base != server.name && comparison.head != server.name))
+            continue;
+        for (const Pair& pair : comparison.pairs) add(pair.base.routes), add(pair.head.routes);
+    }
+    return read >= 0.8 * all;
+}
+
 /// Of the pairs that this server was base in.
 std::vector<double> values_as_base(const Run& run, const std::string& base, std::size_t route,
                                    Metric metric) {
@@ -155,6 +173,8 @@ void add_route_timings(Run& run) {
             own.name = run.conditions.requests[route].name;
             own.share = run.conditions.requests[route].share;
             for (const auto& [metric, margin] : route_timings()) {
+                if (metric == Metric::latency_p99_us && !is_read_throughout(run, server, route, metric))
+                    continue;
                 if (Figure figure = route_timing(run, server, route, metric); figure.value)
                     own.metrics[metric] = std::move(figure);
             }

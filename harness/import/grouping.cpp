@@ -129,6 +129,10 @@ void RouteGrouper::add(SeenRequest seen) {
         group.first_order = added_;
         group.redirect = redirect;
         bytes_held_ += bytes_without_samples(place->first, group);
+    } else if (request.headers.size() > group.first.headers.size()) {
+        bytes_held_ -= bytes_without_samples(place->first, group);
+        group.first.headers = std::move(request.headers);
+        bytes_held_ += bytes_without_samples(place->first, group);
     }
     if (bytes_held_ > most_bytes_held) make_room();
 }

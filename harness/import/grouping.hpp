@@ -18,7 +18,7 @@ struct RouteGroup {
         std::string body;
     };
 
-    RequestSpec first;  ///< Its path and body are among the samples.
+    RequestSpec first;  ///< With the most headers that any had, since the first may precede a login.
     std::uint64_t first_order = 0;
     int redirect = 0;  ///< The status, if that is what they got.
     std::uint64_t count = 0;

@@ -16,11 +16,13 @@ protected:
         fs::copy(source_file("tests/data/nginx.toml"), workspace.path() / "layerbench.toml");
         const std::string plain = *try_read(source_file("tests/data/nginx.conf.in"));
         workspace.write("nginx.conf.in", plain);
-        workspace.write("recording.conf.in",
-                        "user root;\n" + replace_all(plain, "location / {",
-                                                     "access_log {dir}/access.log; default_type text/html;"
-                                                     "location /saved { root {dir}; dav_methods PUT; create_full_put_path on; }"
-                                                     "location / {"));
+        workspace.write(
+            "recording.conf.in",
+            "user root;\n" +
+                replace_all(plain, "location / {",
+                            "access_log {dir}/access.log; default_type text/html;"
+                            "location /saved { root {dir}; dav_methods PUT; create_full_put_path on; }"
+                            "location / {"));
         nginx.emplace(fmt::format(
             R"(cd {} && sed "s|{{dir}}|$PWD|g; s|{{port}}|$PORT|" */recording.conf.in >nginx.conf && )"
             R"(exec /usr/sbin/nginx -e stderr -c "$PWD/nginx.conf")",
@@ -49,7 +51,7 @@ TEST_F(Import, ALogOfNginxRunsAndNoFileIsOverwritten) {
     EXPECT_THAT(import_and_run("../access.log").err, HasSubstr("1 request with POST"));
     const std::string profile = workspace.read("traffic.toml");
     EXPECT_THAT(profile, HasSubstr("path = \"/items/{item_id}\"\nweight = 40"));
-    EXPECT_THAT(profile, HasSubstr("/search?q=%22th%C3%A9%22"));
+    EXPECT_THAT(profile, HasSubstr(R"(/search?q=\"th%C3%A9\")"));
 
     EXPECT_EQ(workspace.shell("echo /other | layerbench import - --output traffic.toml").exit, 2);
     EXPECT_EQ(workspace.read("traffic.toml"), profile);
@@ -60,8 +62,10 @@ TEST_F(Import, AHarFileOfChromiumRunsWithoutItsSecrets) {
         const Process chromium{workspace.launch(fmt::format(
             "HOME=$PWD exec chromium --headless --disable-gpu --no-sandbox --disable-quic --no-first-run "
             "--disable-sync --disable-background-networking --disable-component-update "
-            "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --no-proxy-server --user-data-dir=profile "
-            "--remote-debugging-port=0 --auto-open-devtools-for-tabs --load-extension={} http://127.0.0.1:{}/",
+            "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --no-proxy-server "
+            "--user-data-dir=profile "
+            "--remote-debugging-port=0 --auto-open-devtools-for-tabs --load-extension={} "
+            "http://127.0.0.1:{}/",
             shell_quote(source_file("tests/data/recorder").string()), nginx->endpoint.port))};
         const auto is_saved = [&] { return fs::exists(workspace.root() / "saved/shop.har"); };
         ASSERT_TRUE(eventually(is_saved) || eventually(is_saved) || eventually(is_saved));
@@ -69,9 +73,11 @@ TEST_F(Import, AHarFileOfChromiumRunsWithoutItsSecrets) {
     workspace.environment["TOKEN"] = workspace.environment["COOKIE"] = "mine";
     EXPECT_THAT(import_and_run("../saved/shop.har").err, HasSubstr("Export COOKIE"));
     const std::string profile = workspace.read("traffic.toml");
-    for (const char* kept : {"/items/{item_id}", R"({"item": 7})", "/search?q=th%C3%A9%20vert"})
+    for (const char* kept :
+         {"/items/{item_id}", "Bearer ${TOKEN}", R"({"item": 7})", "/search?q=th%C3%A9%20vert"})
         EXPECT_THAT(profile, HasSubstr(kept));
-    for (const char* dropped : {"hunter2", "127.0.0.1", "Content-Length"}) EXPECT_THAT(profile, Not(HasSubstr(dropped)));
+    for (const char* dropped : {"hunter2", "127.0.0.1", "Content-Length"})
+        EXPECT_THAT(profile, Not(HasSubstr(dropped)));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ protected:
 };
 
 TEST_F(Bookshop, TheLadderReplaysEachRouteAndNoSecretIsSaved) {
-    const Outcome outcome = workspace.layerbench("ladder --quick --no-counts --max-time 4s --html report.html");
+    const Outcome outcome = workspace.layerbench("ladder --quick --html report.html");
     ASSERT_EQ(outcome.exit, 0) << outcome;
     for (const char* route : {"book", "search", "order", "receipt", "report"}) {
         EXPECT_GT(outcome.server().request(route)->metrics.at(Metric::cpu_ns_per_request).value, 0) << route;
@@ -49,9 +49,29 @@ TEST_F(Bookshop, TheServersOwnTallyMatchesTheWeights) {
     std::map<std::string, double> counts;
     double all = 0;
     for (std::string route; last >> route >> counts[route];) all += counts[route];
-    for (const auto& [route, weight] :
-         std::map<std::string, double>{{"book", 64.5}, {"search", 25}, {"order", 5}, {"receipt", 5}, {"report", 0.5}})
+    for (const auto& [route, weight] : std::map<std::string, double>{
+             {"book", 64.5}, {"search", 25}, {"order", 5}, {"receipt", 5}, {"report", 0.5}})
         EXPECT_NEAR(counts[route], all * weight / 100, all * weight / 10'000 + 20) << route << '\n' << lives;
+}
+
+TEST_F(Bookshop, RemoteGeneratorsLogInAndSendTheMix) {
+    const Outcome outcome = workspace.layerbench(
+        "sweep --over rate=2000 --duration 500ms --repeats 1 --load-via env --load-via env");
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    const Turn& turn = outcome.server().turns.at(0);
+    EXPECT_NEAR(static_cast<double>(turn.routes.at(1).requests), 0.25 * static_cast<double>(turn.requests),
+                10);
+}
+
+TEST_F(Bookshop, TheCountsOfTheMixAreThoseOfItsRoutesByTheirShares) {
+    const Outcome outcome = workspace.layerbench("count");
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    double weighted = 0;
+    for (const RouteResult& route : outcome.server().requests)
+        weighted += route.share * route.metrics.at(allocations).value.value();
+    EXPECT_NEAR(outcome.figure(allocations).value.value(), weighted, 0.01) << outcome;
+    EXPECT_NEAR(outcome.figure(Metric::loaded_allocations_per_request).value.value(), weighted, 2) << outcome;
+    EXPECT_GT(outcome.server().request("order")->metrics.at(allocations).value, weighted + 10);
 }
 
 TEST_F(Bookshop, TheGateNamesTheRareRouteThatGainedAnAllocation) {
@@ -69,7 +89,9 @@ TEST_F(Bookshop, ARareRouteThatGotDearerIsWorseAndIsNamed) {
     const Outcome outcome = compare("dear=20");
     EXPECT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
     for (const RouteComparison& route : outcome.result.runs.at(0).comparisons.at(0).requests)
-        EXPECT_EQ(route.metrics.at(Metric::cpu_ns_per_request).verdict == Verdict::worse, route.name == "report") << outcome;
+        EXPECT_EQ(route.metrics.at(Metric::cpu_ns_per_request).verdict == Verdict::worse,
+                  route.name == "report")
+            << outcome;
 }
 
 TEST_F(Bookshop, RepliesAreComparedForTheSameIds) {
@@ -82,12 +104,12 @@ TEST_F(Bookshop, AnErrorNamesTheRequest) {
     change("\"/report\"", "\"/reprot\"");
     const Outcome outcome = workspace.layerbench("count");
     EXPECT_EQ(outcome.exit, 3) << outcome;
-    EXPECT_THAT(outcome.out + outcome.err, HasSubstr("404 (\"report\": GET /reprot)"));
+    EXPECT_THAT(outcome.out + outcome.err, HasSubstr("404, not 2xx (\"report\": GET /reprot)"));
 }
 
 TEST_F(Bookshop, DoctorAndInitFindThatKeepAliveMustBeAskedFor) {
     change("Connection = \"keep-alive\"", "");
-    const Outcome doctor = workspace.layerbench("doctor");
+    const Outcome doctor = workspace.layerbench("doctor --profile default");
     EXPECT_THAT(problem(doctor.result, ProblemCode::needs_keep_alive), HasSubstr("keep-alive")) << doctor;
 
     workspace.must("rm layerbench.toml");
@@ -95,7 +117,10 @@ TEST_F(Bookshop, DoctorAndInitFindThatKeepAliveMustBeAskedFor) {
     EXPECT_EQ(init.exit, 3);
     EXPECT_THAT(init.out + init.err, HasSubstr("[[session]]"));
     EXPECT_THAT(workspace.read("layerbench.toml"), HasSubstr("/books/42"));
-    EXPECT_THAT(workspace.read("layerbench.toml"), HasSubstr("keep-alive"));
+
+    workspace.must(R"(rm layerbench.toml
+        layerbench init --server bookshop --path /login --body '{"name": "bo", "password": "bo\"s word"}')");
+    EXPECT_THAT(workspace.read("layerbench.toml"), HasSubstr("Connection = \"keep-alive\""));
 }
 
 TEST(Mixes, EitherGeneratorSendsChunkedBodiesAndVariablesAndWrkRefusesAChain) {

@@ -4,8 +4,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "base/errors.hpp"
+#include "harness/config/routes.hpp"
 #include "harness/config/selection.hpp"
+#include "harness/config/sweep.hpp"
 #include "harness/import/readers.hpp"
 #include "harness/import/shell_words.hpp"
 #include "harness/model/escaping.hpp"
@@ -23,7 +24,8 @@ protected:
         workspace.write("input", text);
         Imported made = import_traffic(workspace.path() / "input", format);
         workspace.write(project_file, made.profile);
-        EXPECT_EQ(refusal_of([&] { check_profile(select_profiles({}, workspace.path()).front()); }), "")
+        EXPECT_EQ(refusal_of([&] { check_names(traffic_of(select_profiles({}, workspace.path()).front())); }),
+                  "")
             << made.profile;
         return made;
     }
@@ -55,8 +57,9 @@ weight = 30
 path = "/health"
 weight = 2
 )");
-    EXPECT_THAT(made.summary, AllOf(HasSubstr("1 request with POST, since a log holds no bodies (first on line 33)"),
-                                    HasSubstr("status of 400 or above"), HasSubstr("cut short")));
+    EXPECT_THAT(made.summary,
+                AllOf(HasSubstr("1 request with POST, since a log holds no bodies (first on line 33)"),
+                      HasSubstr("status of 400 or above"), HasSubstr("cut short")));
     EXPECT_EQ(imported("\xEF\xBB\xBF" + replace_all(log, "\n", "\r\n\r\n")).profile, made.profile);
 }
 
@@ -64,8 +67,9 @@ TEST_F(Imports, IdsWithGapsAreListedAndNamesAreGroupedOnceThereAreMany) {
     std::string urls = "https://shop.example/items/10\nhttps://shop.example/items/9000\n";
     for (char letter = 'a'; letter <= 'z'; ++letter) urls += fmt::format("/users/{0}{0}\n", letter);
     const Imported made = imported(urls);
-    EXPECT_THAT(made.profile, AllOf(HasSubstr("item_id = { list = [10, 9000] }"),
-                                    HasSubstr("path = \"/users/{user}\"\nweight = 26"), Not(HasSubstr("example"))));
+    EXPECT_THAT(made.profile,
+                AllOf(HasSubstr("item_id = { list = [10, 9000] }"),
+                      HasSubstr("path = \"/users/{user}\"\nweight = 26"), Not(HasSubstr("example"))));
     EXPECT_THAT(made.summary, HasSubstr("not to shop.example"));
 }
 
@@ -74,7 +78,8 @@ TEST_F(Imports, EveryFormatOfOneRequestGivesOneProfileWithNoSecretAndNoHost) {
     const std::vector<std::string> files{
         R"(curl 'https://shop.example/orders?api_key=hunter2' -H 'Authorization: Bearer hunter2' \
              -H 'Content-Type: application/json' -b 'id=hunter2' --data-raw '{"item": 7, "password": "hunter2"}')",
-        "curl ^\"https://shop.example/orders?api_key=hunter2^\" ^\r\n -H ^\"Authorization: Bearer hunter2^\" ^\r\n"
+        "curl ^\"https://shop.example/orders?api_key=hunter2^\" ^\r\n -H ^\"Authorization: Bearer hunter2^\" "
+        "^\r\n"
         " -H ^\"Content-Type: application/json^\" -b ^\"id=hunter2^\" --data-binary @body.json",
         "POST http://shop.example/orders?api_key=hunter2\nAuthorization: Bearer hunter2\n"
         "Content-Type: application/json\nCookie: id=hunter2\nContent-Length: 3\n@body.json\n",
@@ -98,25 +103,30 @@ TEST_F(Imports, WhatIsNotOfItsFormatIsRefusedByItsLine) {
         {"curl localhost/a\ncurl 'localhost/b", "input:2: a quote"},
         {"GET http://localhost/a\n@absent.json\n", "input:2:"},
         {logged("POST /orders"), "has no request that can be sent again"}};
-    for (const auto& each : cases) EXPECT_THAT(refusal_of([&] { imported(each.first); }), HasSubstr(each.second));
+    for (const auto& each : cases)
+        EXPECT_THAT(refusal_of([&] { imported(each.first); }), HasSubstr(each.second));
 }
 
 RC_GTEST_FIXTURE_PROP(Imports, AnyTextGivesAProfileOrAnError, ()) {
-    const std::vector<std::string> scraps{"curl ", "GET ", "http://h", "/a",  "/7", "?q=", "&", "{x}", "${", "${A}", "}",
-                                          "'",     "\"",   "\\",       " -H ", "A: b", " -d ", "\n", " ", "%",  "é",  "#",
-                                          "[t] \"GET /", " HTTP/1.1\" 200 1\n"};
+    const std::vector<std::string> scraps{
+        "curl ", "GET ", "http://h", "/a", "/7", "?q=", "&",           "{x}",
+        "${",    "${A}", "}",        "'",  "\"", "\\",  " -H ",        "A: b",
+        " -d ",  "\n",   " ",        "%",  "é",  "#",   "[t] \"GET /", " HTTP/1.1\" 200 1\n"};
     std::string text;
-    for (const std::string& scrap : *rc::gen::resize(20, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(scraps))))
+    for (const std::string& scrap :
+         *rc::gen::resize(20, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(scraps))))
         text += scrap;
     for (const ImportFormat& format : import_formats()) {
-        for (const char* start : {"", "/", "curl localhost/"}) refusal_of([&] { imported(start + text, format.name); });
+        for (const char* start : {"", "/", "curl localhost/"})
+            refusal_of([&] { imported(start + text, format.name); });
     }
     RC_ASSERT(!HasFailure());
 }
 
 RC_GTEST_PROP(ShellWords, AQuotedWordComesBackAsItWas, ()) {
     const auto word = *rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a '\"\\$#;|&\n"}));
-    RC_ASSERT(shell_commands("curl " + shell_quote(word)).at(0).words == (std::vector<std::string>{"curl", word}));
+    RC_ASSERT(shell_commands("curl " + shell_quote(word)).at(0).words ==
+              (std::vector<std::string>{"curl", word}));
 }
 
 }  // namespace

@@ -15,12 +15,22 @@ TEST(CpuMeter, CoversEveryProcessOfATreeOnceAllSleep) {
     const ProcessTree tree = ProcessTree::below(server.process.supervisor());
     ASSERT_TRUE(eventually([&] { return tree.processes().size() >= 3; }));
     const CpuMeter meter{tree};
-    const Duration settled = tree.settle(30s).cpu;
-    const Duration metered = meter.read_when_asleep(30s).value();
+    // The two clocks are read at one moment only if nothing ran in between, as a worker that is starting
+    // does.
+    const auto read_both = [&] {
+        std::pair<Duration, Duration> both;
+        EXPECT_TRUE(eventually([&] {
+            both = {tree.settle(30s).cpu, meter.read_when_asleep(30s).value()};
+            return tree.settle(30s).cpu == both.first;
+        }));
+        return both;
+    };
+    const auto [settled_before, metered_before] = read_both();
     for (int i = 0; i < 20; ++i) ask(server.endpoint, get("/"));
-    const Duration used = meter.read_when_asleep(30s).value() - metered;
-    EXPECT_GT(used, 0s);
-    EXPECT_NEAR(in_ms(used), in_ms(tree.settle(30s).cpu - settled), in_ms(used) / 4);
+    const auto [settled, metered] = read_both();
+    const double used_ms = in_ms(metered - metered_before);
+    EXPECT_GT(used_ms, 0);
+    EXPECT_NEAR(used_ms, in_ms(settled - settled_before), used_ms / 4);
 }
 
 TEST(CpuMeter, GivesNothingWhileAThreadRunsOrOnceAProcessHasEnded) {

@@ -4,7 +4,9 @@
 #include <rapidcheck/gtest.h>
 
 #include "harness/config/data_file.hpp"
+#include "harness/config/routes.hpp"
 #include "harness/config/selection.hpp"
+#include "harness/config/sweep.hpp"
 #include "harness/model/wire.hpp"
 #include "loadgen/user.hpp"
 #include "tests/support/trial.hpp"
@@ -23,7 +25,7 @@ protected:
     loadgen::Scenario scenario(const std::string& text, const Selection& selection = {}) {
         workspace.write(project_file, text);
         const Profile profile = select_profiles(selection, workspace.path()).front();
-        check_profile(profile);
+        check_names(traffic_of(profile));
         return to_wire(traffic_of(profile), secrets);
     }
 
@@ -44,7 +46,7 @@ TEST_F(Traffics, AValueIsEncodedForWhereItLands) {
         headers.X = "{v}"
         body = '{"a": "<{v}>", "b": {v}, "c": {n}}')")),
               "POST /a%20%22b%22%2F%C3%A9%26?q=a%20%22b%22%2F%C3%A9%26 HTTP/1.1\r\nHost: localhost\r\n"
-              "X: a \"b\"/é&\r\nContent-Length: 52\r\n\r\n"
+              "X: a \"b\"/é&\r\nContent-Length: 50\r\n\r\n"
               R"({"a": "<a \"b\"/é&>", "b": "a \"b\"/é&", "c": 7})");
     EXPECT_THAT(example_of(scenario(variables + "body = 'q={v}&n={n}'")),
                 EndsWith("\r\n\r\nq=a%20%22b%22%2F%C3%A9%26&n=7"));
@@ -54,7 +56,8 @@ TEST_F(Traffics, AChunkedBodyIsFramedAtItsRealLength) {
     const std::string start = "variables.v = ['0123456789']\n[[requests]]\nchunked = true\n";
     EXPECT_THAT(example_of(scenario(start + "body = 'x {v}'")),
                 EndsWith("Transfer-Encoding: chunked\r\n\r\nc\r\nx 0123456789\r\n0\r\n\r\n"));
-    EXPECT_THAT(example_of(scenario(start + "body = 'abc'")), EndsWith("chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n"));
+    EXPECT_THAT(example_of(scenario(start + "body = 'abc'")),
+                EndsWith("chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n"));
 }
 
 TEST_F(Traffics, AStepThatFollowsHasTheShareOfItsEntry) {
@@ -72,7 +75,8 @@ TEST_F(Traffics, ALoginsCookiesAndCapturesGoWithLaterRequests) {
     EXPECT_EQ(sent(user, {.route = 2}), "GET /login HTTP/1.1\r\nHost: localhost\r\n\r\n");
     EXPECT_EQ(user.learn(2, {.status = 200, .body = "{}"}).value().kind, loadgen::Fault::Kind::capture);
     EXPECT_FALSE(user.learn(
-        2, {.status = 200, .headers = {{"Set-Cookie", "id=c1; Path=/"}}, .body = R"({"data":{"token":"t1"}})"}));
+        2,
+        {.status = 200, .headers = {{"Set-Cookie", "id=c1; Path=/"}}, .body = R"({"data":{"token":"t1"}})"}));
     EXPECT_FALSE(user.learn(0, {.status = 201, .headers = {{"Location", "https://shop.example/new/9#top"}}}));
     EXPECT_EQ(sent(user, {.route = 1}),
               "GET /new/9 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer t1\r\nCookie: id=c1\r\n\r\n");
@@ -98,9 +102,9 @@ TEST_F(Traffics, TheCommandLineGivesARequestAndASweepKeepsTheUsers) {
                                    .body = "@" + (workspace.path() / "order.json").string(),
                                    .headers = {"A: b: c"}})),
               "PUT /c HTTP/1.1\r\nHost: localhost\r\nA: b: c\r\nContent-Length: 2\r\n\r\n{}");
-    EXPECT_THAT(
-        example_of(scenario("server.command = 'shop'\nrequest.path = '/mine'", {.profiles = {"offered-rate"}})),
-        StartsWith("GET /mine "));
+    EXPECT_THAT(example_of(scenario("server.command = 'shop'\nrequest.path = '/mine'",
+                                    {.profiles = {"offered-rate"}})),
+                StartsWith("GET /mine "));
 }
 
 TEST_F(Traffics, MistakesAreNamedWithTheirRemedy) {
@@ -116,24 +120,28 @@ TEST_F(Traffics, MistakesAreNamedWithTheirRemedy) {
         {"\nvariables.id.range = [9, 1]", ":2: variables.id.range ends before it starts"},
         {"variables.id = { range = [1, 2], list = [1] }", "exactly one of range, list and file"},
         {"variables.id.list = []", "has no values"}};
-    for (const auto& each : cases) EXPECT_THAT(refusal_of([&] { scenario(each.first); }), HasSubstr(each.second));
+    for (const auto& each : cases)
+        EXPECT_THAT(refusal_of([&] { scenario(each.first); }), HasSubstr(each.second));
 }
 
 TEST(Csv, ASpreadsheetsFileIsReadAsACleanOne) {
     const Workspace workspace;
-    for (const char* text : {"id,name\n1,\"a, \"\"b\"\"\"\n2,c\n", "\xEF\xBB\xBFid;name;\r\n1;\"a, \"\"b\"\"\";\r\n2;c;\r\n;;\r\n",
+    for (const char* text : {"id,name\n1,\"a, \"\"b\"\"\"\n2,c\n",
+                             "\xEF\xBB\xBFid;name;\r\n1;\"a, \"\"b\"\"\";\r\n2;c;\r\n;;\r\n",
                              "sep=,\nid, name\n\n1, \"a, \"\"b\"\"\"\n2, c"}) {
         workspace.write("rows.csv", text);
         const DataTable table = read_data_file(workspace.path() / "rows.csv");
         EXPECT_THAT(table.columns, ElementsAre("id", "name"));
         EXPECT_THAT(table.cells, ElementsAre("1", "a, \"b\"", "2", "c"));
     }
-    EXPECT_THAT(refusal_of([] { parse_csv("a,b\n1,2\n3\n", "x.csv"); }), StartsWith("x.csv:3: this row has 1"));
+    EXPECT_THAT(refusal_of([] { parse_csv("a,b\n1,2\n3\n", "x.csv"); }),
+                StartsWith("x.csv:3: this row has 1"));
     EXPECT_THAT(refusal_of([] { parse_csv("a,b\n1,\"2\n", "x.csv"); }), StartsWith("x.csv:2: a quote"));
 }
 
 RC_GTEST_PROP(Csv, QuotedCellsComeBackAsTheyWere, ()) {
-    const auto cell = rc::gen::nonEmpty(rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a,;\" \n\t"})));
+    const auto cell =
+        rc::gen::nonEmpty(rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a,;\" \n\t"})));
     const auto cells = *rc::gen::container<std::vector<std::string>>(6, cell);
     std::string text = "x,y\n";
     for (std::size_t at = 0; at < cells.size(); ++at)

@@ -54,7 +54,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(Validity, ARedirectIsNotWork) {
     EXPECT_THAT(first_failure(specimen("faulty status=302")).message,
-                HasSubstr("status 302, not 2xx. It redirects to /elsewhere"));
+                HasSubstr("status 302, not 2xx (GET /). It redirects to /elsewhere"));
 }
 
 TEST(Validity, ExpectationsAreEnforcedAndMayBeAnErrorStatus) {

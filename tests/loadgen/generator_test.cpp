@@ -85,7 +85,7 @@ TEST(Generator, CountsWhatWasReadAndNeverAnswered) {
 }
 
 TEST(Generator, SamplesRepliesThroughoutABurstOnlyWhenAsked) {
-    const Tally tally = load("change-after=50", {}, {.requests = 100, .samples_replies = true});
+    const Tally tally = load("change-after=50", {}, {.requests = 130, .samples_replies = true});
     std::vector<std::string> bodies;
     for (const auto& [route, reply] : tally.samples)
         bodies.push_back(reply.body + header_of(reply, "Content-Length"));
