@@ -6,6 +6,8 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include <span>
+
 #include "base/route_tag.hpp"
 #include "loadgen/sequence.hpp"
 
@@ -104,7 +106,11 @@ std::string User::describe(const Call& call) const {
         if (slot.kind == Slot::Kind::capture) line += "{" + scenario_->captures[slot.index] + "}";
         if (slot.kind == Slot::Kind::variable) write_variable(slot, call.draw, line);
     }
-    return line.append(request.bytes, copied, end - copied);
+    line.append(request.bytes, copied, end - copied);
+    const auto users = std::ranges::find(scenario_->variables, true, &Variable::names_the_user);
+    if (call.route >= scenario_->mix_size() && users != scenario_->variables.end() && users->cells)
+        line += fmt::format(", as the user of row {}", number_ % users->rows + 1);
+    return line;
 }
 
 std::optional<Fault> User::learn(unsigned route, const Reply& reply) {
@@ -129,6 +135,12 @@ std::optional<Fault> User::learn(unsigned route, const Reply& reply) {
 std::vector<std::string> User::secrets() const {
     std::vector<std::string> all = captured_;
     for (const auto& [name, value] : jar_.cookies()) all.push_back(value);
+    for (const Route& step : std::span{scenario_->routes}.subspan(scenario_->mix_size())) {
+        for (Slot slot : step.request.slots) {
+            slot.encoding = Encoding::none;
+            if (slot.kind == Slot::Kind::variable) write_variable(slot, 0, all.emplace_back());
+        }
+    }
     return all;
 }
 

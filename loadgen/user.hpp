@@ -25,7 +25,7 @@ public:
     /// Keeps a reply's cookies, and what its route captures.
     std::optional<Fault> learn(unsigned route, const Reply& reply);
 
-    /// What they have captured, and their cookies' values.
+    /// What they logged in with, what they have captured, and their cookies' values.
     [[nodiscard]] std::vector<std::string> secrets() const;
 
 private:

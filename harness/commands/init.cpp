@@ -59,6 +59,7 @@ connections = {}
 
 # [[session]]  # logs each connection in; cookies are kept
 # path = "/login"
+# headers = {{ Content-Type = "application/json" }}
 # body = '{{"name": "ann", "password": "${{PASSWORD}}"}}'
 # capture.token = {{ json = "/token" }}  # for a header such as "Bearer {{token}}"
 

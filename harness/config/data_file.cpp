@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/spirit/home/x3.hpp>
 
 #include "base/errors.hpp"
@@ -22,7 +23,8 @@ char take_separator(std::string_view& text) {
         text.remove_prefix(text.find(first) + first.size());
         return first.back();
     }
-    return std::ranges::max({',', ';', '\t'}, {}, [&](char c) { return std::ranges::count(first, c); });
+    return std::ranges::max(std::array{',', ';', '\t'}, {},
+                            [&](char c) { return std::ranges::count(first, c); });
 }
 
 /// Removes and returns the first row. Nothing if its quotes are wrong.
@@ -82,6 +84,14 @@ DataTable parse_csv(std::string_view text, const fs::path& file) {
                 row.size(), table.columns.size(), separator));
         }
         std::ranges::move(row, std::back_inserter(table.cells));
+    }
+    const auto numbers = std::ranges::find_if(table.cells, is_whole_number);
+    const auto words = numbers - table.cells.begin();
+    if (table.columns.size() == 1 && words > 0 && table.cells.end() - numbers > words &&
+        std::all_of(numbers, table.cells.end(), is_whole_number)) {
+        throw UsageError{
+            fmt::format("{}: \"{}\" looks like a second heading above its numbers. Keep one row of names.",
+                        file.string(), table.cells.front())};
     }
     return table;
 }

@@ -78,7 +78,7 @@ CaptureSpec read_capture(const Entry& entry) {
 }
 
 std::string parse_route_name(std::string_view text) {
-    const std::string name{trimmed(text)};
+    std::string name{trimmed(text)};
     if (name.empty() || name.size() > 80 ||
         std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c) != 0; }))
         throw BadValue{"must be one line of 1 to 80 characters"};

@@ -197,10 +197,21 @@ void read_curl(ImportInput& input, RequestSink& sink) {
         if (command.words[0].starts_with('-'))
             input.refuse("this option stands outside any command. End the line before it with a backslash.",
                          command.line);
-        const auto curl = std::ranges::find_if(
-            command.words, [](const std::string& word) { return word == "curl" || word == "curl.exe"; });
-        if (curl == command.words.end() || curl - command.words.begin() > 1)
-            continue;  // A prompt may come first.
+        const auto curl = std::ranges::find_if(command.words, [](const std::string& word) {
+            const std::string name = word.substr(word.find_last_of("/\\") + 1);
+            return (name == "curl" || name == "curl.exe") && word.find("://") == std::string::npos;
+        });
+        const auto is_no_setting = [](const std::string& word) {
+            return word.find('=') == std::string::npos;
+        };
+        // A prompt may come first, and so may settings of the environment.
+        if (curl == command.words.end() || std::count_if(command.words.begin(), curl, is_no_setting) > 1) {
+            if (std::ranges::any_of(command.words, [](const std::string& word) {
+                    return word.find("curl") != std::string::npos;
+                }))
+                sink.leave_out("whose curl is inside another command", command.line);
+            continue;
+        }
         has_curl = true;
         CurlCall{command, input}.read(curl - command.words.begin() + 1, sink);
     }

@@ -12,6 +12,7 @@ namespace {
 
 /// So many paths that differ in one place are taken to have a name there, as in /users/ann.
 constexpr std::size_t siblings_of_a_variable = 20;
+constexpr std::uint64_t requests_of_an_endpoint = 10;
 constexpr std::size_t deepest_variable = 12;
 
 // A profile is to be read: it gets this many routes, and more only if they have a share worth having.
@@ -150,6 +151,7 @@ void RouteGrouper::add_number(RouteGroup& group, std::string_view target) {
 }
 
 void RouteGrouper::merge_where(std::size_t first, std::size_t last) {
+    const bool all_fit = groups_.size() <= most_routes;
     std::unordered_map<std::string, std::vector<Groups::pointer>> families;
     for (auto& entry : groups_) {
         if (std::string wider = with_stars(entry.first, first, last); !wider.empty() && wider != entry.first)
@@ -158,6 +160,8 @@ void RouteGrouper::merge_where(std::size_t first, std::size_t last) {
     for (auto& [wider, members] : families) {
         if (members.size() < siblings_of_a_variable && !groups_.contains(wider)) continue;
         std::ranges::sort(members, {}, [](Groups::pointer each) { return each->second.count; });
+        // Where the profile has room, paths that each come again and again are endpoints, not names.
+        if (all_fit && members[members.size() / 2]->second.count >= requests_of_an_endpoint) continue;
         RouteGroup& merged = groups_[wider];
         const std::uint64_t usual =
             members.size() < siblings_of_a_variable ? 1 : members[members.size() / 2]->second.count;

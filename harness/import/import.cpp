@@ -48,7 +48,9 @@ std::string name_line(const RequestSpec& request, std::set<std::string>& names) 
 }
 
 std::string route_tables(const std::vector<RouteGroup>& routes, std::vector<RequestSpec> requests) {
-    if (routes.size() == 1) {
+    // A lone [request] sends a secret as it stands, where a route encodes it.
+    const bool needs_encoding = (requests[0].path + requests[0].body).find("${") != std::string::npos;
+    if (routes.size() == 1 && !needs_encoding) {
         const int status = routes[0].redirect;
         return "\n[request]\n" + request_lines(requests[0]) +
                (status == 0 ? "" : fmt::format("\n[expect]\nstatus = {}\n", status));
@@ -83,7 +85,7 @@ std::string secret_line(const std::vector<RequestSpec>& requests) {
         }
     }
     if (names.empty()) return {};
-    return fmt::format("Secrets were not copied. Export {}; or let a [[session]] log in.\n",
+    return fmt::format("Secrets were not copied. Export {}, not encoded; or let a [[session]] log in.\n",
                        fmt::join(names, ", "));
 }
 

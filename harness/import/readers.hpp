@@ -9,6 +9,9 @@
 // The formats that can be imported. Each reader refuses, by its line, what is not of its format.
 namespace layerbench {
 
+/// The URL that a line of a list ends with, less the HTTP/1.1 of a request line. Refuses further columns.
+std::string listed_url(std::string_view text, const ImportInput& input);
+
 void read_urls(ImportInput& input, RequestSink& sink);
 void read_access_log(ImportInput& input, RequestSink& sink);
 void read_har(ImportInput& input, RequestSink& sink);

@@ -20,6 +20,10 @@ std::string_view origin_of(std::string_view url) {
     return url.substr(0, url.find_first_of("/?#", scheme == std::string_view::npos ? 0 : scheme + 3));
 }
 
+bool is_web_token(std::string_view value) {
+    return value.starts_with("eyJ") && std::ranges::count(value, '.') == 2;
+}
+
 bool has_secret_already(std::string_view text) {
     return text.find("${") != std::string_view::npos &&
            std::ranges::count(pieces_of(text), Piece::Kind::secret, &Piece::kind) > 0;
@@ -49,7 +53,8 @@ std::optional<std::string> secret_for(std::string_view name) {
         "SESSID",    "AUTHORIZATION", "COOKIE",      "CSRF",        "XSRF",      "JWT"};
     static const std::set<std::string_view> last_words{"AUTH", "PASS", "PWD", "SID", "SIG", "OTP"};
     const std::string upper = environment_name(name);
-    if (!last_words.contains(std::string_view{upper}.substr(upper.rfind('_') + 1)) &&
+    const bool is_password = upper.find("PASSWORD") != std::string::npos;
+    if (!is_password && !last_words.contains(std::string_view{upper}.substr(upper.rfind('_') + 1)) &&
         std::ranges::none_of(endings, [&](const char* ending) { return upper.ends_with(ending); }))
         return std::nullopt;
     // The shell has a PWD of its own, and a name cannot start with a digit.
@@ -60,8 +65,14 @@ std::optional<std::string> secret_for(std::string_view name) {
 std::optional<std::string> secret_for(std::string_view name, std::string_view value) {
     if (value.empty() || has_secret_already(value)) return std::nullopt;
     if (auto secret = secret_for(name)) return secret;
-    return value.starts_with("eyJ") && std::ranges::count(value, '.') == 2 ? std::optional{"${JWT}"}
-                                                                           : std::nullopt;
+    return is_web_token(value) ? std::optional{"${JWT}"} : std::nullopt;
+}
+
+/// Brackets, as in user[password], may be percent-encoded.
+std::string plain_name(std::string_view name) {
+    std::string plain{name};
+    for (const char* bracket : {"%5B", "%5b", "%5D", "%5d"}) plain = replace_all(plain, bracket, " ");
+    return plain;
 }
 
 /// Of a query or a form.
@@ -72,7 +83,7 @@ std::string without_secret_values(std::string_view pairs) {
         const std::size_t equals = pair.find('=');
         const auto secret = equals == std::string_view::npos
                                 ? std::nullopt
-                                : secret_for(pair.substr(0, equals), pair.substr(equals + 1));
+                                : secret_for(plain_name(pair.substr(0, equals)), pair.substr(equals + 1));
         text.append(start == 0 ? "" : "&")
             .append(secret ? pair.substr(0, equals + 1) : pair)
             .append(secret.value_or(""));
@@ -81,22 +92,73 @@ std::string without_secret_values(std::string_view pairs) {
     return text;
 }
 
-/// Of JSON. It works on the text itself, so that the layout and the numbers stay as they were.
+/// Of JSON. It works on the text itself, so that the layout and the numbers stay as they were. All that lies
+/// within a secret member is secret.
 std::string without_secret_members(std::string_view json) {
     std::string text;
     std::string_view name;
+    std::vector<std::string_view>
+        enclosing;  // For each open bracket, the secret member that it is in, if any.
     while (!json.empty()) {
-        const std::string_view between = json.substr(0, json.find('"'));
-        std::size_t end = between.size() + 1;
-        while (end < json.size() && json[end] != '"') end += json[end] == '\\' ? 2 : 1;
-        if (end >= json.size()) return text.append(json);
-        const std::string_view quoted = json.substr(between.size() + 1, end - between.size() - 1);
-        const auto secret = secret_for(trimmed(between) == ":" ? name : "", quoted);
-        text.append(between).append("\"").append(secret ? *secret : quoted).append("\"");
-        name = quoted;
-        json.remove_prefix(end + 1);
+        std::size_t length = std::max<std::size_t>(json.find_first_not_of("0123456789"), 1);
+        const bool is_string = json.front() == '"';
+        while (is_string && length < json.size() && json[length] != '"')
+            length += json[length] == '\\' ? 2 : 1;
+        if (length >= json.size()) return text.append(json);
+        const std::string_view token = json.substr(0, length + (is_string ? 1 : 0));
+        json.remove_prefix(token.size());
+        const std::string_view owner = secret_for(name) || enclosing.empty() ? name : enclosing.back();
+        std::optional<std::string> secret;
+        if (is_string && trimmed(json).starts_with(':')) {
+            name = token.substr(1, token.size() - 2);
+        } else if (is_string) {
+            secret = secret_for(owner, token.substr(1, token.size() - 2));
+        } else if (token.size() >= 4) {  // Digits enough for a PIN.
+            secret = secret_for(owner);
+        } else if (token == "{" || token == "[") {
+            enclosing.push_back(secret_for(owner) ? owner : "");
+            name = {};
+        } else if (token == "," || token == "}" || token == "]") {
+            if (token != "," && !enclosing.empty()) enclosing.pop_back();
+            name = {};
+        }
+        text += !secret ? std::string{token} : is_string ? '"' + *secret + '"' : *secret;
     }
     return text;
+}
+
+/// Of XML: the text that follows an element's opening tag.
+std::string without_secret_elements(std::string xml) {
+    for (std::size_t at = xml.find('<'); at != std::string::npos; at = xml.find('<', at + 1)) {
+        const std::size_t value = xml.find('>', at);
+        const std::size_t end = xml.find('<', value);
+        if (end == std::string::npos) break;
+        if (const auto secret = secret_for(xml.substr(at + 1, xml.find_first_of(" />", at) - at - 1),
+                                           trimmed(std::string_view{xml}.substr(value + 1, end - value - 1))))
+            xml.replace(value + 1, end - value - 1, *secret);
+    }
+    return xml;
+}
+
+/// Of a path without its query: web tokens, and parameters such as ;jsessionid=1.
+std::string without_secret_segments(std::string_view path) {
+    std::string text;
+    while (!path.empty()) {
+        const std::string_view part = path.substr(0, path.find_first_of("/;", 1));
+        text.append(1, part[0])
+            .append(is_web_token(part.substr(1)) ? "${JWT}"
+                    : part[0] == ';'             ? without_secret_values(part.substr(1))
+                                                 : std::string{part.substr(1)});
+        path.remove_prefix(part.size());
+    }
+    return text;
+}
+
+/// Whether a Cookie header has a value that was not left to the environment.
+bool has_literal_cookie(std::string_view header) {
+    return std::ranges::any_of(split(header, ";"), [](std::string_view cookie) {
+        return !trimmed(cookie).empty() && !has_secret_already(cookie);
+    });
 }
 
 /// Of a multipart form.
@@ -121,7 +183,9 @@ void hide_body_secrets(RequestSpec& request) {
         body = without_secret_members(body);
     } else if (body.find("form-data; name=") != std::string::npos) {
         body = without_secret_parts(body);
-    } else if (body.find_first_of(" \n") == std::string::npos) {
+    } else if (start == "<") {
+        body = without_secret_elements(body);
+    } else if (trimmed(body).find('\n') == std::string::npos) {
         body = without_secret_values(body);
     }
 }
@@ -155,6 +219,7 @@ void clean_headers(RequestSpec& request) {
         header.value = trimmed(header.value);
         if (name == "transfer-encoding") request.is_chunked = lowered(header.value) == "chunked";
         if (is_of_the_recording(name, header.value) || !probe::is_token(header.name)) continue;
+        if (name == "cookie" && has_literal_cookie(header.value)) header.value = "${COOKIE}";
         if (const auto secret = secret_for(name, header.value)) {
             const std::size_t space = name == "authorization" ? header.value.find(' ') : std::string::npos;
             const std::string scheme = header.value.substr(0, space + 1);
@@ -220,10 +285,11 @@ void clean_request(RequestSpec& request) {
         request.set_header({"Authorization", "Basic ${BASIC_AUTH}"});
     std::string_view target = std::string_view{request.path}.substr(origin.size());
     target = target.substr(0, target.find('#'));
-    std::string path = (target.starts_with('/') ? "" : "/") + sendable(target);
-    if (const std::size_t query = path.find('?'); query != std::string::npos)
-        path = path.substr(0, query + 1) + without_secret_values(std::string_view{path}.substr(query + 1));
-    request.path = std::move(path);
+    const std::string path = (target.starts_with('/') ? "" : "/") + sendable(target);
+    const std::size_t query = path.find('?');
+    request.path = without_secret_segments(std::string_view{path}.substr(0, query));
+    if (query != std::string::npos)
+        request.path += "?" + without_secret_values(std::string_view{path}.substr(query + 1));
     clean_headers(request);
     if (!request.body.empty()) hide_body_secrets(request);
 }

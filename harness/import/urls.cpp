@@ -24,6 +24,13 @@ bool is_heading(const std::string& cell) {
 
 }  // namespace
 
+std::string listed_url(std::string_view text, const ImportInput& input) {
+    const std::string_view url = trimmed(text.substr(0, text.rfind(" HTTP/")));
+    if (url.substr(0, url.find('?')).find(' ') != std::string_view::npos)
+        input.refuse("this path has a space in it. Remove what follows the path, or write the space as %20.");
+    return as_literal(url);
+}
+
 void read_urls(ImportInput& input, RequestSink& sink) {
     while (const auto line = input.next_text_line()) {
         std::string url = first_cell(*line);
@@ -39,7 +46,7 @@ void read_urls(ImportInput& input, RequestSink& sink) {
                 "this is not a URL or a path, such as /items/42. Put one on each line, and nothing else; "
                 "or name another format with --format.");
         }
-        sink.add({.request = {.method = method, .path = as_literal(url)}, .line = input.line()});
+        sink.add({.request = {.method = method, .path = listed_url(url, input)}, .line = input.line()});
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "harness/import/target_parts.hpp"
@@ -35,21 +36,38 @@ std::string name_for_part(const std::vector<TargetPart>& parts, std::size_t at) 
     return name.empty() ? "name" : name;
 }
 
-/// A range would ask for ids that do not exist, unless the gaps are no more than chance leaves.
-std::optional<std::string> as_range(std::vector<std::int64_t> numbers) {
+/// Whether these counts may have come from these shares, by Pearson's test. `slack` is the squared relative
+/// difference that is too small to matter.
+bool fits_shares(const std::vector<double>& counts, const std::vector<double>& weights, double slack) {
+    const double all = std::reduce(counts.begin(), counts.end());
+    const double whole = std::reduce(weights.begin(), weights.end());
+    double misfit = 0;
+    for (std::size_t at = 0; at < counts.size(); ++at) {
+        const double expected = all * weights[at] / whole;
+        misfit += (counts[at] - expected) * (counts[at] - expected) / expected;
+    }
+    const auto cells = static_cast<double>(counts.size());
+    return misfit <= cells + 4 * std::sqrt(2 * cells) + slack * all;
+}
+
+/// A range would ask for ids that do not exist, unless the gaps are no more than chance leaves. And its ids
+/// must come about as often as they did.
+std::optional<std::string> as_range(const std::vector<std::int64_t>& numbers) {
     if (numbers.empty()) return std::nullopt;
-    std::ranges::sort(numbers);
-    const std::int64_t first = numbers.front();
-    const std::int64_t last = numbers.back();
+    const auto [first, last] = std::ranges::minmax(numbers);
     const auto all = static_cast<double>(numbers.size());
     const auto span = static_cast<double>(last - first + 1);
-    const auto in_lowest_tenth = static_cast<double>(
-        std::ranges::lower_bound(numbers, first + (last - first + 1) / 10) - numbers.begin());
-    const bool is_zipf = span >= 20 && in_lowest_tenth >= 0.4 * all;
-    const double gaps = span - static_cast<double>(std::ranges::unique(numbers).begin() - numbers.begin());
+    if (span < 3 || span > 2 * all) return std::nullopt;
+    std::vector<double> counts(last - first + 1);
+    for (const std::int64_t number : numbers) ++counts[number - first];
+    const auto gaps = static_cast<double>(std::ranges::count(counts, 0.0));
     const double by_chance = span * std::exp(-all / span);
-    if (span < 3 || gaps > std::min(0.1 * span, by_chance + 3 * std::sqrt(by_chance))) return std::nullopt;
-    return fmt::format("{{ range = [{}, {}]{} }}", first, last, is_zipf ? ", distribution = \"zipf\"" : "");
+    if (gaps > std::min(0.1 * span, by_chance + 3 * std::sqrt(by_chance))) return std::nullopt;
+    std::vector<double> weights(counts.size(), 1);
+    if (fits_shares(counts, weights, 0.1)) return fmt::format("{{ range = [{}, {}] }}", first, last);
+    for (std::size_t at = 0; at < weights.size(); ++at) weights[at] /= static_cast<double>(at + 1);
+    if (!fits_shares(counts, weights, 0.1)) return std::nullopt;
+    return fmt::format("{{ range = [{}, {}], distribution = \"zipf\" }}", first, last);
 }
 
 std::string as_toml(std::string_view cell) {
@@ -86,14 +104,31 @@ std::vector<std::size_t> differing_places(const std::vector<Cells>& samples) {
     return places;
 }
 
-/// Each different one once, in the order in which they came.
-std::vector<Cells> rows_at(const std::vector<Cells>& samples, const std::vector<std::size_t>& places) {
-    std::vector<Cells> rows;
+struct Rows {
+    std::vector<Cells> listed;  ///< In the order in which they first came.
+    std::size_t seen_once = 0;
+};
+
+/// A row that came more often than the others is listed more often, so that it stays as hot as it was.
+Rows rows_at(const std::vector<Cells>& samples, const std::vector<std::size_t>& places, bool is_sample) {
+    std::vector<Cells> different;
+    std::vector<double> counts;
     for (const Cells& sample : samples) {
         Cells row;
         for (const std::size_t at : places) row.push_back(sample[at]);
-        if (std::ranges::count(rows, row) == 0) rows.push_back(std::move(row));
+        const std::size_t place = std::ranges::find(different, row) - different.begin();
+        if (place == different.size()) different.push_back(std::move(row));
+        counts.resize(different.size());
+        ++counts[place];
     }
+    Rows rows{.seen_once = static_cast<std::size_t>(std::ranges::count(counts, 1.0))};
+    const bool are_even = is_sample && fits_shares(counts, std::vector<double>(counts.size(), 1), 0);
+    std::size_t divisor = 0;
+    for (const double count : counts) divisor = std::gcd(divisor, static_cast<std::size_t>(count));
+    for (std::size_t place = 0; place < different.size(); ++place)
+        rows.listed.insert(rows.listed.end(),
+                           are_even ? 1 : static_cast<std::size_t>(counts[place]) / divisor,
+                           different[place]);
     return rows;
 }
 
@@ -160,13 +195,13 @@ RequestSpec ImportedVariables::request_for(const RouteGroup& route) {
             std::ranges::count(columns, name) == 0 ? name : fmt::format("{}_{}", name, columns.size() + 1));
     }
     if (!places.empty()) {
-        const std::vector<Cells> rows = rows_at(cells, places);
+        const bool is_sample = route.count > samples.size();
+        const Rows rows = rows_at(cells, places, is_sample);
         const auto range =
             places.size() == 1 && route.number_at == places[0] ? as_range(route.numbers) : std::nullopt;
-        has_sample_ =
-            has_sample_ || (!range && route.count > samples.size() && 2 * rows.size() > samples.size());
+        has_sample_ = has_sample_ || (!range && is_sample && rows.seen_once > 2);
         const std::string name =
-            define(places.size() == 1 ? columns[0] : "row", range ? *range : as_list(rows, columns));
+            define(places.size() == 1 ? columns[0] : "row", range ? *range : as_list(rows.listed, columns));
         for (std::size_t column = 0; column < places.size(); ++column)
             texts[places[column]] = "{" + name + (places.size() == 1 ? "" : "." + columns[column]) + "}";
     }

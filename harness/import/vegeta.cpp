@@ -58,10 +58,10 @@ void read_vegeta(ImportInput& input, RequestSink& sink) {
         if (line->starts_with('{')) {
             start(json_target(*line, input));
         } else if (is_method_name(word) && is_http_target(rest)) {
-            start(SeenRequest{.request = {.method = std::string{word}, .path = as_literal(rest)},
+            start(SeenRequest{.request = {.method = std::string{word}, .path = listed_url(rest, input)},
                               .line = input.line()});
         } else if (line->starts_with('/') || lowered(line->substr(0, colon + 3)).ends_with("://")) {
-            start(SeenRequest{.request = {.path = as_literal(*line)}, .line = input.line()});
+            start(SeenRequest{.request = {.path = listed_url(*line, input)}, .line = input.line()});
         } else if (target && line->starts_with('@')) {
             target->request.body = read_named_body(trimmed(line->substr(1)), input, input.line());
         } else if (target && colon != std::string_view::npos &&

@@ -40,12 +40,15 @@ public:
 
     void pass(std::string_view text) {
         at_start_ = false;
+        in_query_ = in_query_ || (part_ == Part::path && text.find('?') != std::string_view::npos);
         if (part_ != Part::json) return;
         for (const char c : text) {
             if (c == '"' && !escaped_) quoted_ = !quoted_;
             escaped_ = c == '\\' && !escaped_;
         }
     }
+
+    [[nodiscard]] bool is_in_query() const { return in_query_; }
 
     /// For text that is taken to be encoded already.
     [[nodiscard]] Encoding loose() const {
@@ -66,6 +69,7 @@ public:
 private:
     Part part_;
     bool at_start_ = true;
+    bool in_query_ = false;
     bool quoted_ = false;
     bool escaped_ = false;
 };
@@ -178,8 +182,9 @@ private:
             throw UsageError{
                 fmt::format("${{{}}} holds a line break, which only a body may. Remove it.", name)};
         // A lone [request] sends a secret as it stands, so its users have escaped theirs already.
-        const bool is_escaped = !traffic_.is_plain() && (part == Part::form || part == Part::xml ||
-                                                         place.strict() == Encoding::json_string);
+        const bool is_escaped =
+            !traffic_.is_plain() && (part == Part::form || part == Part::xml || place.is_in_query() ||
+                                     place.strict() == Encoding::json_string);
         append_encoded(out.bytes, value, is_escaped ? place.strict() : place.loose());
     }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/json/parse.hpp>
+
 #include "base/text.hpp"
 #include "harness/subject/server.hpp"
 #include "harness/system/interrupt.hpp"
@@ -38,21 +40,42 @@ std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
     return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
 }
 
-std::string remedy_for(const Fault& fault, int status, const loadgen::Scenario& scenario) {
+/// `status` is zero where the reply was not kept.
+std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
+    const loadgen::Scenario& scenario = setup.scenario;
+    if (fault.kind == Fault::Kind::status && fault.route >= scenario.mix_size())
+        return "The login was refused: check what [[session]] sends.";
     if (fault.kind != Fault::Kind::status || (status != 401 && status != 403))
         return diagnose(fault.kind).second;
-    if (fault.route >= scenario.mix_size()) return "The login was refused: check what [[session]] sends.";
     if (scenario.has_login())
         return "It did not take the login: check that the request sends what [[session]] captures.";
+    if (setup.profile.file)
+        return fmt::format(
+            "It wants a login: add a [[session]] and its headers to {}, which does not share those of other "
+            "files.",
+            setup.profile.file->string());
     return "It wants a login: add a [[session]], or a token with --header 'Authorization: Bearer ${TOKEN}'. "
            "If that "
            "status is right, set expect.status.";
 }
 
+/// A login that succeeded has a secret in its reply, so only the names of its members are given.
+std::string quote_of(const loadgen::Reply& reply, bool is_login, const Secrets& secrets) {
+    if (!is_login || reply.status >= 400)
+        return std::string{trimmed(secrets.redact(reply.body).substr(0, longest_quote))};
+    boost::system::error_code not_json;
+    const boost::json::value document = boost::json::parse(reply.body, not_json);
+    if (!document.is_object()) return {};
+    std::string members;
+    for (const auto& member : document.get_object())
+        members += fmt::format("{}\"{}\": ...", members.empty() ? "" : ", ", std::string_view{member.key()});
+    return "{" + members.substr(0, longest_quote) + "}";
+}
+
 }  // namespace
 
 void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
-    const std::string said{trimmed(secrets_.redact(fetched.reply.body).substr(0, longest_quote))};
+    const std::string said = quote_of(fetched.reply, fetched.route >= setup_.scenario.mix_size(), secrets_);
     if (said.find("HTTPS port") != std::string::npos)
         fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
     for (const auto& header : fetched.reply.headers) {
@@ -62,7 +85,7 @@ void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
                                     ? "measure that, with --path."
                                     : "send that, or set expect.status if the redirect is the work."));
     }
-    const std::string remedy = remedy_for(fault, fetched.reply.status, setup_.scenario);
+    const std::string remedy = remedy_for(fault, fetched.reply.status, setup_);
     fail(fault, said.empty() ? remedy : fmt::format("It said: {}\n{}", said, remedy));
 }
 
@@ -70,18 +93,18 @@ std::string Server::name_request(const Fault& fault) const {
     if (fault.request.empty()) return {};
     const std::string& name = setup_.traffic.routes.at(fault.route).name;
     const std::string line = secrets_.redact(fault.request).substr(0, longest_quote);
-    return name.empty() || name == line ? fmt::format(" ({})", line)
-                                        : fmt::format(" (\"{}\": {})", name, line);
+    return name.empty() || line.starts_with(name) ? fmt::format(" ({})", line)
+                                                  : fmt::format(" (\"{}\": {})", name, line);
 }
 
 void Server::fail(const Fault& fault, const std::string& advice) {
     throw_if_interrupted();
     if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
     check_alive();
-    const auto [code, remedy] = diagnose(fault.kind);
+    const ProblemCode code = diagnose(fault.kind).first;
     try {
-        fail(code,
-             fmt::format("{}{}. {}", fault.detail, name_request(fault), advice.empty() ? remedy : advice));
+        fail(code, fmt::format("{}{}. {}", fault.detail, name_request(fault),
+                               advice.empty() ? remedy_for(fault, 0, setup_) : advice));
     } catch (const InvalidRun& invalid) {
         if (fault.events_per_second > 0) throw EndlessStream{invalid, fault.events_per_second};
         throw;

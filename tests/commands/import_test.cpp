@@ -30,7 +30,7 @@ protected:
     }
 
     [[nodiscard]] Outcome import_and_run(const std::string& file) const {
-        const Outcome imported = workspace.shell("layerbench import " + file + " --output traffic.toml");
+        Outcome imported = workspace.shell("layerbench import " + file + " --output traffic.toml");
         EXPECT_EQ(imported.exit, 0) << imported;
         const Outcome run = workspace.layerbench(
             "sweep --profile traffic.toml --over connections=4 --duration 300ms --repeats 1");

@@ -40,6 +40,16 @@ TEST_F(Bookshop, TheLadderReplaysEachRouteAndNoSecretIsSaved) {
                 Not(::testing::ContainsRegex("s[0-9]{19,}x|s word")));
 }
 
+TEST_F(Bookshop, AFailedLoginNamesItsRowAndShowsNoSecret) {
+    workspace.write("users.csv", workspace.read("users.csv") + "dan,not-his-password\n");
+    const Outcome refused = workspace.layerbench("doctor --profile default");
+    EXPECT_THAT(refused.err, ::testing::AllOf(HasSubstr("row 4"), HasSubstr("The login was refused")));
+    change("path = \"/login\"", "path = \"/login\"\ncapture.other = { json = \"/absent\" }");
+    const Outcome lacking = workspace.layerbench("doctor --profile default");
+    EXPECT_THAT(lacking.err, HasSubstr("/absent"));
+    EXPECT_THAT(lacking.err + lacking.json, Not(::testing::ContainsRegex("s[0-9]{19,}x|s word")));
+}
+
 TEST_F(Bookshop, TheServersOwnTallyMatchesTheWeights) {
     workspace.environment["BOOKSHOP"] = "tally=tally";
     const Outcome outcome = workspace.layerbench("sweep --over connections=16 --duration 3s --repeats 1");

@@ -96,9 +96,39 @@ TEST_F(Imports, EveryFormatOfOneRequestGivesOneProfileWithNoSecretAndNoHost) {
     for (const std::string& file : files) EXPECT_EQ(imported(file).profile, profile) << file;
 }
 
+TEST_F(Imports, AHotValueKeepsItsShare) {
+    std::string urls;
+    for (int i = 0; i < 10'000; ++i) urls += fmt::format("/items/{}\n", i % 10 == 0 ? i / 10 % 100 + 1 : 77);
+    const std::string profile = imported(urls).profile;
+    const auto values = split(profile, " ,\n[]");
+    EXPECT_NEAR(static_cast<double>(std::ranges::count(values, "77")), 180, 15) << profile;
+    EXPECT_THAT(imported("/?q=a\n/?q=b\n/?q=a\n").profile, HasSubstr(R"(["a", "a", "b"])"));
+}
+
+TEST_F(Imports, ManyEndpointsUnderOnePrefixStayApart) {
+    std::string urls;
+    for (char letter = 'a'; letter <= 'v'; ++letter) {
+        for (int i = 0; i < 20; ++i) urls += fmt::format("GET /api/{0}{0} HTTP/1.1\n", letter);
+    }
+    EXPECT_THAT(imported(urls).profile, AllOf(HasSubstr("on 22 routes"), HasSubstr("\"/api/vv\"")));
+}
+
+TEST_F(Imports, ASecretIsFoundWhereverItStands) {
+    for (const std::string arguments :
+         {"localhost -d 'user%5Bpassword%5D=4711'", "localhost -d 'user=ann&password=a 4711'",
+          R"(localhost -d '{"password_confirmation": "4711"}')", R"(localhost -d '{"password": 4711}')",
+          R"(localhost -d '{"token": ["4711"], "credentials": {"key": "4711"}}')",
+          "'localhost/b;jsessionid=4711'", "localhost/reset/eyJ4711.b.c",
+          "localhost -d '<a><password>4711</password></a>'", "localhost -H \"Cookie: sid=4711; lang=$LANG\""})
+        EXPECT_THAT(imported("A=1 B=2 /usr/bin/curl " + arguments, "curl").profile, Not(HasSubstr("4711")));
+    EXPECT_THAT(imported(R"(curl localhost -d '{"token": {"a": "x"}, "ids": [4711, "y"]}')").profile,
+                HasSubstr(R"({"token": {"a": "${TOKEN}"}, "ids": [4711, "y"]})"));
+}
+
 TEST_F(Imports, WhatIsNotOfItsFormatIsRefusedByItsLine) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"/a\n/b\nsome words\n", "input:3: this is not a URL"},
+        {"/a\n/b 120\n", "input:2: this path has a space"},
         {"{\"log\": {\n\"entries\": [\n}", "input:3:"},
         {"curl localhost/a\ncurl 'localhost/b", "input:2: a quote"},
         {"GET http://localhost/a\n@absent.json\n", "input:2:"},
