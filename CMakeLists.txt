@@ -42,6 +42,8 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_library(NGHTTP2 nghttp2 REQUIRED)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion

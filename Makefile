@@ -15,7 +15,7 @@ ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS
 
 .PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
 	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
-	bench-whole-cost bench-counts bench-gate bench-traffic bench-limits bench-probe bench-hotspots clean
+	bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
 all:
@@ -70,6 +70,9 @@ fuzz:
 	@mkdir -p build/fuzz/corpus
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. -o build/fuzz/replies \
 		tests/loadgen/fuzz_replies.cpp tests/loadgen/parse_both_ways.cpp loadgen/reply_parser.cpp
+	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. -o build/fuzz/frames \
+		tests/loadgen/fuzz_frames.cpp loadgen/websocket_frames.cpp
+	cd build/fuzz && ./frames -max_total_time=60 $(ARGS)
 	cd build/fuzz && ./replies -max_total_time=60 -dict=../../tests/data/http.dict $(ARGS) corpus
 
 gate: all
@@ -79,7 +82,7 @@ bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)
 	@echo "Report: $(CURDIR)/build/ladder.html"
 
-bench-verdicts bench-whole-cost bench-counts bench-gate bench-traffic bench-limits bench-probe bench-hotspots: bench-%: test-build
+bench-verdicts bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-limits bench-probe bench-hotspots: bench-%: test-build
 	benchmarks/$* $(ARGS)
 
 check-roots check-compose check-toolchains check-workflows: check-%:

@@ -53,3 +53,8 @@ services:
     <<: *common
     user: nobody
     command: [layerbench-server, stock, --port, "8085"]
+
+  nghttp2:
+    <<: *common
+    user: nobody
+    command: [layerbench-server, nghttp2, --port, "8086"]

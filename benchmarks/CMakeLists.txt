@@ -10,6 +10,11 @@ target_link_libraries(load PRIVATE harness_support)
 add_executable(pairs pairs.cpp)
 target_link_libraries(pairs PRIVATE harness_support)
 
+add_executable(uring uring.cpp)
+target_compile_options(uring PRIVATE -O3)
+find_library(URING uring REQUIRED)
+target_link_libraries(uring PRIVATE layerbench_loadgen ${URING})
+
 # Beast's larger example. It takes a while to compile, so the benchmark that needs it builds it.
 get_filename_component(examples ${BEAST_EXAMPLE}/../../../.. ABSOLUTE)
 add_executable(advanced_server EXCLUDE_FROM_ALL ${examples}/advanced/server/advanced_server.cpp)

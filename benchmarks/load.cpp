@@ -19,7 +19,8 @@ namespace {
 
 /// The built-in generator against wrk, in turns that alternate on a bare epoll server.
 void generator() {
-    Trial trial{specimen("costly"), [](Profile& profile) { profile.load = {}; }};
+    const LoadSpec usual;
+    Trial trial{specimen("costly"), [&](Profile& profile) { profile.load = usual; }};
     trial.examine();
     const auto per_cpu_second = [&](GeneratorKind kind, double duration_s) {
         trial.conditions.generator = kind;

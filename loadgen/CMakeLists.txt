@@ -1,2 +1,2 @@
 layerbench_layer(loadgen)
-target_link_libraries(layerbench_loadgen PUBLIC Boost::json)
+target_link_libraries(layerbench_loadgen PUBLIC Boost::json OpenSSL::SSL ${NGHTTP2})

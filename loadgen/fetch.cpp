@@ -35,7 +35,7 @@ std::optional<Fault> Visit::first_fault(const Scenario& scenario) const {
 Fetcher::Fetcher(Endpoint endpoint, Workload workload)
     : endpoint_{std::move(endpoint)}, workload_{std::move(workload)} {
     workload_.record = &replies_;
-    workload_.connections = workload_.pipeline = 1;
+    workload_.narrow_to(1);
     worker_ = std::make_unique<Worker>(endpoint_, workload_);
 }
 

@@ -15,6 +15,7 @@ struct Call {
     std::uint64_t draw = 0;      ///< Picks the variables' rows. The steps of a visit share it.
     std::uint64_t sequence = 0;  ///< Likewise shared. It is set when the visit's first request is written.
     Clock::time_point due;
+    unsigned lane = 0;       ///< Which of its connection's streams it takes.
     bool is_sample = false;  ///< Its reply is to be kept whole, which allocates.
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "loadgen/link.hpp"
 #include "loadgen/order.hpp"
 
 namespace layerbench::loadgen {
@@ -18,11 +19,13 @@ struct Arrival {
 
 /// A whole reply, for looking at later.
 struct Fetched {
-    Reply reply;                    ///< With its headers and body.
-    std::string raw;                ///< As it arrived, less any 1xx replies.
+    Reply reply;      ///< With its headers and body.
+    std::string raw;  ///< As it arrived, less any 1xx replies. Other protocols give it as HTTP/1.1 would.
     std::vector<Arrival> arrivals;  ///< With any 1xx replies.
     unsigned route = 0;
     std::string request;  ///< The method and path that it answers.
+    std::optional<TlsTerms> tls;
+    std::optional<unsigned> stream_limit;  ///< For one connection, where the server announced one.
 };
 
 /// What some input amounted to: a reply, a fault, or neither yet.
@@ -31,10 +34,10 @@ struct Received {
     std::string_view raw;          ///< The reply's bytes, if the workload records replies.
     Call call;                     ///< What it answers.
     std::optional<Fault> fault;
+    std::size_t progress = 0;  ///< By how many bytes a recorded reply grew.
 };
 
-/// One connection's requests and replies, as bytes. It owns no socket and reads no clock. Once its
-/// buffers have grown to fit, it allocates nothing.
+/// One connection's requests and replies, as bytes. It owns no socket and reads no clock.
 class Protocol {
 public:
     virtual ~Protocol() = default;
@@ -42,15 +45,29 @@ public:
     /// Adds a request to the output.
     virtual void request(const Call& call) = 0;
     [[nodiscard]] virtual unsigned unanswered() const = 0;
-    /// The request that has waited longest. There must be one.
+    /// Those of them that the server has been given, and has not declined.
+    [[nodiscard]] virtual unsigned in_flight() const { return unanswered(); }
+
+    /// The request that a fault was about, or else the one that has waited longest. There must be one.
     [[nodiscard]] virtual const Call& oldest() const = 0;
 
     /// The bytes that wait to be sent.
-    [[nodiscard]] virtual std::string_view output() const = 0;
+    [[nodiscard]] virtual std::string_view output() = 0;
     virtual void mark_sent(std::size_t bytes) = 0;
 
     /// Consumes from the front of `input`, up to the end of one reply.
     virtual Received read(std::string_view& input) = 0;
+
+    /// Whether `read` has more to give without further input.
+    [[nodiscard]] virtual bool has_more() const { return false; }
+
+    /// Whether the server has said, in the protocol's own way, that this connection is at its end.
+    [[nodiscard]] virtual bool is_over() const { return false; }
+
+    /// Adds to the output what a client says before it closes.
+    virtual void say_goodbye() {}
+
+    [[nodiscard]] virtual std::optional<unsigned> stream_limit() const { return std::nullopt; }
 
     /// How many events the unfinished reply has had, if the workload records replies.
     [[nodiscard]] virtual std::uint64_t events_so_far() const = 0;

@@ -35,6 +35,13 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
     return std::ranges::equal(a, b, {}, lower, lower);
 }
 
+std::string_view header_in(const Reply& reply, std::string_view name) {
+    for (const Header& header : reply.headers) {
+        if (equal_ignoring_case(header.name, name)) return header.value;
+    }
+    return {};
+}
+
 ReplyParser::Step ReplyParser::feed(std::string_view& input) {
     while (!input.empty() && state_ != State::done && error_.empty()) {
         if (state_ == State::body || state_ == State::chunk || state_ == State::until_close) {
@@ -49,7 +56,7 @@ ReplyParser::Step ReplyParser::feed(std::string_view& input) {
 
 void ReplyParser::reset() {
     state_ = State::status_line;
-    line_is_empty_ = true;
+    scanner_ = {};
     reply_.body_bytes = reply_.events = reply_.interim_bytes = line_bytes_ = 0;
     reply_.body.clear();
     line_.clear();
@@ -58,7 +65,8 @@ void ReplyParser::reset() {
 
 void ReplyParser::take_body(std::string_view& input) {
     std::string_view part = state_ == State::until_close ? input : input.substr(0, remaining_);
-    if (options_.count_events && state_ != State::body) part = count_events_in(part);
+    if (options_.count_events && state_ != State::body)
+        part = scanner_.scan(part, reply_.events, options_.most_events);
     input.remove_prefix(part.size());
     reply_.body_bytes += part.size();
     if (options_.keep_body) reply_.body.append(part);
@@ -71,17 +79,6 @@ void ReplyParser::take_body(std::string_view& input) {
     remaining_ -= part.size();
     line_bytes_ = 0;
     if (remaining_ == 0) state_ = state_ == State::chunk ? State::chunk_end : State::done;
-}
-
-/// Returns the part up to the end of the last event that is wanted.
-std::string_view ReplyParser::count_events_in(std::string_view part) {
-    for (std::size_t at = 0; at < part.size(); ++at) {
-        if (part[at] == '\r') continue;
-        const bool ends_event = part[at] == '\n' && line_is_empty_ == server_sent_events_;
-        line_is_empty_ = part[at] == '\n';
-        if (ends_event && ++reply_.events == options_.most_events) return part.substr(0, at + 1);
-    }
-    return part;
 }
 
 void ReplyParser::take_line(std::string_view& input) {
@@ -134,7 +131,7 @@ void ReplyParser::on_status_line(std::string_view line) {
     reply_.keep_alive = line[7] == '1';
     reply_.headers.clear();
     content_length_.reset();
-    chunked_ = asked_to_close_ = server_sent_events_ = false;
+    chunked_ = asked_to_close_ = scanner_.server_sent = false;
     state_ = State::header;
 }
 
@@ -157,7 +154,7 @@ void ReplyParser::on_header(std::string_view line) {
     } else if (equal_ignoring_case(name, "transfer-encoding")) {
         while (!value.empty()) chunked_ = equal_ignoring_case(next_item(value), "chunked");
     } else if (options_.count_events && equal_ignoring_case(name, "content-type")) {
-        server_sent_events_ =
+        scanner_.server_sent =
             equal_ignoring_case(trim(value.substr(0, value.find(';'))), "text/event-stream");
     } else if (equal_ignoring_case(name, "connection")) {
         while (!value.empty()) {

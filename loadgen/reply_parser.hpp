@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "loadgen/events.hpp"
+
 namespace layerbench::loadgen {
 
 enum class Framing { no_body, content_length, chunked, until_close };
@@ -19,7 +21,7 @@ struct Header {
 
 /// What the parser learned of one final (not 1xx) reply.
 struct Reply {
-    int status = 0;
+    int status = 0;  ///< HTTP's. Below 100, it is the grpc-status of a call that failed.
     Framing framing = Framing::no_body;
     bool keep_alive = true;
     std::uint64_t body_bytes = 0;
@@ -31,6 +33,9 @@ struct Reply {
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+/// Empty if the reply has no such header, or its headers were not kept.
+std::string_view header_in(const Reply& reply, std::string_view name);
+
 /// Finds where HTTP/1.x replies end, in bytes that arrive in pieces of any size. Owns no socket.
 class ReplyParser {
 public:
@@ -40,7 +45,6 @@ public:
         bool keep_cookies = false;  ///< Set-Cookie, even if no other header is kept.
         bool keep_body = false;
 
-        /// A server-sent event ends with an empty line. In any other stream, each line is an event.
         bool count_events = false;
         unsigned most_events = 0;  ///< The reply ends after this many, and its connection is spent.
     };
@@ -71,7 +75,6 @@ private:
     enum class State { status_line, header, body, chunk_size, chunk, chunk_end, trailer, until_close, done };
 
     void take_body(std::string_view& input);
-    std::string_view count_events_in(std::string_view part);
     void take_line(std::string_view& input);
     void on_line(std::string_view line);
     void on_status_line(std::string_view line);
@@ -88,8 +91,7 @@ private:
     std::uint64_t remaining_ = 0;
     std::optional<std::uint64_t> content_length_;
     bool chunked_ = false;
-    bool server_sent_events_ = false;
-    bool line_is_empty_ = true;  ///< In the body.
+    EventScanner scanner_;
     bool asked_to_close_ = false;
 };
 

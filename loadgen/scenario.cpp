@@ -2,15 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 namespace layerbench::loadgen {
+
+std::string status_text(int status) {
+    constexpr std::array grpc_names{
+        "OK",        "CANCELLED",      "UNKNOWN",           "INVALID_ARGUMENT",   "DEADLINE_EXCEEDED",
+        "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
+        "ABORTED",   "OUT_OF_RANGE",   "UNIMPLEMENTED",     "INTERNAL",           "UNAVAILABLE",
+        "DATA_LOSS", "UNAUTHENTICATED"};
+    if (status >= 100) return fmt::format("status {}", status);
+    return fmt::format("grpc-status {} ({})", status,
+                       status < std::ssize(grpc_names) ? grpc_names.at(status) : "no known code");
+}
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation) {
     if (expectation.is_failure(reply.status)) return std::nullopt;
     const bool is_usual = reply.status / 100 == 2 || (expectation.may_redirect && reply.status / 100 == 3);
     if (expectation.status ? reply.status != *expectation.status : !is_usual) {
+        const std::string wanted = reply.status < 100 && expectation.status.value_or(200) == 200 ? "0"
+                                   : expectation.status ? std::to_string(*expectation.status)
+                                                        : "2xx";
         return Fault{Fault::Kind::status,
-                     fmt::format("answered with status {}, not {}", reply.status,
-                                 expectation.status ? std::to_string(*expectation.status) : "2xx")};
+                     fmt::format("answered with {}, not {}", status_text(reply.status), wanted)};
     }
     if (reply.body_bytes == 0 && expectation.min_body_bytes == 1)
         return Fault{Fault::Kind::body, "sent an empty body, where its first replies had one"};

@@ -81,6 +81,9 @@ struct Fault {
         closed,     ///< A new connection was refused, or closed with no reply.
         stalled,    ///< No reply within the timeout.
         capture,    ///< The reply lacks what was to be captured.
+        upgrade,    ///< It would not switch to WebSocket.
+        tls,        ///< A handshake or a record failed.
+        reset,      ///< A stream or a connection was ended with an error code.
     };
 
     Kind kind;
@@ -89,6 +92,9 @@ struct Fault {
     std::string request;           ///< Its method and path, where one request is to blame.
     unsigned route = 0;            ///< That request's.
 };
+
+/// "status 404", or "grpc-status 12 (UNIMPLEMENTED)".
+std::string status_text(int status);
 
 std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectation);
 

@@ -23,6 +23,8 @@ void Tally::merge(Tally part) {
     reconnects += part.reconnects;
     resent += part.resent;
     dropped += part.dropped;
+    tls_records += part.tls_records;
+    resumed += part.resumed;
     std::ranges::move(part.samples, std::back_inserter(samples));
     served_connections += part.served_connections;
     elapsed = std::max(elapsed, part.elapsed);

@@ -1,18 +1,22 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "loadgen/tls.hpp"
 
 namespace layerbench::loadgen {
 
 struct Endpoint {
     std::string address = "127.0.0.1";  ///< Numeric, IPv4 or IPv6.
     std::uint16_t port = 0;
+    std::string path;  ///< Of a Unix socket, in place of those.
+
+    [[nodiscard]] bool is_unix() const { return !path.empty(); }
 
     /// `address:port`, as it stands in a URL.
     [[nodiscard]] std::string authority() const;
@@ -20,27 +24,49 @@ struct Endpoint {
     friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
 
+inline constexpr std::size_t longest_socket_path = 107;
+
 /// Starts a connection on a non-blocking socket; a refusal shows in the first send or receive.
 /// Closing the socket resets the connection, so that no port is left waiting in TIME_WAIT.
 Descriptor start_connecting(const Endpoint& endpoint);
 
-/// Carries one connection's bytes over TCP. No call blocks.
+/// Carries one connection's bytes over TCP or a Unix socket, with or without TLS. Only opening may block: a
+/// Unix socket whose queue is full has no other way to wait.
 class Transport {
 public:
-    void open(const Endpoint& endpoint) { socket_ = start_connecting(endpoint); }
-    void close() { socket_ = {}; }
+    /// What one read of the socket gave.
+    struct Input {
+        std::string_view bytes;
+        bool has_ended = false;  ///< The connection, after these bytes.
+        bool was_empty = false;  ///< Nothing had arrived.
+        bool may_have_more = false;
+        unsigned tls_records = 0;
+    };
+
+    /// It must not be moved while it is open.
+    void open(const Endpoint& endpoint, const TlsClient* tls = nullptr);
+    void close();
+
     /// Closes it so that the server reads an orderly end, as from a client that has finished.
     void finish();
+
     [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
 
     /// What to poll.
     [[nodiscard]] int descriptor() const { return socket_.get(); }
 
+    /// Null without TLS.
+    [[nodiscard]] const TlsSession* tls() const { return tls_.get(); }
+    [[nodiscard]] bool is_in_handshake() const { return tls_ && !tls_->is_established(); }
+
+    /// Whether TLS has bytes of its own for the next `send`.
+    [[nodiscard]] bool has_backlog() const { return tls_ && !tls_->output().empty(); }
+
     /// Returns how many bytes were taken. A broken connection takes none, and shows in `receive`.
     std::size_t send(std::string_view bytes);
 
-    /// The bytes that have arrived, in `buffer`: nothing if none have, and empty at the connection's end.
-    std::optional<std::string_view> receive(std::span<char> buffer);
+    /// With TLS, `buffer` must hold several records.
+    Input receive(std::span<char> buffer);
 
     /// Whether the server's kernel has acknowledged all that was sent.
     [[nodiscard]] bool is_all_delivered() const;
@@ -50,10 +76,17 @@ public:
     [[nodiscard]] bool was_all_read() const;
 
 private:
+    std::size_t send_raw(std::string_view bytes);
+    Input receive_raw(std::span<char> buffer);
+
     Descriptor socket_;
+    TlsTicket ticket_;
+    std::unique_ptr<TlsSession> tls_;
+    bool is_unix_ = false;
+    bool was_reset_ = false;
 };
 
-/// Whether the port answers the start of a TLS handshake with a TLS record.
+/// Whether the endpoint answers a TLS hello with a TLS record.
 bool speaks_tls(const Endpoint& endpoint);
 
 }  // namespace layerbench::loadgen

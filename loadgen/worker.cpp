@@ -9,7 +9,8 @@
 #include <span>
 #include <utility>
 
-#include "loadgen/http1.hpp"
+#include "loadgen/http2.hpp"
+#include "loadgen/websocket.hpp"
 
 namespace layerbench::loadgen {
 namespace {
@@ -19,6 +20,13 @@ constexpr Duration wake_up_allowance = 200us;
 // A login may hash a password for a tenth of a second, so a thousand at once would outlast the timeout.
 constexpr std::size_t most_logins_at_once = 8;
 constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
+
+std::unique_ptr<Protocol> protocol_for(const Workload& workload, std::span<const User> users) {
+    if (runs_on_http2(workload.link.protocol)) return std::make_unique<Http2>(workload, users);
+    if (workload.link.protocol == ProtocolKind::websocket)
+        return std::make_unique<WebSocket>(workload, users);
+    return std::make_unique<Http1>(workload, users);
+}
 
 }  // namespace
 
@@ -30,33 +38,43 @@ Worker::Worker(const Endpoint& endpoint, const Workload& workload, unsigned part
       order_{workload.scenario, seed_for(workload.seed, index)},
       expects_failures_{std::ranges::any_of(
           workload.scenario.routes, [](const Route& route) { return !route.expectation.failures.empty(); })} {
+    if (workload.link.tls) tls_.emplace(workload.link);
     for (unsigned number = index; number < workload.connections; number += parts)
-        connections_.push_back({User{workload.scenario, workload.first_user + number}});
-    for (Connection& connection : connections_)
-        connection.protocol = std::make_unique<Http1>(workload, connection.user);
-    most_busy_ = connections_.size();
+        connections_.push_back(
+            {std::vector(workload.streams, User{workload.scenario, workload.first_user + number})});
+    for (Connection& connection : connections_) {
+        for (unsigned lane = 0; lane < workload.streams; ++lane)
+            connection.lanes.push_back({&connection, lane});
+        connection.protocol = protocol_for(workload, connection.users);
+    }
+    most_busy_ = lanes_ = connections_.size() * workload.streams;
 }
 
 Tally Worker::log_in() {
     if (!workload_.scenario.has_login()) return {};
-    const std::span users = std::span{connections_}.first(workload_.shares_login ? 1 : connections_.size());
-    for (Connection& connection : users) connection.next_step = {.route = workload_.scenario.mix_size()};
+    const std::span own = std::span{connections_}.first(workload_.shares_login ? 1 : connections_.size());
+    for (Connection& connection : own)
+        connection.lanes[0].next_step = {.route = workload_.scenario.mix_size()};
     most_busy_ = most_logins_at_once;
     Tally tally = run({.requests = 0, .whole_visits = true});
-    most_busy_ = connections_.size();
-    for (const Connection& connection : users)
-        std::ranges::move(connection.user.secrets(), std::back_inserter(tally.secrets));
-    for (Connection& other : std::span{connections_}.subspan(users.size())) other.user = users[0].user;
+    most_busy_ = lanes_;
+    for (const Connection& connection : own)
+        std::ranges::move(connection.users[0].secrets(), std::back_inserter(tally.secrets));
+    for (Connection& connection : connections_)
+        std::ranges::fill(connection.users, User{(workload_.shares_login ? own[0] : connection).users[0]});
     return tally;
 }
 
 void Worker::hang_up() {
-    for (Connection& connection : connections_) reconnect(connection);
+    for (Connection& connection : connections_) {
+        if (workload_.link.has_handshake()) finish(connection);
+        reconnect(connection);
+    }
 }
 
 void Worker::begin(Burst burst) {
     const std::size_t routes = workload_.scenario.routes.size();
-    if (burst.volleys > 0) burst.requests = burst.volleys * connections_.size() * workload_.pipeline;
+    if (burst.volleys > 0) burst.requests = burst.volleys * lanes_ * workload_.pipeline;
     if (burst.seed) order_.restart(*burst.seed);
     schedule_ = {};
     burst_ = {};
@@ -70,7 +88,7 @@ void Worker::begin(Burst burst) {
     idle_in_visits_ = 0;
     for (Connection& connection : connections_) {
         connection.served = false;
-        make_idle(connection);
+        for (Lane& lane : connection.lanes) make_idle(lane);
     }
 }
 
@@ -89,7 +107,7 @@ Tally Worker::run(const Burst& burst) {
         const auto now = Clock::now();
         if (polling_since) polled_in_vain += now - *polling_since;
         const auto next = schedule_.next(now);
-        if (idle_.size() == connections_.size() && !next) break;
+        if (idle_.size() == lanes_ && !next) break;
         if (now >= next_check) {
             look_for_stalls(now);
             if (!next) look_for_starvation(now);
@@ -118,9 +136,9 @@ unsigned Worker::room_on(const Connection& connection) const {
     return limit == 0 ? workload_.pipeline : std::min(workload_.pipeline, limit - connection.requests);
 }
 
-void Worker::make_idle(Connection& connection) {
-    idle_.push_back(&connection);
-    if (connection.next_step) {
+void Worker::make_idle(Lane& lane) {
+    idle_.push_back(&lane);
+    if (lane.next_step) {
         ++idle_in_visits_;
     } else {
         std::swap(idle_.back(), idle_[idle_.size() - 1 - idle_in_visits_]);
@@ -136,50 +154,71 @@ std::optional<Clock::time_point> Worker::take_due(Clock::time_point now) {
     return due;
 }
 
-/// Gives each idle connection the requests that are due, up to a pipeline's worth.
+/// Gives each idle lane the requests that are due. Neighbours on one connection share a write.
 void Worker::send_due() {
-    if (burst_.volleys > 0 && idle_.size() < connections_.size()) return;
-    while (!idle_.empty() && connections_.size() - idle_.size() < most_busy_ && !tally_.fault) {
-        Connection& connection = *idle_.back();
-        const auto now = Clock::now();
-        if (connection.next_step) {
-            const auto due = burst_.whole_visits ? now : take_due(now);
-            if (!due) return;
-            request(connection, *std::exchange(connection.next_step, std::nullopt), *due);
-            --idle_in_visits_;
+    if (burst_.volleys > 0 && idle_.size() < lanes_) return;
+    Connection* unflushed = nullptr;
+    while (!idle_.empty() && lanes_ - idle_.size() < most_busy_ && !tally_.fault) {
+        Lane& lane = *idle_.back();
+        if (unflushed != nullptr && unflushed != lane.connection) flush(*std::exchange(unflushed, nullptr));
+        if (room_on(*lane.connection) == 0) {
+            lane.connection->parked.push_back(&lane);
+            idle_in_visits_ -= lane.next_step ? 1 : 0;
+        } else if (fill(lane)) {
+            unflushed = lane.connection;
         } else {
-            for (unsigned room = room_on(connection); room > 0; --room) {
-                const auto due = take_due(now);
-                if (!due) break;
-                request(connection, order_.next(burst_.entry), *due);
-            }
-            if (connection.protocol->unanswered() == 0) return;
+            break;
         }
         idle_.pop_back();
-        connection.waiting_since = now;
-        flush(connection);
     }
+    if (unflushed != nullptr) flush(*unflushed);
 }
 
-void Worker::request(Connection& connection, Call call, Clock::time_point due) {
+/// With its next step, or up to a pipeline's worth of visits. Returns whether any was due.
+bool Worker::fill(Lane& lane) {
+    const auto now = Clock::now();
+    if (lane.next_step) {
+        const auto due = burst_.whole_visits ? now : take_due(now);
+        if (!due) return false;
+        request(lane, *std::exchange(lane.next_step, std::nullopt), *due);
+        --idle_in_visits_;
+    } else {
+        for (unsigned room = room_on(*lane.connection); room > 0; --room) {
+            const auto due = take_due(now);
+            if (!due) break;
+            request(lane, order_.next(burst_.entry), *due);
+        }
+    }
+    if (lane.unanswered > 0) lane.connection->waiting_since = now;
+    return lane.unanswered > 0;
+}
+
+void Worker::request(Lane& lane, Call call, Clock::time_point due) {
     Sampling& sampling = sampling_[call.route];
     call.due = due;
+    call.lane = lane.number;
     call.is_sample = ++sampling.sent == sampling.next;
     if (call.is_sample) sampling.next *= sampling.is_large ? 64 : 4;
-    connection.protocol->request(call);
-    ++connection.requests;
+    lane.connection->protocol->request(call);
+    ++lane.connection->requests;
+    ++lane.unanswered;
 }
 
 void Worker::flush(Connection& connection) {
     const std::string_view output = connection.protocol->output();
-    if (output.empty()) return;
+    if (output.empty() && !connection.transport.has_backlog()) return;
     if (!connection.transport.is_open()) {
-        connection.transport.open(endpoint_);
+        connection.transport.open(endpoint_, tls_ ? &*tls_ : nullptr);
         epoll_event event{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = &connection}};
         if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connection.transport.descriptor(), &event) != 0)
             throw_errno("epoll_ctl");
     }
-    connection.protocol->mark_sent(connection.transport.send(output));
+    const std::size_t sent = connection.transport.send(output);
+    connection.protocol->mark_sent(sent);
+    // The time of a recorded reply leaves out the handshakes before its request.
+    if (workload_.record != nullptr && workload_.link.has_handshake() && sent > 0 && !connection.answered &&
+        connection.arrivals.empty())
+        connection.waiting_since = Clock::now();
 }
 
 /// Returns whether anything happened.
@@ -195,46 +234,44 @@ bool Worker::wait(Duration patience) {
     for (int i = 0; i < count && !tally_.fault; ++i) {
         auto& connection = *static_cast<Connection*>(events[i].data.ptr);
         const bool peer_closed = (events[i].events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-        if ((events[i].events & EPOLLOUT) != 0) flush(connection);
         if ((events[i].events & EPOLLIN) != 0 || peer_closed) receive(connection, peer_closed);
         send_due();
+        if (!tally_.fault) flush(connection);  // What did not fit before, and answers such as a pong.
     }
     return count > 0;
 }
 
 void Worker::receive(Connection& connection, bool peer_closed) {
-    while (const auto input = connection.transport.receive(buffer_)) {
-        if (input->empty()) {
-            Received received = connection.protocol->read_end();
-            account_for(received, connection);
-            count_unanswered(connection);
-            ++tally_.reconnects;
-            return reconnect(connection);
-        }
-        tally_.bytes += input->size();
-        if (workload_.record != nullptr)
-            connection.arrivals.push_back({Clock::now() - connection.waiting_since, input->size()});
-        if (!consume(connection, *input)) return;
+    while (true) {
+        const Transport::Input input = connection.transport.receive(buffer_);
+        tally_.bytes += input.bytes.size();
+        tally_.tls_records += input.tls_records;
+        if (!consume(connection, input.bytes)) return;
+        if (input.has_ended || connection.protocol->is_over()) return end(connection);
         // A short read emptied the socket, and more input raises a new edge. Its end does not.
-        if (input->size() < buffer_.size() && !peer_closed) return;
+        if (input.was_empty || (!input.may_have_more && !peer_closed)) return;
     }
 }
 
 /// Returns whether the socket is still worth reading.
 bool Worker::consume(Connection& connection, std::string_view input) {
-    while (!input.empty() && !tally_.fault) {
-        Received received = connection.protocol->read(input);
+    Protocol& protocol = *connection.protocol;
+    while ((!input.empty() || protocol.has_more()) && !tally_.fault) {
+        Received received = protocol.read(input);
+        if (workload_.record != nullptr && received.progress > 0)
+            connection.arrivals.push_back({Clock::now() - connection.waiting_since, received.progress});
         account_for(received, connection);
         if (received.reply == nullptr) continue;
-        const bool is_spent = room_on(connection) == 0 && connection.protocol->unanswered() == 0;
+        const bool is_spent = room_on(connection) == 0 && protocol.unanswered() == 0;
         if (received.reply->keep_alive && !is_spent) continue;
         const bool was_cut = workload_.scenario.events > 0 && !received.reply->keep_alive;
-        // A reply that is recorded, or that we close on, must be all that came. The next read names the
-        // fault.
-        if (!input.empty() && !was_cut && (workload_.record != nullptr || received.reply->keep_alive))
+        // An HTTP/1.1 reply that is recorded, or that we close on, must be all that came. The next read names
+        // the fault.
+        if (!input.empty() && !was_cut && workload_.link.protocol == ProtocolKind::http1 &&
+            (workload_.record != nullptr || received.reply->keep_alive))
             continue;
         if (!received.reply->keep_alive) ++tally_.reconnects;
-        if (is_spent || was_cut) connection.transport.finish();
+        if (is_spent || was_cut) finish(connection);
         reconnect(connection);
         return false;
     }
@@ -246,11 +283,14 @@ void Worker::account_for(Received& received, Connection& connection) {
     if (received.reply == nullptr) return;
     const Reply& reply = *received.reply;
     const Call& call = received.call;
+    const TlsSession* tls = connection.transport.tls();
     const Expectation& expectation = workload_.scenario.routes[call.route].expectation;
     auto fault = check_reply(reply, expectation);
     if (workload_.record != nullptr) {
         workload_.record->push_back({reply, std::string{received.raw}, std::exchange(connection.arrivals, {}),
-                                     call.route, connection.user.describe(call)});
+                                     call.route, connection.users[call.lane].describe(call),
+                                     tls != nullptr ? std::optional{tls->terms()} : std::nullopt,
+                                     connection.protocol->stream_limit()});
     } else if (fault) {
         return fail(std::move(*fault), connection, call);
     }
@@ -258,10 +298,11 @@ void Worker::account_for(Received& received, Connection& connection) {
     const bool failed = expectation.is_failure(reply.status);
     count(received, failed, now);
     if (!fault && !failed) carry_on_visit(received, connection);
+    if (!connection.answered && tls != nullptr && tls->was_resumed()) ++tally_.resumed;
     connection.served = connection.served || !schedule_.is_out_of_time(now);
     connection.answered = true;
     connection.waiting_since = last_reply_at_ = now;
-    if (connection.protocol->unanswered() == 0) make_idle(connection);
+    if (Lane& lane = connection.lanes[call.lane]; --lane.unanswered == 0) make_idle(lane);
 }
 
 void Worker::count(const Received& received, bool failed, Clock::time_point now) {
@@ -285,18 +326,39 @@ void Worker::count(const Received& received, bool failed, Clock::time_point now)
 
 void Worker::carry_on_visit(const Received& received, Connection& connection) {
     const Call& call = received.call;
-    if (auto fault = connection.user.learn(call.route, *received.reply))
+    if (auto fault = connection.users[call.lane].learn(call.route, *received.reply))
         return fail(std::move(*fault), connection, call);
     if (workload_.scenario.is_followed(call.route))
-        connection.next_step = {.route = call.route + 1, .draw = call.draw, .sequence = call.sequence};
+        connection.lanes[call.lane].next_step = {
+            .route = call.route + 1, .draw = call.draw, .sequence = call.sequence};
 }
 
 void Worker::count_unanswered(const Connection& connection) {
-    const unsigned unanswered = connection.protocol->unanswered();
+    const unsigned unanswered = connection.protocol->in_flight();
     tally_.resent += unanswered;
     if (unanswered > 0) ++tally_.routes[connection.protocol->oldest().route].resent;
     if (unanswered > 0 && connection.protocol->output().empty() && connection.transport.was_all_read())
         tally_.dropped += unanswered;
+}
+
+/// The server has ended the connection.
+void Worker::end(Connection& connection) {
+    if (const TlsSession* tls = connection.transport.tls(); tls != nullptr && !tls->error().empty())
+        return fail({Fault::Kind::tls, "failed in TLS: " + tls->error()});
+    Received received = connection.protocol->read_end();
+    account_for(received, connection);
+    count_unanswered(connection);
+    ++tally_.reconnects;
+    if (connection.protocol->is_over()) finish(connection);
+    reconnect(connection);
+}
+
+/// Closes it as a client does that has finished.
+void Worker::finish(Connection& connection) {
+    if (!connection.transport.is_open()) return;
+    connection.protocol->say_goodbye();
+    flush(connection);
+    connection.transport.finish();
 }
 
 /// What the server left unanswered is sent again.
@@ -304,6 +366,8 @@ void Worker::reconnect(Connection& connection) {
     connection.transport.close();
     connection.answered = false;
     connection.requests = connection.protocol->unanswered();
+    for (Lane* lane : connection.parked) make_idle(*lane);
+    connection.parked.clear();
     if (tally_.fault) return;
     connection.protocol->restart();
     flush(connection);
@@ -328,7 +392,8 @@ void Worker::look_for_starvation(Clock::time_point now) {
         return each.answered && each.protocol->unanswered() == 0;
     };
     const auto is_starved = [](const Connection& each) {
-        return !each.answered && each.protocol->unanswered() > 0 && each.protocol->output().empty() &&
+        return !each.answered && each.protocol->unanswered() > 0 &&
+               (each.transport.is_in_handshake() || each.protocol->output().empty()) &&
                each.transport.is_all_delivered();
     };
     if (std::ranges::none_of(connections_, is_held) || std::ranges::none_of(connections_, is_starved)) return;
@@ -350,7 +415,7 @@ void Worker::give_up_reply(Fault fault, const Connection& connection) {
 }
 
 void Worker::fail(Fault fault, const Connection& connection, const Call& call) {
-    fault.request = connection.user.describe(call);
+    fault.request = connection.users[call.lane].describe(call);
     fault.route = call.route;
     fail(std::move(fault));
 }

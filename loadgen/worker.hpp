@@ -32,10 +32,21 @@ public:
     [[nodiscard]] unsigned open_connections() const;
 
 private:
-    struct Connection {
-        User user;
-        std::unique_ptr<Protocol> protocol;
+    struct Connection;
+
+    /// Makes one visit at a time. A connection has a lane for each of its streams.
+    struct Lane {
+        Connection* connection;
+        unsigned number;
         std::optional<Call> next_step;  ///< Of the visit that it is in the middle of.
+        unsigned unanswered = 0;
+    };
+
+    struct Connection {
+        std::vector<User> users;  ///< For each lane. They are one person, but each captures for itself.
+        std::vector<Lane> lanes;
+        std::vector<Lane*> parked;  ///< Until it is opened again, having had all that it may carry.
+        std::unique_ptr<Protocol> protocol;
         Transport transport;
         bool answered = false;            ///< Since its transport was opened.
         bool served = false;              ///< In this burst, before sending stopped.
@@ -52,10 +63,11 @@ private:
     };
 
     void begin(Burst burst);
-    void make_idle(Connection& connection);
+    void make_idle(Lane& lane);
     void send_due();
+    bool fill(Lane& lane);
     std::optional<Clock::time_point> take_due(Clock::time_point now);
-    void request(Connection& connection, Call call, Clock::time_point due);
+    void request(Lane& lane, Call call, Clock::time_point due);
     void carry_on_visit(const Received& received, Connection& connection);
     void count(const Received& received, bool failed, Clock::time_point now);
     void fail(Fault fault, const Connection& connection, const Call& call);
@@ -64,6 +76,8 @@ private:
     void receive(Connection& connection, bool peer_closed);
     bool consume(Connection& connection, std::string_view input);
     void account_for(Received& received, Connection& connection);
+    void end(Connection& connection);
+    void finish(Connection& connection);
     void reconnect(Connection& connection);
     [[nodiscard]] unsigned room_on(const Connection& connection) const;
     void look_for_stalls(Clock::time_point now);
@@ -75,7 +89,9 @@ private:
     const Endpoint& endpoint_;
     const Workload& workload_;
     Descriptor epoll_;
+    std::optional<TlsClient> tls_;
     std::vector<Connection> connections_;
+    std::size_t lanes_ = 0;
     std::vector<char> buffer_;
     Order order_;
     bool expects_failures_;
@@ -83,9 +99,9 @@ private:
     // The burst in progress.
     Schedule schedule_;
     Burst burst_;
-    std::size_t most_busy_ = 0;  ///< How many connections may wait for a reply at a time.
+    std::size_t most_busy_ = 0;  ///< How many lanes may wait for a reply at a time.
     Tally tally_;
-    std::vector<Connection*> idle_;  ///< Those with a next step are on top.
+    std::vector<Lane*> idle_;  ///< Those with a next step are on top.
     std::size_t idle_in_visits_ = 0;
     Clock::time_point last_reply_at_;
     std::vector<Sampling> sampling_;  ///< For each route.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "loadgen/link.hpp"
 #include "loadgen/protocol.hpp"
 #include "loadgen/scenario.hpp"
 
@@ -19,8 +20,10 @@ struct LiveCounts {
 /// A scenario, and the connections and threads that carry it.
 struct Workload {
     Scenario scenario;
+    Link link;
     unsigned connections = 1;
     unsigned pipeline = 1;
+    unsigned streams = 1;  ///< Visits that each connection carries at a time.
     unsigned threads = 1;
     unsigned requests_per_connection = 0;       ///< Then it is closed, and another opened. Zero for no limit.
     Duration timeout = 10s;                     ///< For one reply.
@@ -32,6 +35,12 @@ struct Workload {
 
     /// Where given, each reply is added here whole, and a wrong one only ends its visit. For one thread only.
     std::vector<Fetched>* record = nullptr;
+
+    /// One request at a time on each of so many connections.
+    void narrow_to(unsigned few) {
+        connections = few;
+        pipeline = streams = 1;
+    }
 
     [[nodiscard]] bool cancelled() const { return cancel != nullptr && cancel->load(); }
 };

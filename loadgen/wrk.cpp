@@ -69,6 +69,14 @@ std::string beyond_wrk(const Scenario& scenario) {
     return {};
 }
 
+std::string beyond_wrk(const Link& link) {
+    if (link.protocol != ProtocolKind::http1) return "wrk speaks only HTTP/1.1";
+    if (link.tls && !link.tls->client_cert.empty()) return "wrk has no client certificate";
+    if (link.tls && (link.tls->sni != TlsSettings{}.sni || link.tls->alpn))
+        return "wrk cannot choose its SNI or ALPN";
+    return {};
+}
+
 std::string wrk_requests(const Workload& workload) {
     const User user{workload.scenario, 0};
     Order order{workload.scenario, workload.seed};
@@ -85,6 +93,12 @@ std::string wrk_requests(const Workload& workload) {
 std::string_view wrk_script() {
     return R"lua(
 local threads = 0
+
+-- Over TLS the URL names localhost, for the sake of SNI. Load still goes to the server's own address.
+local resolve = wrk.resolve
+function wrk.resolve(host, service)
+  resolve(os.getenv("LAYERBENCH_ADDRESS") or host, service)
+end
 
 function setup(thread)
   thread:set("index", threads)
@@ -165,7 +179,8 @@ std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload&
                                        fmt::format("--duration={}s", duration.count()),
                                        fmt::format("--timeout={}s", timeout.count()),
                                        "--script=" + files.script.string(),
-                                       "http://" + endpoint.authority() + "/",
+                                       workload.link.tls ? fmt::format("https://localhost:{}/", endpoint.port)
+                                                         : "http://" + endpoint.authority() + "/",
                                        "--",
                                        files.requests.string(),
                                        std::to_string(workload.pipeline),

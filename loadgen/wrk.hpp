@@ -15,6 +15,7 @@ namespace layerbench::loadgen {
 
 /// Why wrk cannot send this scenario truthfully. Empty if it can.
 std::string beyond_wrk(const Scenario& scenario);
+std::string beyond_wrk(const Link& link);
 
 /// The requests that the script is to send, in turn.
 std::string wrk_requests(const Workload& workload);
@@ -26,6 +27,9 @@ struct WrkFiles {
     std::filesystem::path script;
     std::filesystem::path requests;  ///< Holds `wrk_requests`.
 };
+
+/// The variable of wrk's environment that gives the script the endpoint's address.
+inline constexpr const char* wrk_address_variable = "LAYERBENCH_ADDRESS";
 
 /// wrk's whole command line. `threads` must divide the workload's connections.
 std::vector<std::string> wrk_arguments(const Endpoint& endpoint, const Workload& workload,

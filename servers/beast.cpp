@@ -15,6 +15,13 @@ public:
         return Reply::ready;
     }
 
+    [[nodiscard]] bool takes_websocket(const Request& /*upgrade*/) const override { return true; }
+
+    Message answer(Message message) override {
+        const Recording& recording = recordings_.for_tag(message.bytes);
+        return {recording.body, !recording.is_binary};
+    }
+
 private:
     const Recordings& recordings_;
 };

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "servers/reading.hpp"
+#include "servers/websocket.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -25,11 +26,16 @@ std::optional<http::status> refusal_for(ErrorCode error) {
 }
 
 // One operation is pending at a time, so a client that never reads holds one reply and no more.
+template <typename Stream>
 class Connection final : public Responder {
+    static constexpr bool is_plain = std::is_same_v<Stream, Socket>;
+
 public:
-    Connection(Socket socket, Service& service, RequestLimits limits, Roster& roster)
+    Connection(Stream socket, Service& service, RequestLimits limits, Roster& roster)
         : socket_{std::move(socket)},
-          entry_{roster, socket_.native_handle()},
+          entry_{std::in_place, roster, socket_.lowest_layer().native_handle(),
+                 is_plain ? Roster::Rest::by_bytes : Roster::Rest::is_told},
+          roster_{roster},
           service_{service},
           limits_{limits},
           buffer_{std::size_t{limits.header_bytes} + largest_read_bytes} {}
@@ -39,7 +45,7 @@ public:
         parser_->header_limit(limits_.header_bytes);
         parser_->body_limit(limits_.body_bytes);
         parser_->eager(true);
-        entry_.restart_deadline();
+        entry_->restart_deadline();
         read_some();
     }
 
@@ -47,7 +53,7 @@ public:
 
     void send() override {
         fit_to_request(exchange_->response, exchange_->request);
-        write(exchange_->request.keep_alive() && !entry_.draining());
+        write(exchange_->request.keep_alive() && !entry_->draining());
     }
 
 private:
@@ -73,6 +79,11 @@ private:
     }
 
     void handle() {
+        if (parser_->upgrade() && service_.takes_websocket(parser_->get())) {
+            entry_.reset();
+            return serve_websocket(std::move(socket_), parser_->get(), service_, limits_, roster_);
+        }
+        entry_->set_busy(true);
         exchange_.emplace(parser_->release());
         if (service_.handle(*exchange_, *this) == Reply::ready) send();
     }
@@ -89,23 +100,28 @@ private:
     void write(bool keep_open) {
         if (!keep_open) exchange_->response.keep_alive(false);
         serializer_.emplace(exchange_->response);
-        entry_.restart_deadline();
+        entry_->restart_deadline();
         http::async_write(socket_, *serializer_,
                           [this, keep_open, self = shared_from_this()](ErrorCode error, std::size_t) {
                               serializer_.reset();
                               exchange_.reset();
                               if (error) return;
-                              entry_.answered(std::exchange(request_bytes_, 0));
+                              entry_->set_busy(false);
+                              entry_->answered(std::exchange(request_bytes_, 0));
                               keep_open ? read() : close();
                           });
     }
 
     // Closing with input unread sends a reset, which can destroy the reply before it is read.
     void close() {
-        ErrorCode ignored;
-        socket_.shutdown(Socket::shutdown_send, ignored);
-        buffer_.clear();
-        discard_input();
+        if constexpr (is_plain) {
+            ErrorCode ignored;
+            socket_.shutdown(Socket::shutdown_send, ignored);
+            buffer_.clear();
+            discard_input();
+        } else {
+            socket_.async_shutdown([self = shared_from_this()](ErrorCode) {});
+        }
     }
 
     void discard_input() {
@@ -115,8 +131,9 @@ private:
                                 });
     }
 
-    Socket socket_;
-    Roster::Entry entry_;
+    Stream socket_;
+    std::optional<Roster::Entry> entry_;
+    Roster& roster_;
     Service& service_;
     RequestLimits limits_;
     boost::beast::flat_buffer buffer_;
@@ -129,10 +146,11 @@ private:
 
 }  // namespace
 
-AcceptHandler serve_http(std::shared_ptr<Service> service, RequestLimits limits, Roster& roster) {
-    return [service = std::move(service), limits, &roster](Socket socket) {
-        std::make_shared<Connection>(std::move(socket), *service, limits, roster)->read();
-    };
+AcceptHandler serve_http(std::shared_ptr<Service> service, RequestLimits limits, const Doorway& doorway) {
+    return accepting(
+        doorway, [service = std::move(service), limits, &doorway]<typename Stream>(Stream socket) {
+            std::make_shared<Connection<Stream>>(std::move(socket), *service, limits, doorway.roster)->read();
+        });
 }
 
 }  // namespace layerbench::servers

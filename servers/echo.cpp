@@ -1,4 +1,5 @@
-// The floor: the kernel and Asio. Counts bytes, and writes the canned reply once per request.
+// The floor: the kernel and Asio. Counts bytes, and writes the canned reply once per request. Over
+// TLS it is the rung `tls`.
 
 #include <boost/asio/write.hpp>
 #include <cstring>
@@ -9,27 +10,32 @@
 namespace layerbench::servers {
 namespace {
 
-class Echo : public std::enable_shared_from_this<Echo> {
+template <typename Stream>
+class Echo : public std::enable_shared_from_this<Echo<Stream>> {
 public:
-    Echo(Socket socket, const std::string& reply, std::size_t request_bytes)
-        : socket_{std::move(socket)}, reply_{reply}, request_bytes_{request_bytes} {}
+    Echo(Stream socket, const std::string& reply, std::size_t request_bytes, bool gathers)
+        : socket_{std::move(socket)}, reply_{reply}, request_bytes_{request_bytes}, gathers_{gathers} {}
 
     void next() { request_bytes_ != 0 && unanswered_ >= request_bytes_ ? write() : read(); }
 
 private:
     void read() {
         socket_.async_read_some(boost::asio::buffer(input_),
-                                [this, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
+                                [this, self = this->shared_from_this()](ErrorCode error, std::size_t bytes) {
                                     unanswered_ += bytes;
                                     if (!error && (request_bytes_ != 0 || learn_length(bytes))) next();
                                 });
     }
 
-    // One write per reply, as on the rungs above, even when requests are pipelined.
+    // As many writes as on the rungs above: HTTP/1.1 has one for each reply, even when requests are
+    // pipelined, and HTTP/2 gathers them.
     void write() {
-        unanswered_ -= request_bytes_;
-        boost::asio::async_write(socket_, boost::asio::buffer(reply_),
-                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+        const std::size_t replies = gathers_ ? unanswered_ / request_bytes_ : 1;
+        unanswered_ -= replies * request_bytes_;
+        gathered_.clear();
+        for (std::size_t i = 0; replies > 1 && i < replies; ++i) gathered_ += reply_;
+        boost::asio::async_write(socket_, boost::asio::buffer(replies > 1 ? gathered_ : reply_),
+                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                                      if (!error) next();
                                  });
     }
@@ -42,9 +48,11 @@ private:
         return length != 0;
     }
 
-    Socket socket_;
+    Stream socket_;
     const std::string& reply_;
     std::size_t request_bytes_;
+    bool gathers_;
+    std::string gathered_;
     std::size_t unanswered_ = 0;
     std::string first_request_;
     // A large request is read in pieces as large as on the rungs above.
@@ -53,48 +61,63 @@ private:
 };
 
 /// For requests that differ. The tag near the start of each says where it ends, and which reply it wants.
-class TaggedEcho : public std::enable_shared_from_this<TaggedEcho> {
+template <typename Stream>
+class TaggedEcho : public std::enable_shared_from_this<TaggedEcho<Stream>> {
 public:
-    TaggedEcho(Socket socket, const Recordings& recordings)
-        : socket_{std::move(socket)}, recordings_{recordings} {}
+    TaggedEcho(Stream socket, const Recordings& recordings, bool gathers)
+        : socket_{std::move(socket)}, recordings_{recordings}, gathers_{gathers} {}
 
     void next() {
+        const std::string* reply = pass_request();
+        if (reply == nullptr) return read();
+        const std::string* another = gathers_ ? pass_request() : nullptr;
+        if (another == nullptr) return write(*reply);
+        for (gathered_ = *reply; another != nullptr; another = pass_request()) gathered_ += *another;
+        write(gathered_);
+    }
+
+private:
+    /// Returns the reply that the next request wants, if all of it has come.
+    const std::string* pass_request() {
         if (!tag_) {
             const std::size_t space = unread_.find(' ');
-            if (space == std::string_view::npos || unread_.size() <= space + RouteTag::size) return read();
+            if (space == std::string_view::npos || unread_.size() <= space + RouteTag::size) return nullptr;
             tag_ = RouteTag::read(unread_.substr(space + 1));
-            if (!tag_ || tag_->request_bytes == 0) return;
+            is_broken_ = !tag_ || tag_->request_bytes == 0;
+            if (is_broken_) return nullptr;
         }
         const std::size_t passed = std::min(tag_->request_bytes, unread_.size());
         unread_.remove_prefix(passed);
         tag_->request_bytes -= passed;
-        tag_->request_bytes == 0 ? write() : read();
+        if (tag_->request_bytes > 0) return nullptr;
+        return &recordings_.of_route(std::exchange(tag_, std::nullopt)->route).bytes;
     }
 
-private:
     void read() {
         const std::size_t kept = unread_.size();
-        if (kept == input_.size()) return;
+        if (is_broken_ || kept == input_.size()) return;
         if (kept > 0) std::memmove(input_.data(), unread_.data(), kept);
         if (tag_ && tag_->request_bytes > input_.size()) input_.resize(largest_read_bytes);
-        socket_.async_read_some(boost::asio::buffer(input_) + kept,
-                                [this, kept, self = shared_from_this()](ErrorCode error, std::size_t bytes) {
-                                    unread_ = {input_.data(), kept + bytes};
-                                    if (!error) next();
-                                });
+        socket_.async_read_some(
+            boost::asio::buffer(input_) + kept,
+            [this, kept, self = this->shared_from_this()](ErrorCode error, std::size_t bytes) {
+                unread_ = {input_.data(), kept + bytes};
+                if (!error) next();
+            });
     }
 
-    void write() {
-        const std::string& reply = recordings_.of_route(tag_->route).bytes;
-        tag_.reset();
+    void write(const std::string& reply) {
         boost::asio::async_write(socket_, boost::asio::buffer(reply),
-                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                                      if (!error) next();
                                  });
     }
 
-    Socket socket_;
+    Stream socket_;
     const Recordings& recordings_;
+    bool gathers_;
+    bool is_broken_ = false;
+    std::string gathered_;
     std::vector<char> input_ = std::vector<char>(16'384);
     std::string_view unread_;
     std::optional<RouteTag> tag_;  ///< Of the request being read, with the bytes that are still to come.
@@ -102,15 +125,15 @@ private:
 
 }  // namespace
 
-AcceptHandler tagged_echo_control(const Recordings& recordings) {
-    return
-        [&recordings](Socket socket) { std::make_shared<TaggedEcho>(std::move(socket), recordings)->next(); };
-}
-
-AcceptHandler echo_control(const Recording& recording, std::size_t request_bytes) {
-    return [&recording, request_bytes](Socket socket) {
-        std::make_shared<Echo>(std::move(socket), recording.bytes, request_bytes)->next();
-    };
+AcceptHandler echo_control(const Recordings& recordings, const Options& options, const Doorway& doorway) {
+    return accepting(doorway, [&recordings, &options]<typename Stream>(Stream socket) {
+        if (options.tagged)
+            return std::make_shared<TaggedEcho<Stream>>(std::move(socket), recordings, options.gathers)
+                ->next();
+        std::make_shared<Echo<Stream>>(std::move(socket), recordings.of_route(0).bytes, options.request_bytes,
+                                       options.gathers)
+            ->next();
+    });
 }
 
 }  // namespace layerbench::servers

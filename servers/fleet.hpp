@@ -30,6 +30,7 @@ private:
 
     AcceptHandler on_accept_;
     std::uint16_t port_ = 0;
+    std::string socket_;
     std::vector<std::unique_ptr<Reactor>> reactors_;
     std::vector<std::jthread> threads_;
 };

@@ -12,20 +12,23 @@ namespace layerbench::servers {
 namespace {
 
 AcceptHandler make_server(const Options& options, const Recordings& recordings,
-                          const std::shared_ptr<Service>& application, Roster& roster) {
+                          const std::shared_ptr<Service>& application, const Doorway& doorway) {
+    const double planted = options.extra_cpu_percent / 100;
     switch (options.kind) {
         case Kind::echo:
-            return options.tagged ? tagged_echo_control(recordings)
-                                  : echo_control(recordings.of_route(0), options.request_bytes);
-        case Kind::preformatted: return preformatted_control(recordings);
-        case Kind::beast: return serve_http(beast_control(recordings), control_limits, roster);
-        case Kind::stock: return stock_control(recordings, options.timeout);
+        case Kind::tls: return echo_control(recordings, options, doorway);
+        case Kind::preformatted: return preformatted_control(recordings, doorway);
+        case Kind::beast: return serve_http(beast_control(recordings), control_limits, doorway);
+        case Kind::nghttp2: return serve_http2(nghttp2_control(recordings), doorway);
+        case Kind::stock: return stock_control(recordings, options.timeout, doorway.tls);
         case Kind::planted:
-            return serve_http(with_planted_cost(beast_control(recordings), options.extra_cpu_percent / 100),
-                              control_limits, roster);
+            if (options.http2)
+                return serve_http2(with_planted_cost(nghttp2_control(recordings), planted), doorway);
+            return serve_http(with_planted_cost(beast_control(recordings), planted), control_limits, doorway);
         case Kind::app: break;
     }
-    return serve_http(application, app::limits, roster);
+    if (options.http2) return serve_http2(over_http2(application, app::limits), doorway);
+    return serve_http(application, app::limits, doorway);
 }
 
 void allow_all_descriptors() {
@@ -41,11 +44,16 @@ void serve(const Options& options) {
     const Recordings recordings{options.reply_files};
     Roster roster{options.kind == Kind::app ? std::optional{options.timeout} : std::nullopt};
     const auto application = options.kind == Kind::app ? app::make_app(options.app) : nullptr;
-    Fleet fleet{options, make_server(options, recordings, application, roster),
+    auto tls = options.tls.cert.empty() ? std::nullopt : std::optional{make_tls_context(options)};
+    const Doorway doorway{roster, tls ? &*tls : nullptr};
+    Fleet fleet{options, make_server(options, recordings, application, doorway),
                 [&](const Executor& executor, unsigned index) {
                     if (application) application->on_reactor(executor, index);
                 }};
-    std::cerr << "listening on " << options.address << " port " << fleet.port() << '\n';
+    std::cerr << "listening on "
+              << (options.socket.empty() ? options.address + " port " + std::to_string(fleet.port())
+                                         : options.socket)
+              << '\n';
     watch_until_stopped(roster);
     fleet.stop_accepting();
     drain(roster, options.drain_time);

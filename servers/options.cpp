@@ -71,14 +71,39 @@ void add_observer(CLI::App& cli, app::ObserverSettings& observer) {
     cli.add_flag("--log-metrics", observer.log_metrics, "Write metrics to standard error");
 }
 
+void add_tls(CLI::App& cli, TlsOptions& tls) {
+    CLI::Option* cert = cli.add_option("--cert", tls.cert, "Speak TLS, with this PEM certificate");
+    cli.add_option("--key", tls.key, "Its key, if that is in another file")->needs(cert);
+    cli.add_option("--tls-version", tls.version, "Only this version")
+        ->check(CLI::IsMember({"TLSv1.2", "TLSv1.3"}))
+        ->needs(cert);
+    cli.add_option("--cipher", tls.cipher, "Only this cipher, by OpenSSL's name")->needs(cert);
+    cli.add_option("--group", tls.group, "Only this group for the key exchange")->needs(cert);
+}
+
+void check_together(const Options& options) {
+    const Kind kind = options.kind;
+    if (options.reply_files.size() > 1 && !options.tagged)
+        throw CLI::ValidationError{"--reply", "more than one needs --tagged"};
+    if (kind == Kind::tls && options.tls.cert.empty())
+        throw CLI::ValidationError{"tls", "needs --cert and --key"};
+    if (options.http2 && kind != Kind::app && kind != Kind::planted && kind != Kind::nghttp2)
+        throw CLI::ValidationError{"--protocol", "only app, nghttp2 and planted speak HTTP/2"};
+    if (options.http2 && options.topology == Topology::shared && options.threads > 1)
+        throw CLI::ValidationError{"--topology",
+                                   "an HTTP/2 connection belongs to one thread. Use reuseport."};
+}
+
 }  // namespace
 
 std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     const std::map<std::string, Kind> kinds{{"echo", Kind::echo},   {"preformatted", Kind::preformatted},
                                             {"beast", Kind::beast}, {"stock", Kind::stock},
+                                            {"tls", Kind::tls},     {"nghttp2", Kind::nghttp2},
                                             {"app", Kind::app},     {"planted", Kind::planted}};
     Options options;
     std::string kind;
+    std::string protocol = "http/1.1";
     std::string topology = "reuseport";
 
     CLI::App cli{"The servers that layerbench measures against.", "layerbench-server"};
@@ -87,6 +112,9 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     cli.add_option("kind", kind, "Which server to run")->required()->check(CLI::IsMember(kinds));
     cli.add_option("--address", options.address, "Address to listen on");
     cli.add_option("--port", options.port, "Port to listen on; 0 picks a free one")->envname("PORT");
+    cli.add_option("--socket", options.socket, "Listen on this Unix socket instead");
+    cli.add_option("--protocol", protocol, "WebSocket is served with http/1.1, and gRPC with h2")
+        ->check(CLI::IsMember({"http/1.1", "websocket", "h2", "grpc"}));
     cli.add_option("--threads", options.threads, "Reactor threads")->check(CLI::Range(1, 1024));
     cli.add_option("--topology", topology, "A listener and io_context per thread, or one for all")
         ->check(CLI::IsMember({"reuseport", "shared"}));
@@ -99,12 +127,16 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
                  "Controls: each path starts with its route's number and its request's length");
     cli.add_option("--request-bytes", options.request_bytes,
                    "echo: the length of a request; 0 takes it from each connection's first request");
+    cli.add_flag("--gather", options.gathers,
+                 "echo, tls: answer all the requests of one read with one write");
     add_milliseconds(cli, "--timeout-ms", options.timeout, 1,
                      "app, stock: time allowed to send a request or take a reply");
     add_milliseconds(cli, "--drain-ms", options.drain_time, 0,
                      "Time that requests in flight get after SIGTERM");
-    cli.add_option("--extra-cpu", options.extra_cpu_percent, "planted: percent of CPU to add to beast's")
+    cli.add_option("--extra-cpu", options.extra_cpu_percent,
+                   "planted: percent of CPU to add to the ceiling's")
         ->check(CLI::Range(0.0, 1000.0));
+    add_tls(*cli.add_option_group("TLS"), options.tls);
     add_app(*cli.add_option_group("app"), options.app);
     add_faults(*cli.add_option_group("app's injected faults"), options.app.faults);
     add_upstream(*cli.add_option_group("app's /upstream"), options.app.upstream);
@@ -112,13 +144,13 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     cli.footer("Example: layerbench-server app --port 8080 --threads 2");
     try {
         cli.parse(argc, argv);
-        if (options.reply_files.size() > 1 && !options.tagged)
-            throw CLI::ValidationError{"--reply", "more than one needs --tagged"};
+        options.kind = kinds.at(kind);
+        options.topology = topology == "shared" ? Topology::shared : Topology::reuseport;
+        options.http2 = options.kind == Kind::nghttp2 || protocol == "h2" || protocol == "grpc";
+        check_together(options);
     } catch (const CLI::ParseError& error) {
         return cli.exit(error) == 0 ? 0 : 2;
     }
-    options.kind = kinds.at(kind);
-    options.topology = topology == "shared" ? Topology::shared : Topology::reuseport;
     return options;
 }
 

@@ -11,22 +11,35 @@
 
 namespace layerbench::servers {
 
-enum class Kind { echo, preformatted, beast, stock, app, planted };
+enum class Kind { echo, tls, preformatted, beast, nghttp2, stock, app, planted };
 
 enum class Topology {
     reuseport,  ///< Each thread has its own io_context and SO_REUSEPORT listener.
     shared,     ///< All threads run one io_context behind one acceptor.
 };
 
+/// Each is empty for OpenSSL's own choice.
+struct TlsOptions {
+    std::string cert;  ///< Empty for no TLS.
+    std::string key;
+    std::string version;
+    std::string cipher;
+    std::string group;
+};
+
 struct Options {
     Kind kind = Kind::app;
     std::string address = "127.0.0.1";
     std::uint16_t port = 8080;
+    std::string socket;  ///< The path of a Unix socket, in place of those.
+    TlsOptions tls;
+    bool http2 = false;
     unsigned threads = 1;
     Topology topology = Topology::reuseport;
     std::vector<std::string> reply_files;
     bool tagged = false;            ///< Each request's path starts with a `RouteTag`.
     std::size_t request_bytes = 0;  ///< Zero: echo measures the first request of each connection.
+    bool gathers = false;           ///< echo answers all the requests of one read with one write.
     std::chrono::milliseconds timeout{30'000};
     std::chrono::milliseconds drain_time{5'000};
     app::Settings app;

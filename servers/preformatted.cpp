@@ -11,9 +11,10 @@
 namespace layerbench::servers {
 namespace {
 
-class Preformatted : public std::enable_shared_from_this<Preformatted> {
+template <typename Stream>
+class Preformatted : public std::enable_shared_from_this<Preformatted<Stream>> {
 public:
-    Preformatted(Socket socket, const Recordings& recordings)
+    Preformatted(Stream socket, const Recordings& recordings)
         : socket_{std::move(socket)}, recordings_{recordings} {}
 
     void read() {
@@ -27,7 +28,7 @@ public:
 private:
     void read_some() {
         http::async_read_some(socket_, buffer_, *parser_,
-                              [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                              [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                                   if (error) return;
                                   if (parser_->is_done()) return write();
                                   make_room_for_body(buffer_, *parser_);
@@ -40,12 +41,12 @@ private:
         const bool head_only = parser_->get().method() == http::verb::head;
         const std::size_t length = head_only ? recording.head_bytes : recording.bytes.size();
         boost::asio::async_write(socket_, boost::asio::buffer(recording.bytes, length),
-                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                                      if (!error && parser_->keep_alive()) read();
                                  });
     }
 
-    Socket socket_;
+    Stream socket_;
     const Recordings& recordings_;
     boost::beast::flat_buffer buffer_{control_limits.body_bytes};
     std::optional<http::request_parser<http::string_body>> parser_;
@@ -53,10 +54,10 @@ private:
 
 }  // namespace
 
-AcceptHandler preformatted_control(const Recordings& recordings) {
-    return [&recordings](Socket socket) {
-        std::make_shared<Preformatted>(std::move(socket), recordings)->read();
-    };
+AcceptHandler preformatted_control(const Recordings& recordings, const Doorway& doorway) {
+    return accepting(doorway, [&recordings]<typename Stream>(Stream socket) {
+        std::make_shared<Preformatted<Stream>>(std::move(socket), recordings)->read();
+    });
 }
 
 }  // namespace layerbench::servers

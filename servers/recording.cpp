@@ -61,6 +61,7 @@ Recording load_recording(const std::string& path) {
     for (const auto& field : reply) {
         recording.headers.push_back({field.name(), field.name_string(), field.value()});
     }
+    recording.is_binary = reply[http::field::content_type] == "application/octet-stream";
     recording.body = std::move(reply.body());
 
     Response rebuilt;

@@ -23,6 +23,7 @@ struct Recording {
     std::string reason;  ///< Empty when it is the usual one for the status.
     std::vector<Header> headers;
     std::string body;
+    bool is_binary = false;  ///< As a WebSocket message.
 
     std::string bytes;           ///< The whole reply as Beast serializes it.
     std::size_t head_bytes = 0;  ///< How much of `bytes` comes before the body.
@@ -39,10 +40,16 @@ public:
         return all_[route < all_.size() ? route : 0];
     }
 
-    [[nodiscard]] const Recording& for_request(const Request& request) const {
-        if (all_.size() == 1) return all_.front();
-        return of_route(RouteTag::read(request.target()).value_or(RouteTag{}).route);
+    /// For a path or a message that starts with a tag.
+    [[nodiscard]] const Recording& for_tag(std::string_view text) const {
+        return all_.size() == 1 ? all_.front() : of_route(RouteTag::read(text).value_or(RouteTag{}).route);
     }
+
+    [[nodiscard]] const Recording& for_request(const Request& request) const {
+        return for_tag(request.target());
+    }
+
+    [[nodiscard]] const std::vector<Recording>& all() const { return all_; }
 
 private:
     std::vector<Recording> all_;

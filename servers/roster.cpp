@@ -7,19 +7,18 @@
 #include <algorithm>
 
 namespace layerbench::servers {
-namespace {
 
-// The parser knows whether half a request has arrived, but it belongs to another thread. The
-// kernel knows too.
-std::uint64_t bytes_received(int descriptor) {
+// The parser knows whether half a request has arrived, but it belongs to another thread. TCP knows too.
+bool Roster::Entry::is_at_rest() const {
     tcp_info info{};
     socklen_t size = sizeof info;
-    return ::getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 ? info.tcpi_bytes_received : 0;
+    if (rest_ == Rest::is_told || ::getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+        return !busy_.load(std::memory_order_relaxed);
+    return info.tcpi_bytes_received == answered_bytes_.load(std::memory_order_relaxed);
 }
 
-}  // namespace
-
-Roster::Entry::Entry(Roster& roster, int descriptor) : roster_{roster}, descriptor_{descriptor} {
+Roster::Entry::Entry(Roster& roster, int descriptor, Rest rest)
+    : roster_{roster}, descriptor_{descriptor}, rest_{rest} {
     const std::scoped_lock lock{roster_.mutex_};
     place_ = roster_.entries_.insert(roster_.entries_.end(), this);
 }
@@ -50,7 +49,7 @@ std::size_t Roster::drain() {
     draining_.store(true, std::memory_order_relaxed);
     const std::scoped_lock lock{mutex_};
     for (const Entry* entry : entries_) {
-        if (bytes_received(entry->descriptor_) == entry->answered_bytes_.load(std::memory_order_relaxed)) {
+        if (entry->is_at_rest()) {
             ::shutdown(entry->descriptor_, SHUT_RDWR);
         }
     }

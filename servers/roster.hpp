@@ -18,10 +18,16 @@ class Roster {
 public:
     using Clock = std::chrono::steady_clock;
 
+    /// How it is known that a connection has no request in flight.
+    enum class Rest {
+        by_bytes,  ///< It has answered all that TCP has received. That sees half a request, too.
+        is_told,   ///< Where a connection's bytes are not all requests.
+    };
+
     /// A connection's place on the roster. Must be destroyed before its socket is closed.
     class Entry {
     public:
-        Entry(Roster& roster, int descriptor);
+        Entry(Roster& roster, int descriptor, Rest rest);
         ~Entry();
 
         /// Gives the client a fresh allowance of time, where the roster has a timeout.
@@ -36,13 +42,19 @@ public:
                                   std::memory_order_relaxed);
         }
 
+        void set_busy(bool busy) { busy_.store(busy, std::memory_order_relaxed); }
+
         [[nodiscard]] bool draining() const { return roster_.draining_.load(std::memory_order_relaxed); }
 
     private:
         friend Roster;
 
+        [[nodiscard]] bool is_at_rest() const;
+
         Roster& roster_;
         int descriptor_;
+        Rest rest_;
+        std::atomic<bool> busy_{false};
         std::atomic<Clock::time_point> deadline_{Clock::time_point::max()};
         std::atomic<std::uint64_t> answered_bytes_{0};
         std::list<Entry*>::iterator place_;

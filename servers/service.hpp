@@ -52,12 +52,24 @@ public:
     virtual ~Attachment() = default;
 };
 
+/// A WebSocket message.
+struct Message {
+    std::string_view bytes;
+    bool is_text = true;
+};
+
 /// Turns requests into responses. One service is called from every reactor thread at once.
 class Service {
 public:
     virtual ~Service() = default;
 
     virtual Reply handle(Exchange& exchange, Responder& responder) = 0;
+
+    /// Whether this request may turn its connection into a WebSocket.
+    [[nodiscard]] virtual bool takes_websocket(const Request& /*upgrade*/) const { return false; }
+
+    /// The reply may point into the message.
+    virtual Message answer(Message message) { return message; }
 
     /// Called on each reactor's thread, before it runs.
     virtual void on_reactor(const Executor& /*executor*/, unsigned /*index*/) {}

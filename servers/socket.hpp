@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <functional>
@@ -9,7 +10,8 @@
 namespace layerbench::servers {
 
 using Executor = boost::asio::io_context::executor_type;
-using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, Executor>;
+/// TCP or Unix.
+using Socket = boost::asio::basic_stream_socket<boost::asio::generic::stream_protocol, Executor>;
 using ErrorCode = boost::system::error_code;
 
 /// Takes over a new connection. Called on a reactor thread, so on several threads at once.

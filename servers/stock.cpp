@@ -7,6 +7,7 @@
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
+#include <boost/beast/ssl/ssl_stream.hpp>
 #include <optional>
 
 #include "servers/controls.hpp"
@@ -15,14 +16,26 @@ namespace layerbench::servers {
 namespace {
 
 namespace asio = boost::asio;
+using boost::beast::tcp_stream;
+using StockTlsStream = boost::beast::ssl_stream<tcp_stream>;
 
-class Stock : public std::enable_shared_from_this<Stock> {
+template <typename Stream>
+class Stock : public std::enable_shared_from_this<Stock<Stream>> {
 public:
-    Stock(asio::ip::tcp::socket socket, const Recordings& recordings, std::chrono::milliseconds timeout)
-        : stream_{std::move(socket)}, recordings_{recordings}, timeout_{timeout} {}
+    Stock(Stream stream, const Recordings& recordings, std::chrono::milliseconds timeout)
+        : stream_{std::move(stream)}, recordings_{recordings}, timeout_{timeout} {}
 
     void start() {
-        asio::dispatch(stream_.get_executor(), [self = shared_from_this()] { self->read(); });
+        asio::dispatch(stream_.get_executor(), [this, self = this->shared_from_this()] {
+            if constexpr (std::is_same_v<Stream, tcp_stream>) {
+                read();
+            } else {
+                stream_.next_layer().expires_after(timeout_);
+                stream_.async_handshake(TlsStream::server, [this, self](ErrorCode error) {
+                    if (!error) read();
+                });
+            }
+        });
     }
 
 private:
@@ -30,9 +43,9 @@ private:
         parser_.emplace();
         parser_->header_limit(control_limits.header_bytes);
         parser_->body_limit(control_limits.body_bytes);
-        stream_.expires_after(timeout_);
+        boost::beast::get_lowest_layer(stream_).expires_after(timeout_);
         http::async_read(stream_, buffer_, *parser_,
-                         [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                         [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                              if (!error) write();
                          });
     }
@@ -42,12 +55,12 @@ private:
         build_response(recordings_.for_request(parser_->get()), *response_);
         fit_to_request(*response_, parser_->get());
         http::async_write(stream_, *response_,
-                          [this, self = shared_from_this()](ErrorCode error, std::size_t) {
+                          [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
                               if (!error && parser_->keep_alive()) read();
                           });
     }
 
-    boost::beast::tcp_stream stream_;
+    Stream stream_;
     const Recordings& recordings_;
     std::chrono::milliseconds timeout_;
     boost::beast::flat_buffer buffer_{control_limits.body_bytes};
@@ -57,12 +70,17 @@ private:
 
 }  // namespace
 
-AcceptHandler stock_control(const Recordings& recordings, std::chrono::milliseconds timeout) {
-    return [&recordings, timeout](Socket accepted) {
-        const auto protocol = accepted.local_endpoint().protocol();
+AcceptHandler stock_control(const Recordings& recordings, std::chrono::milliseconds timeout,
+                            TlsContext* tls) {
+    return [&recordings, timeout, tls](Socket accepted) {
         asio::ip::tcp::socket socket{asio::make_strand(accepted.get_executor())};
-        socket.assign(protocol, accepted.release());
-        std::make_shared<Stock>(std::move(socket), recordings, timeout)->start();
+        socket.assign(asio::ip::tcp::v4(),
+                      accepted.release());  // Reads and writes are the same in any family.
+        if (tls == nullptr)
+            return std::make_shared<Stock<tcp_stream>>(tcp_stream{std::move(socket)}, recordings, timeout)
+                ->start();
+        std::make_shared<Stock<StockTlsStream>>(StockTlsStream{std::move(socket), *tls}, recordings, timeout)
+            ->start();
     };
 }
 

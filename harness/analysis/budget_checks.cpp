@@ -43,8 +43,8 @@ std::vector<Site> suspects(const std::vector<Site>& sites, const LayerBudgets& l
 
 /// The ratio of two programs' instructions moves with the compiler and the libraries, but hardly with the
 /// CPU.
-void set_aside_if_not_comparable(const Rule& rule, const Budget& budget, Check& check,
-                                 std::vector<Problem>& problems) {
+void set_aside_if_not_comparable(const Rule& rule, const Budget& budget, const std::string& ceiling,
+                                 Check& check, std::vector<Problem>& problems) {
     const bool only_cpu = rule.toolchain_change.empty();
     if (!check.metric->counting.depends_on_toolchain ||
         (only_cpu && (budget.needs_ceiling() || rule.cpu_change.empty())))
@@ -57,7 +57,7 @@ void set_aside_if_not_comparable(const Rule& rule, const Budget& budget, Check& 
          .message = fmt::format(
              "Its budget for {} is not comparable: {}. Run --update here{}.", check.metric->label,
              only_cpu ? rule.cpu_change : rule.toolchain_change,
-             only_cpu ? ", or write the budget as a ratio, such as \"" + ceiling_name() + " + 8%\"" : "")});
+             only_cpu ? ", or write the budget as a ratio, such as \"" + ceiling + " + 8%\"" : "")});
 }
 
 /// Where the count under load has no budget of its own, one on a single connection cannot vouch for it.
@@ -219,7 +219,7 @@ std::vector<Check> check_budgets(const Run& run, const Rule& rule, std::vector<P
         for (const auto& [metric, budget] : layer.metrics) {
             Check& check = checks.emplace_back(check_budget(run, server, layer, metric));
             check.layer = server.name;
-            set_aside_if_not_comparable(rule, budget, check, problems);
+            set_aside_if_not_comparable(rule, budget, ceiling_name(run.conditions.protocol), check, problems);
             if (rule.routes.empty()) note_wide_tolerance(layer, check, problems);
             if (calls_for_sites(check) && rule.routes.empty()) check.sites = suspects(server.sites, layer);
             if (check.status != CheckStatus::unmeasured) continue;

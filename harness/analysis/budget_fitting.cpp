@@ -69,6 +69,7 @@ void refit_budget(const Run& run, const std::string& name, Metric metric, LayerB
     const Figure ceiling = ceiling_for(run, metric, budget);
     if (!metric.has_fitted_budget() || !figure.value || !ceiling.value) return;
     Budget fresh = fitting_budget(budget.form, metric, figure, *ceiling.value);
+    fresh.ceiling = budget.ceiling;
     // The controls have a handful of parts, all steady, so a failure can simply list them.
     if (const auto& parts = run.server(name)->parts; name == subject_name() && parts.contains(metric)) {
         if (!layer.parts.contains(metric)) budget.tolerance = 0;  // It was not measured as these are.
@@ -112,7 +113,7 @@ void refit_route_budgets(const Run& run, const LayerBudgets& subject,
         for (const auto& [metric, budget] : subject.metrics) {
             if (metric.is_count() && budgeted_figure(own, subject_name(), metric).value &&
                 ceiling_for(own, metric, budget).value)
-                layer.metrics.try_emplace(metric, Budget{budget.form});
+                layer.metrics.try_emplace(metric, Budget{.form = budget.form, .ceiling = budget.ceiling});
         }
         for (const auto& [metric, budget] : layer.metrics) refit_budget(own, subject_name(), metric, layer);
     }
@@ -132,7 +133,7 @@ Figure budgeted_figure(const Run& run, const std::string& server, Metric metric)
 }
 
 Figure ceiling_for(const Run& run, Metric metric, const Budget& budget) {
-    return budget.needs_ceiling() ? budgeted_figure(run, ceiling_name(), metric) : Figure{.value = 0};
+    return budget.needs_ceiling() ? budgeted_figure(run, budget.ceiling_rung(), metric) : Figure{.value = 0};
 }
 
 }  // namespace layerbench

@@ -19,7 +19,7 @@ std::optional<double> value_for(const Run& run, std::string_view name, Metric me
 
 /// Half the width of a rung's interval, as a share of the ceiling.
 double uncertainty_of(const Run& run, const std::string& name) {
-    if (name.empty() || name == ceiling_name()) return 0;
+    if (name.empty() || name == ceiling_name(run.conditions.protocol)) return 0;
     const auto interval = run.contrast(name, Metric::cpu_ns_per_request).interval();
     return interval ? (interval->high - interval->low) / 2 : INFINITY;
 }
@@ -50,9 +50,9 @@ double uncertainty_of(const Run& run, const Rung& rung) {
 std::optional<Layer> step_of(const Run& run, const Rung& rung) {
     const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
     const auto below = rung.below.empty() ? 0.0 : cpu(rung.below);
-    if (!cpu(rung.name) || !below || !cpu(ceiling_name())) return std::nullopt;
+    if (!cpu(rung.name) || !below || !cpu(ceiling_name(run.conditions.protocol))) return std::nullopt;
     const double step = *cpu(rung.name) - *below;
-    const double uncertainty = uncertainty_of(run, rung) * *cpu(ceiling_name());
+    const double uncertainty = uncertainty_of(run, rung) * *cpu(ceiling_name(run.conditions.protocol));
     // A bundled rung does all that the one below it does, so a negative step is noise.
     Layer layer{rung.step, rung.role == RungRole::subject ? step : std::max(0.0, step)};
     layer.resolved = rung.below.empty() || std::abs(layer.cpu_ns) > uncertainty;
@@ -66,9 +66,11 @@ std::optional<Layer> step_of(const Run& run, const Rung& rung) {
 /// The share of a lone request's time for which the subject waits, beyond what the ceiling does.
 std::optional<double> waiting_share(const Run& run) {
     const auto latency = value_for(run, subject_name(), Metric::unloaded_latency_p50_us);
-    const auto ceiling_latency = value_for(run, ceiling_name(), Metric::unloaded_latency_p50_us);
+    const auto ceiling_latency =
+        value_for(run, ceiling_name(run.conditions.protocol), Metric::unloaded_latency_p50_us);
     const auto cpu = value_for(run, subject_name(), Metric::cpu_ns_per_request);
-    const auto ceiling_cpu = value_for(run, ceiling_name(), Metric::cpu_ns_per_request);
+    const auto ceiling_cpu =
+        value_for(run, ceiling_name(run.conditions.protocol), Metric::cpu_ns_per_request);
     if (!latency || !ceiling_latency || !cpu || !ceiling_cpu) return std::nullopt;
     return std::clamp((*latency - *ceiling_latency - (*cpu - *ceiling_cpu) / 1e3) / *latency, 0.0, 1.0);
 }
@@ -77,7 +79,7 @@ std::optional<double> waiting_share(const Run& run) {
 
 std::vector<Layer> layers_of(const Run& run) {
     std::vector<Layer> layers;
-    for (const Rung& rung : rungs()) {
+    for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
         if (rung.step.empty()) continue;
         const std::optional<Layer> layer = step_of(run, rung);
         if (rung.role != RungRole::subject) {

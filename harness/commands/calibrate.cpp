@@ -18,13 +18,19 @@ struct CalibrateOptions {
 
 ExitCode run_calibrate(const CalibrateOptions& options) {
     const Duration max_time = options.max_time.parse(3s);
-    const Profile profile{.load = options.job.checked_profiles().front().load};
+    Profile profile{.load = options.job.checked_profiles().front().load};
+    ConnectionSpec& connection = profile.load.connection;
+    connection = {
+        .protocol = connection.protocol == ProtocolKind::grpc ? ProtocolKind::h2 : connection.protocol,
+        .tls = connection.tls,
+        .streams = connection.streams};
     return exit_code_of(run_on_each("calibrate", options.job, {profile}, [&](Job& job, Launcher& launcher) {
         job.progress.expect(max_time);
-        Subject base = bundled_subject("base", "planted");
-        Subject equal = bundled_subject("equal", "planted");
+        const loadgen::Link& link = launcher.setup().link;
+        Subject base = bundled_subject("base", "planted", link);
+        Subject equal = bundled_subject("equal", "planted", link);
         Subject planted =
-            bundled_subject("planted", "planted --extra-cpu " + std::to_string(planted_percent));
+            bundled_subject("planted", "planted --extra-cpu " + std::to_string(planted_percent), link);
         for (Subject* subject : {&base, &equal, &planted}) examine(launcher, *subject);
         RunSamples samples = empty_samples(launcher.setup(), {&base, &equal, &planted});
         samples.comparisons = {

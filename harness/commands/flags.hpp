@@ -44,7 +44,7 @@ public:
 
     Flag repeatable(const std::string& name, const std::string& value_name, std::vector<std::string>& values,
                     const std::string& help);
-    void toggle(const std::string& name, bool& value, const std::string& help);
+    Flag toggle(const std::string& name, bool& value, const std::string& help);
 
     /// A required argument that has no flag.
     void argument(const std::string& name, std::string& value, const std::string& help);

@@ -10,6 +10,7 @@
 #include "harness/analysis/counts.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/config/budget_file.hpp"
+#include "harness/config/link.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/measure/budgets.hpp"
 #include "harness/model/escaping.hpp"
@@ -85,6 +86,27 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
     }
 }
 
+/// Each protocol has a ladder of its own.
+void require_own_rungs(const Profile& profile, const ProfileBudgets& budgets, const std::string& file) {
+    const ProtocolKind protocol = profile.load.connection.protocol;
+    const std::vector<Rung> ladder = rungs(protocol, true);
+    const auto require = [&](const std::string& rung) {
+        if (std::ranges::count(ladder, rung, &Rung::name) > 0) return;
+        throw UsageError{
+            fmt::format("{} names {} for the profile \"{}\", which speaks {}. That ladder has no such rung, "
+                        "and its ceiling is {}: edit the file.",
+                        file, rung, profile.name, title_of(protocol), ceiling_name(protocol))};
+    };
+    for (const auto* layers : {&budgets.layers, &budgets.routes}) {
+        for (const auto& [name, layer] : *layers) {
+            if (layers == &budgets.layers) require(name);
+            for (const auto& [metric, budget] : layer.metrics) {
+                if (budget.needs_ceiling()) require(budget.ceiling_rung());
+            }
+        }
+    }
+}
+
 /// Readies a profile's budgets for an update. A first set is the subject's, and where that is the bundled
 /// application, every rung's counts. Returns the metrics that it put on trial.
 std::vector<Metric> start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
@@ -92,7 +114,8 @@ std::vector<Metric> start_update(const Profile& profile, bool with_instructions,
         return std::ranges::any_of(layer.second.metrics,
                                    [](const auto& budget) { return budget.first.is_count(); });
     });
-    for (const Rung& rung : rungs()) {
+    const loadgen::Link link = link_of(profile);
+    for (const Rung& rung : rungs(link.protocol, link.tls.has_value())) {
         if (has_counts || (rung.role != RungRole::subject && profile.server)) continue;
         for (const Metric metric : Metric::all()) {
             if (metric.is_count() && metric->votes == Votes::always)
@@ -109,7 +132,9 @@ std::vector<Metric> start_update(const Profile& profile, bool with_instructions,
     }
     if (with_instructions)
         budgets.layers[subject_name()].metrics.insert(
-            {Metric::instructions_per_request, {BudgetForm::factor}});
+            {Metric::instructions_per_request,
+             {.form = BudgetForm::factor,
+              .ceiling = runs_on_http2(link.protocol) ? ceiling_name(link.protocol) : ""}});
     budgets.workload = workload_facts(conditions_of(profile));
     budgets.file = profile.file;
     return on_trial;
@@ -210,6 +235,8 @@ ExitCode run_gate(const GateOptions& options) {
     const auto budgets = parse_budgets(text, options.budgets);
     const auto profiles = profiles_to_run(options.job, budgets, options.update);
     options.update ? require_writable(options.budgets) : require_match(profiles, budgets, options.budgets);
+    for (const Profile& profile : profiles)
+        require_own_rungs(profile, budgets_for(profile, budgets), options.budgets);
     const Duration max_time = options.max_time.parse(1s);
 
     // A first update takes profiles that nobody named, and one may be there to inject faults.

@@ -6,6 +6,7 @@
 #include "harness/config/profile_text.hpp"
 #include "harness/measure/ladder_subjects.hpp"
 #include "harness/model/escaping.hpp"
+#include "harness/output/format.hpp"
 #include "harness/system/installation.hpp"
 #include "harness/system/terminal.hpp"
 
@@ -20,6 +21,7 @@ struct InitOptions {
         flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
         flags.text("--build", "CMD", build, "Builds it, now and before each measurement");
         job.declare_request(flags);
+        job.declare_link(flags);
         flags.call(
             "--connections", "VALUE",
             [this](const std::string& given) { job.selection.load["connections"] = given; },
@@ -34,10 +36,22 @@ std::string request_text(RequestSpec request, const Selection& selection) {
     return request_lines(request) + "body_file = " + toml_string(selection.body->substr(1)) + "\n";
 }
 
+std::string connection_table(const ConnectionSpec& connection) {
+    std::string lines;
+    if (connection.protocol != ProtocolKind::http1)
+        lines += fmt::format("protocol = \"{}\"\n", name_of(connection.protocol));
+    if (connection.tls == true) lines += "tls = true\n";
+    if (connection.streams > 1) lines += fmt::format("streams = {}\n", connection.streams);
+    return lines.empty() ? "" : "\n[connection]\n" + lines;
+}
+
 /// `status` is absent if the server gave no good reply.
 std::string starting_profile(const InitOptions& options, const Profile& profile, std::optional<int> status) {
+    const ConnectionSpec& connection = profile.load.connection;
     const std::string command = options.job.selection.server.value_or(
-        shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}");
+        shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}" +
+        (connection.tls == true ? " --cert {cert} --key {key}" : "") +
+        (runs_on_http2(connection.protocol) ? " --protocol h2" : ""));
     const RequestSpec& request = profile.request;
     return fmt::format(
         R"(# How layerbench runs and loads this server. Every key is optional.
@@ -56,7 +70,7 @@ command = {}  # {{port}} is a free port; so is $PORT
 
 [load]
 connections = {}
-
+{}
 # [[session]]  # logs each connection in; cookies are kept
 # path = "/login"
 # headers = {{ Content-Type = "application/json" }}
@@ -81,13 +95,15 @@ connections = {}
         request.method == "GET" && request.body.empty()
             ? "# method = \"POST\"\n# body = '{\"id\": {seq}}'  # {seq} never repeats\n"
             : "",
-        status ? "" : "# ", status.value_or(200), profile.load.connections);
+        status ? "" : "# ", status.value_or(200), profile.load.connections, connection_table(connection));
 }
 
 /// Where in the file the cause of a failed first try lies.
 std::string what_to_change(const Result& result) {
     const ProblemCode code = std::ranges::find_if(result.problems, invalidates, &Problem::code)->code;
     if (code == ProblemCode::build_failed) return "Mend build under [server]";
+    if (code == ProblemCode::wrong_protocol || code == ProblemCode::tls)
+        return "Add or mend [connection], as the message says";
     if (code == ProblemCode::wrong_status)
         return "Under [request], set a path that the server answers; if it wants a login, fill in "
                "[[session]] or headers";
@@ -124,16 +140,22 @@ ExitCode run_init(const InitOptions& options) {
     }
     const loadgen::Reply& reply = traits.replies.front().typical().reply;
     if (traits.needs_keep_alive) profile.request.set_header({"Connection", "keep-alive"});
-    write_atomically(project_file, starting_profile(options, profile, reply.status));
+    if (traits.tls) profile.load.connection.tls = true;
+    const ProtocolKind protocol = profile.load.connection.protocol;
+    const bool has_status = protocol == ProtocolKind::http1 || protocol == ProtocolKind::h2;
+    write_atomically(project_file, starting_profile(options, profile,
+                                                    has_status ? std::optional{reply.status} : std::nullopt));
     std::string text =
-        fmt::format("The server answered {} {} with status {} and {} bytes.\n", profile.request.method,
-                    profile.request.path, reply.status, reply.body_bytes);
+        fmt::format("The server answered {}{} with {} and {} bytes{}.\n",
+                    has_status ? profile.request.method + " " : "", profile.request.path,
+                    describe_outcome(reply, protocol), reply.body_bytes, traits.tls ? ", over TLS" : "");
     if (traits.needs_keep_alive)
         text +=
             "It closes each connection unless the request says Connection: keep-alive, so the profile sends "
             "that.\n";
     for (const Problem& problem : result.problems) {
-        if (problem.code != ProblemCode::needs_keep_alive) text += "Note: " + problem.message + "\n";
+        if (problem.code != ProblemCode::needs_keep_alive && problem.code != ProblemCode::speaks_tls)
+            text += "Note: " + problem.message + "\n";
     }
     print(printable(text + fmt::format("Wrote {}. Next: layerbench ladder\n", project_file)));
     return ExitCode::ok;

@@ -7,8 +7,19 @@
 
 namespace layerbench {
 
+void JobOptions::declare_link(Flags& flags) {
+    const std::string group = "Connection";
+    flags.toggle("--tls", selection.tls, load_settings().at("tls").help).group(group);
+    for (const std::string key : {"protocol", "streams"}) {
+        const auto set = [this, key](const std::string& given) { selection.load[key] = given; };
+        flags.call(option_for(key), "VALUE", set, load_settings().at(key).help).group(group);
+    }
+}
+
 void JobOptions::declare_load(Flags& flags) {
+    declare_link(flags);
     for (const auto& setting : load_settings()) {
+        if (setting.second.is_of_connection) continue;
         const auto set = [this, key = setting.first](const std::string& given) {
             selection.load[key] = given;
         };
@@ -40,7 +51,7 @@ Flag JobOptions::declare_workload(Flags& flags) {
 
 void JobOptions::declare_subject(Flags& flags) {
     const Flag server = declare_workload(flags);
-    flags.text("--url", "URL", selection.url, "A server that is already running on loopback")
+    flags.text("--url", "URL", selection.url, "A server that is already running, on loopback or at unix:PATH")
         .excludes(server);
 }
 

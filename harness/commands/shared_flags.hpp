@@ -17,7 +17,9 @@ struct JobOptions {
     std::optional<std::string> json;
     std::optional<std::string> html;
 
-    /// The load settings, --json and --html.
+    void declare_link(Flags& flags);
+
+    /// Those, the load settings, --json and --html.
     void declare_load(Flags& flags);
     void declare_request(Flags& flags);
     /// Both of those, the profiles and --server, which it returns.

@@ -22,7 +22,8 @@ constexpr const char* traffic_key = "traffic";
 
 /// What a workload that does not have these keys is taken to say.
 const Facts& usual_facts() {
-    static const Facts usual{{churn_key, "unlimited"}, {traffic_key, "one request"}};
+    static const Facts usual{
+        {churn_key, "unlimited"}, {traffic_key, "one request"}, {"protocol", "http/1.1"}, {"streams", "1"}};
     return usual;
 }
 
@@ -68,8 +69,7 @@ std::string parts_value(const PartBudgets& parts) {
     return parts.empty() ? "\"\"" : lines + "\"\"\"";
 }
 
-Budget parse_amount(std::string_view text) {
-    const std::string& ceiling = ceiling_name();
+Budget parse_amount(std::string_view text, const std::string& ceiling) {
     const auto number = [](std::string_view digits) { return parse_number(digits, 0, largest_budget); };
     if (text.starts_with(ceiling)) {
         text.remove_prefix(ceiling.size());
@@ -88,7 +88,7 @@ Budget parse_amount(std::string_view text) {
 
 Budget read_budget(const std::string& text, Metric metric, const std::string& layer) {
     const Budget budget = parse_budget(text);
-    if (layer == ceiling_name() && budget.needs_ceiling())
+    if (layer == budget.ceiling_rung() && budget.needs_ceiling())
         throw BadValue{"holds " + layer + " against itself, which cannot fail. Give a number."};
     const bool is_cpu_time = metric.is_timing() || metric->unit == Unit::nanoseconds;
     if (is_cpu_time && (budget.form != BudgetForm::factor || budget.tolerance > 0)) {
@@ -132,8 +132,8 @@ ProfileBudgets read_profile(const Entry& entry) {
         {"workload", [&](const Entry& e) { profile.workload = read_facts(e.table(), workload_facts({})); }},
         {"toolchain",
          [&](const Entry& e) { profile.toolchain = read_facts(e.table(), toolchain_facts({}, {}, {})); }}};
-    for (const Rung& rung : rungs())
-        readers[rung.name] = [&](const Entry& e) {
+    for (const std::string& rung : rung_names())
+        readers[rung] = [&](const Entry& e) {
             profile.layers[e.key()] = read_layer(e, e.key(), &profile.routes);
         };
     entry.table().read(readers);
@@ -168,7 +168,13 @@ Budget parse_budget(std::string_view text) {
     }
     try {
         const std::size_t mark = tidy.find('~');
-        Budget budget = parse_amount(std::string_view{tidy}.substr(0, mark));
+        std::string ceiling;
+        for (const std::string& name : rung_names(RungRole::ceiling)) {
+            if (tidy.find(name) != std::string::npos && name != Budget{}.ceiling_rung()) ceiling = name;
+        }
+        Budget budget =
+            parse_amount(std::string_view{tidy}.substr(0, mark), Budget{.ceiling = ceiling}.ceiling_rung());
+        budget.ceiling = ceiling;
         if (mark != std::string::npos)
             budget.tolerance = parse_number(tidy.substr(mark + 1), 0, largest_budget);
         return budget;
@@ -192,6 +198,8 @@ Facts workload_facts(const Conditions& conditions) {
         {churn_key, conditions.requests_per_connection ? std::to_string(*conditions.requests_per_connection)
                                                        : usual_facts().at(churn_key)},
         {traffic_key, conditions.traffic_hash.value_or(usual_facts().at(traffic_key))},
+        {"protocol", std::string{name_of(conditions.protocol)}},
+        {"streams", std::to_string(conditions.streams)},
         {"threads", std::to_string(conditions.threads)}};
 }
 
@@ -248,10 +256,9 @@ std::string with_budgets(std::string text, const fs::path& file,
             set("workload", key, is_number ? value : toml_string(value));
         }
         for (const auto& [key, value] : profile.toolchain) set("toolchain", key, toml_string(value));
-        for (const Rung& rung : rungs()) {
-            if (profile.layers.contains(rung.name))
-                text = with_layer(text, file, {"profiles", profile.name, rung.name},
-                                  profile.layers.at(rung.name));
+        for (const std::string& rung : rung_names()) {
+            if (profile.layers.contains(rung))
+                text = with_layer(text, file, {"profiles", profile.name, rung}, profile.layers.at(rung));
         }
         for (const auto& [name, route] : profile.routes)
             text =

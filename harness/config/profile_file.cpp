@@ -1,5 +1,7 @@
 #include "harness/config/profile_file.hpp"
 
+#include <fmt/format.h>
+
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/config/settings.hpp"
@@ -38,6 +40,7 @@ void read_server(const TomlTable& table, ServerSpec& server) {
         {"warmup", [&](const Entry& e) { server.warmup = parse_duration(e.text(), 0s, longest_time); }},
         {"exclusive", [&](const Entry& e) { server.exclusive = parse_flag(e.text()); }},
         {"port", [&](const Entry& e) { server.port = parse_port(e.text()); }},
+        {"socket", [&](const Entry& e) { server.socket = fs::absolute(e.path()).lexically_normal(); }},
         {"env",
          [&](const Entry& e) {
              for (const Entry& variable : e.table().entries()) {
@@ -89,10 +92,40 @@ void read_load(const TomlTable& table, LoadSpec& load) {
     table.read(readers);
 }
 
+std::string parse_tls_name(const std::string& text, std::size_t shortest) {
+    if (text.size() < shortest || text.size() > 255 || text.find('\0') != std::string::npos)
+        throw BadValue{fmt::format("must have {} to 255 characters", shortest)};
+    return text;
+}
+
 void read_connection(const TomlTable& table, LoadSpec& load) {
-    table.read({{"requests", [&](const Entry& e) {
-                     load_settings().at("requests_per_connection").set(load, e.text());
-                 }}});
+    ConnectionSpec& connection = load.connection;
+    loadgen::TlsSettings& tls = connection.tls_settings;
+    const auto file = [](const Entry& e) { return fs::absolute(e.existing_path()).string(); };
+    TomlTable::Readers readers{
+        {"requests",
+         [&](const Entry& e) { load_settings().at("requests_per_connection").set(load, e.text()); }},
+        {"sni",
+         [&](const Entry& e) { connection.has_own_sni = true, tls.sni = parse_tls_name(e.text(), 0); }},
+        {"alpn",
+         [&](const Entry& e) {
+             tls.alpn.emplace();
+             for (const std::string& name : e.texts()) tls.alpn->push_back(parse_tls_name(name, 1));
+         }},
+        {"ca_file", [&](const Entry& e) { tls.ca_file = file(e); }},
+        {"client_cert", [&](const Entry& e) { tls.client_cert = file(e); }},
+        {"client_key", [&](const Entry& e) { tls.client_key = file(e); }},
+        {"resumption", [&](const Entry& e) { tls.resumption = parse_flag(e.text()); }},
+        {"binary", [&](const Entry& e) { connection.binary = parse_flag(e.text()); }},
+        {"greetings", [&](const Entry& e) { connection.greetings = parse_count(e.text(), 0, 1000); }},
+    };
+    for (const auto& setting : load_settings()) {
+        if (setting.second.is_of_connection)
+            readers[setting.first] = [&](const Entry& e) { setting.second.set(load, e.text()); };
+    }
+    table.read(readers);
+    if (tls.client_cert.empty() && !tls.client_key.empty())
+        throw BadValue{"has client_key, and no client_cert. Give the certificate too."};
 }
 
 void read_compare(const TomlTable& table, std::vector<Metric>& ignored) {

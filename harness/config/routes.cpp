@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "harness/config/link.hpp"
 #include "harness/config/values.hpp"
 
 namespace layerbench {
@@ -77,11 +78,14 @@ std::vector<RouteSpec> routes_of(const Profile& profile) {
     if (profile.requests.empty()) routes.push_back({.request = profile.request, .expect = profile.expect});
     for (const RouteSpec& route : profile.requests)
         routes.push_back(with_headers(route, profile.request.headers));
+    const std::size_t mix_size = routes.size();
     Names to_come = captures_in(profile.session);
     for (const RouteSpec& step : profile.session) {
         routes.push_back(with_headers(step, headers_without(profile.request.headers, to_come)));
         for (const auto& capture : step.captures) to_come.erase(capture.first);
     }
+    for (std::size_t route = 0; route < routes.size(); ++route)
+        fit_to_protocol(routes[route], profile.load.connection.protocol, route >= mix_size);
     return routes;
 }
 

@@ -48,13 +48,18 @@ void use_path(const std::string& path, Profile& profile) {
 }
 
 void use_url(const Url& url, Profile& profile) {
-    profile.server = ServerSpec{.command = "http://" + url.authority,
-                                .warmup = profile.server ? profile.server->warmup : std::nullopt,
-                                .running_at = url.endpoint};
+    profile.server = ServerSpec{
+        .command = url.endpoint.is_unix() ? "unix:" + url.endpoint.path : url.scheme + "://" + url.authority,
+        .warmup = profile.server ? profile.server->warmup : std::nullopt,
+        .running_at = url.endpoint};
     // A running server has its own dependencies already.
     std::erase_if(profile.dependencies, [](const auto& named) { return !named.second.command.empty(); });
     if (url.path.size() > 1) use_path(url.path, profile);
-    if (profile.request.find_header("host") == nullptr) set_header(profile.request, "Host", url.authority);
+    ConnectionSpec& connection = profile.load.connection;
+    if (url.scheme == "https" || url.scheme == "wss") connection.tls = true;
+    if (url.scheme.starts_with("ws")) connection.protocol = ProtocolKind::websocket;
+    if (profile.request.find_header("host") == nullptr && !url.endpoint.is_unix())
+        set_header(profile.request, "Host", url.authority);
 }
 
 /// `Name: value`, for every request.
@@ -120,6 +125,7 @@ void apply_options(const Selection& selection, Profile& profile) {
         parse_option(option_for(setting.first),
                      [&] { load_settings().at(setting.first).set(profile.load, setting.second); });
     }
+    if (selection.tls) profile.load.connection.tls = true;
     apply_remote(selection, profile.load);
 }
 

@@ -21,6 +21,7 @@ struct Selection {
     std::optional<std::string> body;
     std::vector<std::string> headers;
     bool build_first = false;
+    bool tls = false;
     std::map<std::string, std::string> load;  ///< By key of `[load]`.
     std::vector<std::string> load_via;
     std::optional<std::string> listen;

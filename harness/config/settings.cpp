@@ -26,6 +26,18 @@ GeneratorKind parse_generator(Text text) {
     return *kind;
 }
 
+ProtocolKind parse_protocol(Text text) {
+    static const std::map<std::string, std::string> aliases{
+        {"http", "http/1.1"}, {"http1", "http/1.1"}, {"http1.1", "http/1.1"}, {"h1", "http/1.1"},
+        {"h2c", "h2"},        {"http2", "h2"},       {"http/2", "h2"},        {"ws", "websocket"}};
+    const std::string name = lowered(trimmed(text));
+    if (const auto known = protocol_named(aliases.contains(name) ? aliases.at(name) : name)) return *known;
+    if (name == "h3" || name == "http3" || name == "http/3" || name == "quic")
+        throw BadValue{
+            "cannot be HTTP/3: layerbench does not speak QUIC. Measure the server's TCP listener, with h2."};
+    throw BadValue{fmt::format("must be http/1.1, h2, grpc or websocket, not \"{}\"", text)};
+}
+
 }  // namespace
 
 const std::map<std::string, LoadSetting>& load_settings() {
@@ -41,6 +53,15 @@ const std::map<std::string, LoadSetting>& load_settings() {
           [](LoadSpec& load, Text v) {
               load.requests_per_connection = trimmed(v) == "unlimited" ? 0 : parse_count(v, 1, 1'000'000'000);
           }}},
+        {"protocol",
+         {"http/1.1, h2, grpc or websocket (http/1.1)",
+          [](LoadSpec& load, Text v) { load.connection.protocol = parse_protocol(v); }, true}},
+        {"streams",
+         {"Requests in flight on one h2 or grpc connection (1)",
+          [](LoadSpec& load, Text v) { load.connection.streams = parse_count(v, 1, 1024); }, true}},
+        {"tls",
+         {"Speak TLS (if the port does)", [](LoadSpec& load, Text v) { load.connection.tls = parse_flag(v); },
+          true}},
         {"threads",
          {"The server's reactors: {threads} in its command (1)",
           [](LoadSpec& load, Text v) { load.threads = parse_count(v, 1, 1024); }}},
@@ -123,16 +144,29 @@ loadgen::Header parse_header(Text name, Text value) {
 
 Url parse_url(Text text) {
     text = trimmed(text);
-    if (lowered(text).starts_with("https://"))
-        throw BadValue{"must be http://: layerbench does not speak TLS"};
-    if (lowered(text).starts_with("http://")) text.remove_prefix(7);
+    if (text.starts_with("unix:")) {
+        const std::string path =
+            fs::absolute(text.substr(text.starts_with("unix:///") ? 7 : 5)).lexically_normal();
+        if (path.size() > loadgen::longest_socket_path)
+            throw BadValue{"has a path too long for a Unix socket"};
+        return {.endpoint = {.path = path}, .scheme = "unix"};
+    }
+    std::string scheme = "http";
+    for (const std::string known : {"http", "https", "ws", "wss"}) {
+        if (!lowered(text).starts_with(known + "://")) continue;
+        scheme = known;
+        text.remove_prefix(known.size() + 3);
+    }
     text = text.substr(0, text.find('#'));
     const Text authority = text.substr(0, text.find('/'));
     const std::size_t colon = authority.ends_with(']') ? Text::npos : authority.rfind(':');
     std::string host = lowered(authority.substr(0, colon));
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
 
-    Url url{.endpoint = {host == "localhost" ? "127.0.0.1" : host, 80}, .authority = std::string{authority}};
+    Url url{.endpoint = {host == "localhost" ? "127.0.0.1" : host,
+                         static_cast<std::uint16_t>(scheme == "https" || scheme == "wss" ? 443 : 80)},
+            .authority = std::string{authority},
+            .scheme = scheme};
     in_addr parsed{};
     if (!is_loopback(url.endpoint) ||
         (host != "::1" && ::inet_pton(AF_INET, url.endpoint.address.c_str(), &parsed) != 1)) {

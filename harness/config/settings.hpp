@@ -16,6 +16,8 @@ inline constexpr std::size_t max_body_mib = 16;
 struct LoadSetting {
     std::string help;
     std::function<void(LoadSpec&, std::string_view)> set;
+    /// Its key is under `[connection]`. A sweep leaves its name to a profile that has it as a `{NAME}`.
+    bool is_of_connection = false;
 };
 
 /// By their key in `[load]`. The option is that key with hyphens.
@@ -38,9 +40,10 @@ struct Url {
     loadgen::Endpoint endpoint;
     std::string authority;
     std::string path;  ///< Empty when the URL has none.
+    std::string scheme = "http";
 };
 
-/// An http:// URL on this host's loopback.
+/// An http, https, ws or wss URL on this host's loopback, or unix: and a socket's path.
 Url parse_url(std::string_view text);
 
 }  // namespace layerbench

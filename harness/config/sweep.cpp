@@ -40,15 +40,23 @@ bool mentions(const Profile& profile, const std::string& name) {
     });
 }
 
+/// Null for an axis that only fills in a `{NAME}`.
+const LoadSetting* setting_varied_by(const Axis& axis, const Profile& profile) {
+    const LoadSetting* setting = load_setting_for(axis.name);
+    return setting != nullptr && setting->is_of_connection && mentions(profile, axis.name) ? nullptr
+                                                                                           : setting;
+}
+
 void require_effect(const Profile& profile, const Axis& axis) {
-    if (axis.name != "threads" && load_setting_for(axis.name) != nullptr && mentions(profile, axis.name)) {
+    const bool is_setting = setting_varied_by(axis, profile) != nullptr;
+    if (axis.name != "threads" && is_setting && mentions(profile, axis.name)) {
         throw UsageError{
             fmt::format("{0} is a load setting, so varying {{{0}}} would change the load as well. Give yours "
                         "another name.",
                         axis.name)};
     }
     const bool reaches_server = axis.name != "threads" || !profile.server || mentions(profile, "threads");
-    if (load_setting_for(axis.name) != nullptr ? reaches_server : mentions(profile, axis.name)) return;
+    if (is_setting ? reaches_server : mentions(profile, axis.name)) return;
     std::vector<std::string> known;
     for (const auto& setting : load_settings()) known.push_back(setting.first);
     throw UsageError{fmt::format(
@@ -74,7 +82,9 @@ Axis make_axis(std::string_view name, std::vector<std::string> values) {
         if (std::ranges::count(axis.values, value) > 1)
             throw BadValue{fmt::format("has the value \"{}\" twice. Use --repeats for more turns.", value)};
         LoadSpec scratch;
-        if (const LoadSetting* setting = load_setting_for(axis.name)) setting->set(scratch, value);
+        if (const LoadSetting* setting = load_setting_for(axis.name);
+            setting != nullptr && !setting->is_of_connection)
+            setting->set(scratch, value);
     }
     return axis;
 }
@@ -107,7 +117,8 @@ std::vector<Profile> points_of(const Profile& profile, const std::vector<Axis>& 
             for (const std::string& value : axis.values) {
                 Profile& point = points.emplace_back(earlier);
                 point.point.push_back({axis.name, value});
-                if (const LoadSetting* setting = load_setting_for(axis.name)) setting->set(point.load, value);
+                if (const LoadSetting* setting = setting_varied_by(axis, profile))
+                    parse_option(axis.name, [&] { setting->set(point.load, value); });
             }
         }
     }
@@ -118,7 +129,9 @@ Placeholders variables_of(const Profile& profile) {
     Placeholders values;
     for (const auto* axes : {&profile.inherited_axes, &profile.axes}) {
         for (const Axis& axis : *axes) {
-            if (load_setting_for(axis.name) == nullptr) values[axis.name] = axis.values.front();
+            if (const LoadSetting* setting = load_setting_for(axis.name);
+                setting == nullptr || setting->is_of_connection)
+                values[axis.name] = axis.values.front();
         }
     }
     for (const Setting& setting : profile.point) values[setting.name] = setting.value;

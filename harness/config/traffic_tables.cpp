@@ -77,6 +77,15 @@ CaptureSpec read_capture(const Entry& entry) {
     return capture;
 }
 
+/// HTTP's, from `least`; or gRPC's, whose success stands for HTTP's.
+int parse_status(const std::string& text, unsigned least) {
+    constexpr unsigned last_of_grpc = 16;
+    const bool is_of_grpc = trimmed(text).size() <= 2 && parse_count(text, 0, 599) <= last_of_grpc;
+    const unsigned status =
+        is_of_grpc ? parse_count(text, least == 200 ? 0 : 1, last_of_grpc) : parse_count(text, least, 599);
+    return status == 0 ? 200 : static_cast<int>(status);
+}
+
 std::string parse_route_name(std::string_view text) {
     std::string name{trimmed(text)};
     if (name.empty() || name.size() > 80 ||
@@ -131,16 +140,14 @@ void read_request(const TomlTable& table, RequestSpec& request) {
 void read_expect(const TomlTable& table, ExpectSpec& expect) {
     bool is_inherited = true;
     table.read({
-        {"status",
-         [&](const Entry& e) { expect.status = static_cast<int>(parse_count(e.text(), 200, 599)); }},
+        {"status", [&](const Entry& e) { expect.status = parse_status(e.text(), 200); }},
         {"body_contains", [&](const Entry& e) { expect.body_contains = e.text(); }},
         {"body_varies", [&](const Entry& e) { expect.body_varies = parse_flag(e.text()); }},
         {"failures",
          [&](const Entry& e) {
              is_inherited = false;
              expect.failures.clear();
-             for (const std::string& status : e.texts())
-                 expect.failures.push_back(static_cast<int>(parse_count(status, 400, 599)));
+             for (const std::string& status : e.texts()) expect.failures.push_back(parse_status(status, 400));
          }},
     });
     if (!expect.status || std::erase(expect.failures, *expect.status) == 0) return;

@@ -10,7 +10,7 @@ namespace {
 loadgen::Workload workload_for(Server& server, Connections connections) {
     loadgen::Workload workload =
         server.next_workload(connections == Connections::all ? server.setup().profile.load.connections : 1);
-    if (connections != Connections::all) workload.connections = workload.pipeline = 1;
+    if (connections != Connections::all) workload.narrow_to(1);
     if (connections == Connections::one_kept) workload.requests_per_connection = 0;
     if (connections == Connections::one_new_each_time) workload.requests_per_connection = 1;
     return workload;
@@ -21,6 +21,7 @@ loadgen::Workload workload_for(Server& server, Connections connections) {
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
     : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
     if (server.setup().scenario.has_login()) checked(generator_.log_in());
+    if (server.setup().link.has_handshake() || server.link().tls) tally(opening_burst);
 }
 
 LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {

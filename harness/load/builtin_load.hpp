@@ -9,7 +9,7 @@ namespace layerbench {
 /// The built-in generator, in this process. It keeps its connections open between bursts.
 class BuiltinLoad final : public LoadSource {
 public:
-    /// Returns once each connection has logged in.
+    /// Returns once each connection has logged in, and has its handshakes behind it.
     explicit BuiltinLoad(Server& server, Connections connections = Connections::all);
 
     void warm_up(Duration time) override { tally({.time = time}); }

@@ -44,6 +44,9 @@ enum class Connections {
     one_new_each_time,
 };
 
+/// Takes every connection through its handshakes, which may outlast a warm-up.
+inline constexpr loadgen::Burst opening_burst{.volleys = 1, .whole_visits = true};
+
 /// Puts load on one running server. A server that does not do the work makes the run invalid.
 class LoadSource {
 public:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "harness/config/link.hpp"
 #include "harness/config/sweep.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/load/remote_load.hpp"
@@ -18,6 +19,7 @@ std::string beyond_wrk(const Profile& profile) {
     Secrets secrets;
     const loadgen::Scenario scenario = to_wire(traffic_of(profile), secrets);
     if (std::string obstacle = loadgen::beyond_wrk(scenario); !obstacle.empty()) return obstacle;
+    if (std::string obstacle = loadgen::beyond_wrk(link_of(profile)); !obstacle.empty()) return obstacle;
     // A user who asks for wrk gets it for a mix too.
     if (scenario.routes.size() > 1 && !profile.load.generator)
         return "wrk gives no latency for each route of a mix";
@@ -49,6 +51,12 @@ void plan_for_wrk(const Setup& setup, const Subject& subject, Conditions& condit
             ProblemCode::tail_censored, subject.name,
             "Some replies are slow for turns this short, and wrk drops those still in flight: req/s "
             "reads low and the tail is cut off. Use --generator builtin, or a longer --duration.");
+    }
+    if (const double share = seconds(subject.traits.opening_cpu) / conditions.duration_s; share > 0.03) {
+        problems.note(ProblemCode::adjusted, subject.name,
+                      fmt::format("wrk's TLS handshakes take about {:.0f}% of each turn, so req/s reads that "
+                                  "much low. Use a longer --duration.",
+                                  share * 100));
     }
     while (conditions.connections % conditions.load_threads != 0) --conditions.load_threads;
     if (conditions.load_threads == setup.load_threads) return;
@@ -86,6 +94,13 @@ void check_generator(const Profile& profile) {
 std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
     if (subject.events > 0) return "wrk waits for the end of a stream";
     if (std::string obstacle = beyond_wrk(profile); !obstacle.empty()) return obstacle;
+    if (subject.traits.on_unix_socket) return "wrk cannot use a Unix socket";
+    if (std::string obstacle = loadgen::beyond_wrk(subject.link.value_or(loadgen::Link{})); !obstacle.empty())
+        return obstacle;
+    if (subject.traits.tls && subject.traits.requests_per_connection.value_or(1e9) < 200)
+        return "wrk cannot choose whether a new connection resumes its TLS session";
+    if (!profile.load.generator && subject.traits.opening_cpu > profile.load.duration / 4)
+        return "wrk's TLS handshakes would take much of each turn";
     for (const RouteReplies& route : subject.traits.replies) {
         const loadgen::Reply& reply = route.typical().reply;
         if (reply.interim_bytes > 0) return "wrk counts a 1xx as a reply";
@@ -104,6 +119,10 @@ Conditions LoadSources::plan(const Setup& setup, const Subject& subject, Problem
     Conditions conditions = conditions_for(setup, subject);
     conditions.rate_per_second = load.rate;
     if (!load.via.empty()) {
+        if (subject.traits.on_unix_socket)
+            throw UsageError{
+                "another machine cannot reach a Unix socket. Leave out --load-via, or give the server "
+                "{port}."};
         if (remote_.empty()) {
             progress.stage("starting the generators");
             remote_ = start_remote_generators(setup, problems);

@@ -26,6 +26,30 @@ loadgen::Histogram histogram_at(const Message& message, const char* key, loadgen
     return histogram;
 }
 
+boost::json::object link_message(const loadgen::Link& link) {
+    boost::json::object message{{"protocol", static_cast<int>(link.protocol)},
+                                {"binary", link.binary},
+                                {"greetings", link.greetings}};
+    if (!link.tls) return message;
+    const loadgen::TlsSettings& tls = *link.tls;
+    message["tls"] = to_message(std::vector{tls.sni, tls.ca_file, tls.client_cert, tls.client_key});
+    message["resumption"] = tls.resumption;
+    if (tls.alpn) message["alpn"] = to_message(*tls.alpn);
+    return message;
+}
+
+loadgen::Link link_in(const Message& message) {
+    loadgen::Link link{.protocol = choice_at<loadgen::ProtocolKind>(message, "protocol"),
+                       .binary = field<bool>(message, "binary"),
+                       .greetings = field<unsigned>(message, "greetings")};
+    if (!message.as_object().contains("tls")) return link;
+    const std::vector<std::string> texts = texts_at(message, "tls");
+    link.tls = {texts.at(0), std::nullopt, texts.at(1),
+                texts.at(2), texts.at(3),  field<bool>(message, "resumption")};
+    if (message.as_object().contains("alpn")) link.tls->alpn = texts_at(message, "alpn");
+    return link;
+}
+
 }  // namespace
 
 std::string own_boot_id() {
@@ -46,6 +70,8 @@ Greeting greeting_in(const Message& message) {
 
 boost::json::object to_message(const loadgen::Workload& workload) {
     return {{"scenario", to_message(workload.scenario)},
+            {"link", link_message(workload.link)},
+            {"streams", workload.streams},
             {"connections", workload.connections},
             {"pipeline", workload.pipeline},
             {"threads", workload.threads},
@@ -57,21 +83,25 @@ boost::json::object to_message(const loadgen::Workload& workload) {
 
 loadgen::Workload workload_in(const Message& message) {
     loadgen::Workload workload{.scenario = scenario_in(message.at("scenario")),
+                               .link = link_in(message.at("link")),
                                .connections = field<unsigned>(message, "connections"),
                                .pipeline = field<unsigned>(message, "pipeline"),
+                               .streams = field<unsigned>(message, "streams"),
                                .threads = field<unsigned>(message, "threads"),
                                .requests_per_connection = field<unsigned>(message, "requests_per_connection"),
                                .timeout = time_at(message, "timeout_ns"),
                                .seed = field<std::uint64_t>(message, "seed"),
                                .first_user = field<unsigned>(message, "first_user")};
-    if (workload.connections == 0 || workload.threads == 0)
+    if (workload.connections == 0 || workload.threads == 0 || workload.streams == 0)
         throw std::invalid_argument{"the workload is impossible"};
     return workload;
 }
 
 boost::json::object to_message(const loadgen::Burst& burst) {
-    boost::json::object message{
-        {"time_ns", burst.time.count()}, {"requests", burst.requests}, {"phase", burst.phase}};
+    boost::json::object message{{"time_ns", burst.time.count()},
+                                {"requests", burst.requests},
+                                {"phase", burst.phase},
+                                {"volleys", burst.volleys}};
     if (burst.rate) message["rate"] = *burst.rate;
     return message;
 }
@@ -79,6 +109,7 @@ boost::json::object to_message(const loadgen::Burst& burst) {
 loadgen::Burst burst_in(const Message& message) {
     loadgen::Burst burst{.time = time_at(message, "time_ns"),
                          .requests = field<std::uint64_t>(message, "requests"),
+                         .volleys = field<unsigned>(message, "volleys"),
                          .phase = field<double>(message, "phase")};
     if (message.as_object().contains("rate")) burst.rate = field<double>(message, "rate");
     return burst;

@@ -10,7 +10,7 @@
 namespace layerbench {
 
 /// The two ends must agree on it exactly.
-inline constexpr int remote_protocol = 3;
+inline constexpr int remote_protocol = 4;
 
 struct Greeting {
     int protocol = remote_protocol;

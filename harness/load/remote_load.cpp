@@ -37,6 +37,7 @@ std::string RemoteLoad::advice_on_listening() const {
 }
 
 void RemoteLoad::warm_up(Duration time) {
+    if (server_.link().has_handshake()) run({.time = 1min, .volleys = 1}, advice_on_listening());
     run({.time = std::max<Duration>(time, 1ms)}, advice_on_listening());
 }
 

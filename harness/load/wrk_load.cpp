@@ -19,6 +19,7 @@ loadgen::WrkReport drive(Server& server, unsigned threads, Duration time) {
     const auto duration = std::chrono::round<std::chrono::seconds>(time);
     Process wrk{
         {.arguments = wrk_arguments(server.endpoint(), workload, duration, {script.path(), requests.path()}),
+         .environment = {{loadgen::wrk_address_variable, server.endpoint().address}},
          .cpus = server.setup().cpus.load}};
     for (const auto deadline = Clock::now() + duration + 30s; !wrk.wait(50ms) && Clock::now() < deadline;) {
         throw_if_interrupted();

@@ -21,7 +21,7 @@ std::map<std::string, CounterSet> counters_needed(const Rule& rule) {
     std::map<std::string, CounterSet> needed;
     const auto add = [&](const std::string& name, const LayerBudgets& layer) {
         for (const auto& [metric, budget] : layer.metrics) {
-            for (const std::string& rung : {name, budget.needs_ceiling() ? ceiling_name() : name}) {
+            for (const std::string& rung : {name, budget.needs_ceiling() ? budget.ceiling_rung() : name}) {
                 CounterSet& counters = needed[rung];
                 if (metric.is_count()) counters.insert(metric->counting.counter);
             }
@@ -69,7 +69,8 @@ std::set<std::string> budgeted_rungs(const Rule& rule) {
 
 RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
                              Progress& progress) {
-    RunSamples samples = empty_samples(launcher.setup(), {});
+    RunSamples samples = empty_samples(launcher.setup(), {&subjects[subject_name()]});
+    samples.servers.clear();
     const auto needed = counters_needed(rule);
     for (const Subject& rung : subjects.all()) {
         if (needed.contains(rung.name))
@@ -123,7 +124,7 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
         for (const auto& [metric, budget] : layer.metrics) {
             if (!metric.is_check()) continue;
             plan.metrics.insert(metric);
-            names.insert({name, budget.needs_ceiling() ? ceiling_name() : name});
+            names.insert({name, budget.needs_ceiling() ? budget.ceiling_rung() : name});
         }
     }
     plan.brief = std::ranges::none_of(
@@ -141,7 +142,8 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
 
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
                       RunSamples& samples, Progress& progress, std::mt19937_64& random) {
-    const auto ceiling = std::ranges::find(samples.servers, ceiling_name(), &ServerSamples::name);
+    const auto ceiling =
+        std::ranges::find(samples.servers, ceiling_name(samples.conditions.protocol), &ServerSamples::name);
     if (ceiling == samples.servers.end()) return;
     for (const ServerSamples& server : samples.servers) {
         if (server.name == ceiling->name) continue;

@@ -20,14 +20,20 @@ constexpr std::size_t runs_to_establish = 2;
 }  // namespace
 
 CeilingHistory::CeilingHistory(const Host& host, const Toolchain& toolchain, const Conditions& c,
-                               std::size_t reply_bytes) {
+                               std::size_t reply_bytes, const std::optional<TlsFacts>& tls) {
+    std::string link;
+    if (c.protocol != ProtocolKind::http1) link += fmt::format("|{} {}", name_of(c.protocol), c.streams);
+    if (tls) link += fmt::format("|{} {}", tls->cipher, tls->key);
+    if (c.unix_socket) link += "|unix";
+    if (c.requests_per_connection) link += fmt::format("|{}", *c.requests_per_connection);
     const std::string key = fmt::format(
         "{}|{}|{}|{}|{}|{} {} {} {}|{} {} {} {} {} {}|{}|{}", host.cpu, host.kernel, toolchain.compiler,
         toolchain.flags, bundled_server().string(), c.method, c.headers.size(), c.body_bytes, reply_bytes,
         c.connections, c.pipeline, c.threads, c.load_threads, name_of(c.generator),
         c.rate_per_second.value_or(0), fmt::join(c.server_cpus, ","), fmt::join(c.load_cpus, ","));
     file_ = cache_dir() / "ceilings" /
-            fingerprint(fmt::format("{}{}{}", key, fmt::join(c.load_via, "|"), c.traffic_hash.value_or("")));
+            fingerprint(
+                fmt::format("{}{}{}{}", key, link, fmt::join(c.load_via, "|"), c.traffic_hash.value_or("")));
     std::istringstream saved{try_read(file_, 4096).value_or("")};
     for (double rate = 0; saved >> rate;) rates_.push_back(rate);
 }

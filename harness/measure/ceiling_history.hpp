@@ -13,7 +13,7 @@ namespace layerbench {
 class CeilingHistory {
 public:
     CeilingHistory(const Host& host, const Toolchain& toolchain, const Conditions& conditions,
-                   std::size_t reply_bytes);
+                   std::size_t reply_bytes, const std::optional<TlsFacts>& tls);
 
     /// Says so if the turn came in below half of the established rate; otherwise empty.
     [[nodiscard]] std::string shortfall(const Turn& turn) const;

@@ -15,6 +15,7 @@ std::size_t churn_rounds(const StepPlan& plan) {
 /// One server under connections that each carry a single request.
 struct Churned {
     std::vector<double> cpu_ns;
+    std::vector<double> resumed_cpu_ns;
     std::vector<double> connections;  ///< So far.
     std::vector<double> resident_bytes;
     std::vector<double> descriptors;
@@ -38,6 +39,12 @@ struct Churned {
         if (failure.empty()) failure = fresh.failure();
         connections.push_back((connections.empty() ? 0 : connections.back()) +
                               fresh.connections() * (burst.volleys + (server.keeps_connections() ? 1 : 0)));
+        if (server.server->link().tls) {
+            ExtraLoad returning{server, server.safe_connections(8), 1, true};
+            connections.back() += returning.run({.volleys = 1}) + returning.connections() * burst.volleys;
+            resumed_cpu_ns.push_back(returning.cpu_ns_per_request(burst) - on_kept);
+            if (failure.empty()) failure = returning.failure();
+        }
         const Footprint now = server.footprint();
         resident_bytes.push_back(now.resident_bytes);
         descriptors.push_back(now.descriptors);
@@ -50,13 +57,14 @@ struct Churned {
     }
 };
 
-CheckSeries cpu_per_connection(const Churned& seen, const CheckedServer& server) {
+CheckSeries cpu_per_connection(const Churned& seen, const std::vector<double>& cpu_ns,
+                               const CheckedServer& server) {
     if (seen.forks)
         return {.unavailable =
                     "it forks for each connection, and the CPU time of ended processes is too coarse"};
     if (!server.keeps_connections())
         return {.unavailable = "it closes every connection, so its CPU/request holds this"};
-    return {{seen.cpu_ns.begin() + 1, seen.cpu_ns.end()}};
+    return {{cpu_ns.begin() + 1, cpu_ns.end()}};
 }
 
 }  // namespace
@@ -65,7 +73,12 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
     std::vector<Churned> all(servers.size());
     loadgen::Burst burst = plan.volleys_for(0s);
     const Duration portion = plan.brief ? 5ms : 30ms;
-    for (std::size_t round = 0; round <= churn_rounds(plan); ++round) {
+    // Where handshakes are dear, fewer rounds are as telling.
+    const auto enough = Clock::now() + (plan.confirms ? 4s : 2s);
+    const bool may_cut = std::ranges::any_of(
+        servers, [](const CheckedServer& each) { return each.server->link().tls.has_value(); });
+    for (std::size_t round = 0;
+         round <= churn_rounds(plan) && !(may_cut && round > 9 && Clock::now() > enough); ++round) {
         Duration slowest{1};
         in_turn(servers, round, [&](std::size_t place) {
             const auto began = Clock::now();
@@ -88,7 +101,10 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
             growth_in_second_half(seen.descriptors, seen.connections, 8);
         series[Metric::retained_threads_per_connection] =
             growth_in_second_half(seen.threads, seen.connections, 8);
-        series[Metric::cpu_ns_per_connection] = cpu_per_connection(seen, servers[place]);
+        series[Metric::cpu_ns_per_connection] = cpu_per_connection(seen, seen.cpu_ns, servers[place]);
+        if (!seen.resumed_cpu_ns.empty())
+            series[Metric::cpu_ns_per_resumed_connection] =
+                cpu_per_connection(seen, seen.resumed_cpu_ns, servers[place]);
     });
 }
 

@@ -58,11 +58,17 @@ std::string obstacle_to(Metric metric, const Subject& subject, bool can_be_weigh
     return {};
 }
 
+bool applies_to(Metric metric, const Subject& subject) {
+    return !metric->checking.needs_tls || subject.traits.tls;
+}
+
 /// Gives a reason to those of the metrics that no pass has read.
 template <typename Metrics>
 void mark_unread(const CheckedSubject& subject, const Metrics& metrics, const std::string& reason) {
-    for (const Metric metric : metrics)
-        subject.samples.checked.try_emplace(metric, 1, CheckSeries{.unavailable = reason});
+    for (const Metric metric : metrics) {
+        if (applies_to(metric, subject.subject))
+            subject.samples.checked.try_emplace(metric, 1, CheckSeries{.unavailable = reason});
+    }
 }
 
 /// One pass over some subjects.
@@ -181,6 +187,7 @@ private:
         from.server->check_alive();
         const bool can_be_weighed = read_footprint(from.server->tree()).has_value();
         for (const Metric metric : metrics_in(step)) {
+            if (!applies_to(metric, into.subject)) continue;
             CheckSeries series = from.series.at(metric);
             series.alone = one_by_one_;
             if (std::string obstacle = obstacle_to(metric, into.subject, can_be_weighed); !obstacle.empty())

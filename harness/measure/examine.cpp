@@ -9,6 +9,7 @@
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/recording.hpp"
+#include "harness/subject/server_files.hpp"
 #include "harness/system/building.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
@@ -33,16 +34,45 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
+void look_at_link(Server& server, Traits& traits) {
+    const unsigned entry = server.setup().scenario.main_entry();
+    const loadgen::Fetched& first = traits.replies[entry].typical();
+    traits.on_unix_socket = server.endpoint().is_unix();
+    if (const unsigned streams = server.workload().streams; first.stream_limit.value_or(streams) < streams) {
+        server.note(
+            ProblemCode::adjusted,
+            fmt::format(
+                "It allows {0} streams on a connection, so the others waited in the generator, and latency "
+                "holds that wait. Use --streams {0}.",
+                *first.stream_limit));
+    }
+    if (!server.link().tls) return;
+    TlsFacts& tls = traits.tls.emplace(TlsFacts{first.tls.value()});
+    const loadgen::Tally kept =
+        BuiltinLoad{server, Connections::one_kept}.tally({.time = 300ms, .requests = 20, .entry = entry});
+    tls.records_per_reply =
+        std::round(10.0 * static_cast<double>(kept.tls_records) / static_cast<double>(kept.requests)) / 10;
+
+    loadgen::Workload workload = server.next_workload(1);
+    workload.narrow_to(1);
+    workload.requests_per_connection = 1;
+    workload.link.tls->resumption = true;
+    loadgen::Generator generator{server.endpoint(), workload};
+    const loadgen::Tally login = generator.log_in();
+    server.secrets().add_captured(login.secrets);
+    tls.resumes = !login.fault && generator.run({.time = 1s, .requests = 6, .entry = entry}).resumed > 0;
+}
+
 /// HTTP/1.1 keeps a connection open unasked, but some frameworks do not.
 void try_keep_alive(Server& server, Traits& traits) {
     const auto says_so = [](const RouteSpec& route) {
         return route.request.find_header("connection") != nullptr;
     };
-    if (keeps_connections(server.subject()) || server.subject().events > 0 ||
-        std::ranges::any_of(server.setup().traffic.routes, says_so))
+    if (keeps_connections(server.subject()) || server.link().protocol != ProtocolKind::http1 ||
+        server.subject().events > 0 || std::ranges::any_of(server.setup().traffic.routes, says_so))
         return;
     loadgen::Workload workload = server.next_workload(1);
-    workload.connections = workload.pipeline = 1;
+    workload.narrow_to(1);
     workload.requests_per_connection = 0;
     for (loadgen::Route& route : workload.scenario.routes)
         route.request.add_header("Connection: keep-alive\r\n");
@@ -76,17 +106,19 @@ unsigned working_threads(TreeUsage before, const TreeUsage& after, unsigned conn
 
 void try_full_load(Server& server, Traits& traits) {
     const unsigned connections = server.setup().profile.load.connections;
-    const std::size_t processes_before = server.tree().settle(settle_limit).processes;
+    const TreeUsage at_rest = server.tree().settle(settle_limit);
     const auto before_login = Clock::now();
     BuiltinLoad load{server};
     traits.login_time = Clock::now() - before_login;
+    if (traits.tls) traits.opening_cpu = server.tree().settle(settle_limit).cpu - at_rest.cpu;
     const loadgen::Tally opening = load.tally({.time = 30ms + connections * 50us});
     const TreeUsage before_load = server.tree().usage();
     const ProbeTotals before = server.read_probes();
     const loadgen::Tally tally = load.tally({.time = 100ms + connections * 20us});
     const ProbeTotals after = server.read_probes();
     traits.failures = failures_in(tally.requests, tally.failures, inside_between(before, after));
-    if (tally.requests > 200 * std::uint64_t{connections} * server.setup().profile.load.pipeline &&
+    if (tally.requests > 200 * std::uint64_t{connections} * server.setup().profile.load.pipeline *
+                             server.workload().streams &&
         tally.served_connections * 2 <= connections && tally.latency.max() > 100ms) {
         server.fail(
             ProblemCode::unanswered,
@@ -108,7 +140,7 @@ void try_full_load(Server& server, Traits& traits) {
         traits.cpu_unavailable =
             "the server's processes cannot be seen: run layerbench as their user, or as root";
     } else if (usage.discards_children &&
-               (usage.processes > processes_before || traits.requests_per_connection ||
+               (usage.processes > at_rest.processes || traits.requests_per_connection ||
                 server.setup().profile.load.requests_per_connection > 0)) {
         traits.cpu_unavailable =
             "the server ignores SIGCHLD, so the kernel discards the CPU time of the children it "
@@ -170,6 +202,8 @@ void look_at_processes(Server& server, Traits& traits) {
 
 /// The first start, which finds out whether the reply ever ends.
 std::unique_ptr<Server> start_first(Launcher& launcher, Subject& subject) {
+    if (!subject.spec.running_at)
+        key_files_for(placeholder_text(subject.spec));  // Making a key is no part of a start.
     const auto start = [&] {
         const auto began = Clock::now();
         auto server = launcher.start(subject, {.reads_probe = true});
@@ -200,10 +234,12 @@ void examine(Launcher& launcher, Subject& subject) {
     Server& server = *running;
     // Having found a fixed port once, later launches need not wait to be sure of it.
     if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
+    subject.link = server.link();
 
     const Duration on_new_connection = record_routes(server, traits);
     subject.expectations = expectations_from(traits.replies, server.setup().traffic, server.setup().scenario);
     try_one_connection(server, traits, on_new_connection);
+    look_at_link(server, traits);
     try_full_load(server, traits);
     try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());

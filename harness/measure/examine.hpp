@@ -16,7 +16,7 @@ std::vector<unsigned> streamed_routes(const Subject& subject);
 
 /// Whether only one copy of it can run at a time.
 inline bool is_exclusive(const Subject& subject) {
-    return subject.spec.exclusive || subject.spec.port;
+    return subject.spec.exclusive || subject.spec.port || subject.spec.socket;
 }
 
 /// Whether an examined subject answers more than one request on a connection.

@@ -7,24 +7,29 @@
 namespace layerbench {
 namespace {
 
-loadgen::Workload extra_workload(Server& server, unsigned connections, unsigned requests_per_connection) {
+loadgen::Workload extra_workload(Server& server, unsigned connections, unsigned requests_per_connection,
+                                 bool resumes) {
     loadgen::Workload workload = server.next_workload(1);
     workload.shares_login = true;
-    workload.connections = connections;
-    workload.pipeline = workload.threads = 1;
+    workload.narrow_to(connections);
+    workload.threads = 1;
+    if (workload.link.tls) workload.link.tls->resumption = resumes;
     workload.requests_per_connection = requests_per_connection;
+    const Traits& traits = server.subject().traits;
+    const Duration handshakes = traits.opening_cpu * connections / server.setup().profile.load.connections;
     workload.timeout = std::min<Duration>(
         workload.timeout,
-        std::chrono::ceil<std::chrono::seconds>(1s + 4 * server.subject().traits.slowest_reply));
+        std::chrono::ceil<std::chrono::seconds>(1s + 4 * traits.slowest_reply + 2 * handshakes));
     return workload;
 }
 
 }  // namespace
 
-ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection)
+ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection,
+                     bool resumes)
     : checked_{checked},
       generator_{checked.server->endpoint(),
-                 extra_workload(*checked.server, connections, requests_per_connection)} {
+                 extra_workload(*checked.server, connections, requests_per_connection, resumes)} {
     const loadgen::Tally login = generator_.log_in();
     checked.server->secrets().add_captured(login.secrets);
     if (login.fault) failure_ = login.fault->detail;

@@ -11,7 +11,9 @@ namespace layerbench {
 /// as it lives. Of a mix it sends only the main entry, so that bursts are alike, and all as one user.
 class ExtraLoad {
 public:
-    ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection);
+    /// With `resumes`, a connection that is opened again offers its last TLS session.
+    ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection,
+              bool resumes = false);
 
     /// Returns how many requests were answered. None are after a failure.
     double run(loadgen::Burst burst);

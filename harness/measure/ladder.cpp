@@ -38,9 +38,10 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
         all.push_back({conditions, take, server.turns});
     }
     const std::vector<Turn>& ceiling =
-        std::ranges::find(samples.servers, ceiling_name(), &ServerSamples::name)->turns;
+        std::ranges::find(samples.servers, ceiling_name(conditions.protocol), &ServerSamples::name)->turns;
+    const Traits& traits = subjects[ceiling_name(conditions.protocol)].traits;
     const CeilingHistory history{describe_host(), describe_toolchain(), conditions,
-                                 subjects[ceiling_name()].traits.replies.front().typical().raw.size()};
+                                 traits.replies.front().typical().raw.size(), traits.tls};
     const auto shortfall = [&](unsigned round) {
         const Turn& latest = ceiling.back();
         return latest.round == round && latest.contaminated.empty() ? history.shortfall(latest) : "";
@@ -57,9 +58,8 @@ RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const Coun
                           Progress& progress, std::mt19937_64& random) {
     const Profile& profile = launcher.setup().profile;
     progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 13 : 2) / 2 + 5s);
-    std::set<std::string> names;
-    for (const Rung& rung : rungs()) names.insert(rung.name);
-    const LadderSubjects subjects{launcher, names, progress};
+    const std::vector<std::string> names = rung_names();
+    const LadderSubjects subjects{launcher, {names.begin(), names.end()}, progress};
 
     const Subject& subject = subjects[subject_name()];
     RunSamples samples{.profile = profile.name,

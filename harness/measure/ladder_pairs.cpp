@@ -22,7 +22,7 @@ bool suits_controls(const PairPlan& plan, bool controls_suit_volleys) {
 
 std::vector<ComparisonSamples> take_ladder_pairs(Launcher& launcher, const LadderSubjects& subjects,
                                                  Progress& progress, std::mt19937_64& random) {
-    const Subject& ceiling = subjects[ceiling_name()];
+    const Subject& ceiling = subjects[ceiling_name(launcher.setup().link.protocol)];
     const Subject& subject = subjects[subject_name()];
     std::vector<const Subject*> others;
     for (const Subject& rung : subjects.all()) {

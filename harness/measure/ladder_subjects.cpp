@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/model/rungs.hpp"
+#include "harness/system/certificates.hpp"
 
 namespace layerbench {
 
@@ -16,15 +18,19 @@ Subject examined_subject(Launcher& launcher, Progress& progress) {
     return subject;
 }
 
-LadderSubjects::LadderSubjects(Launcher& launcher, const std::set<std::string>& rung_names,
-                               Progress& progress) {
+LadderSubjects::LadderSubjects(Launcher& launcher, const std::set<std::string>& names, Progress& progress) {
     const Subject own = examined_subject(launcher, progress);
+    if (const auto& tls = own.traits.tls; tls && !is_key_type(lowered(tls->key))) {
+        launcher.problems().note(ProblemCode::adjusted, own.name,
+                                 "The controls cannot have a key of its type, " + tls->key +
+                                     ", so their cost for each connection is that of P-256.");
+    }
     controls_.emplace(own, launcher.setup().scenario);
-    for (const Rung& rung : rungs()) {
+    for (const Rung& rung : rungs(own.link->protocol, own.traits.tls.has_value())) {
         if (rung.role == RungRole::subject) {
             subjects_.push_back(own);
-        } else if (rung_names.contains(rung.name)) {
-            examine(launcher, subjects_.emplace_back(controls_->named(rung.name)));
+        } else if (names.contains(rung.name)) {
+            examine(launcher, subjects_.emplace_back(controls_->for_rung(rung)));
         }
     }
 }

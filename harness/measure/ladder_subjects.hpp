@@ -16,7 +16,7 @@ Subject examined_subject(Launcher& launcher, Progress& progress);
 class LadderSubjects {
 public:
     /// The profile's server is among them whether or not it is named.
-    LadderSubjects(Launcher& launcher, const std::set<std::string>& rung_names, Progress& progress);
+    LadderSubjects(Launcher& launcher, const std::set<std::string>& names, Progress& progress);
 
     /// In the ladder's order.
     [[nodiscard]] const std::vector<Subject>& all() const { return subjects_; }

@@ -253,7 +253,7 @@ bool suits_volleys(const Subject& subject, std::size_t cpus) {
 PairSource PairSource::for_setup(const Setup& setup) {
     const LoadSpec& load = setup.profile.load;
     return {.connections = load.connections,
-            .pipeline = load.pipeline,
+            .pipeline = load.pipeline * load.connection.streams,
             .turn = load.duration,
             .may_poll = setup.allows_polling(),
             .server_cpus = setup.cpus.server.size(),

@@ -1,5 +1,7 @@
 #include "harness/measure/profiling.hpp"
 
+#include "harness/measure/examine.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -68,7 +70,7 @@ private:
 
 /// One round of each subject. Where only one copy can run, they take turns.
 ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjects, const PerfSetup& perf) {
-    if (subjects.size() > 1 && (subjects[0].spec.exclusive || subjects[0].spec.port)) {
+    if (subjects.size() > 1 && is_exclusive(subjects[0])) {
         return {profile_fresh(launcher, subjects.first(1), perf).front(),
                 profile_fresh(launcher, subjects.last(1), perf).front()};
     }

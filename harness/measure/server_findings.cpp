@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "harness/measure/examine.hpp"
 #include "harness/measure/findings.hpp"
+#include "harness/output/format.hpp"
 
 namespace layerbench {
 namespace {
@@ -16,13 +18,13 @@ Finding build_type(const BuildTraits& build) {
             "cmake -DCMAKE_BUILD_TYPE=RelWithDebInfo ..."};
 }
 
-Finding reply(const Traits& traits, unsigned route) {
+Finding reply(const Traits& traits, unsigned route, ProtocolKind protocol) {
     const std::vector<loadgen::Fetched> replies = traits.replies[route].all();
     const loadgen::Reply& last = replies.back().reply;
     const bool varies = last.body != replies.front().reply.body;
     return {"reply",
-            fmt::format("status {}, {} bytes{}{}, in {:.3g} ms; {}", last.status, last.body_bytes,
-                        last.framing == loadgen::Framing::chunked ? ", chunked" : "",
+            fmt::format("{}, {} bytes{}{}, in {:.3g} ms; {}", describe_outcome(last, protocol),
+                        last.body_bytes, last.framing == loadgen::Framing::chunked ? ", chunked" : "",
                         varies ? ", varying" : "", in_ms(traits.unloaded_latency),
                         traits.requests_per_connection ? fmt::format("about {:.0f} requests per connection",
                                                                      *traits.requests_per_connection)
@@ -54,17 +56,22 @@ std::vector<Finding> server_findings(const Setup& setup, const Subject& subject,
     };
     return {
         {"server", fmt::format("{} (answered after {:.2f} s)", subject.label, seconds(traits.start_time))},
-        {"ports", fmt::to_string(fmt::join(traits.ports, ", "))},
+        {"ports", fmt::format("{}{}", fmt::join(traits.ports, ", "),
+                              !traits.on_unix_socket ? ""
+                              : traits.ports.empty() ? "a Unix socket"
+                                                     : ", and a Unix socket")},
+        {"protocol", fmt::format("{}{}", title_of(setup.link.protocol),
+                                 traits.tls ? " over " + describe_tls(*traits.tls) : "")},
         {"threads", fmt::format("{} in {} process(es), under load", traits.threads, traits.processes)},
         {"allocator", build.is_static           ? "linked in"
                       : build.allocator.empty() ? "no other than the C library's is loaded"
                                                 : build.allocator},
         build_type(build),
-        reply(traits, setup.scenario.main_entry()),
+        reply(traits, setup.scenario.main_entry(), setup.link.protocol),
         outlook("CPU/request", traits.cpu_unavailable),
-        {"compare", subject.spec.exclusive ? "by turns, since only one copy can run"
-                    : traits.busy_polls    ? "by pairs, pausing each side"
-                                           : "by pairs"},
+        {"compare", is_exclusive(subject) ? "by turns, since only one copy can run"
+                    : traits.busy_polls   ? "by pairs, pausing each side"
+                                          : "by pairs"},
         outlook("allocations", obstacle({})),
         outlook("syscalls", obstacle("strace")),
         outlook("instructions", obstacle("valgrind"))};

@@ -15,17 +15,21 @@ std::string plain(double value) {
 
 }  // namespace
 
-double Budget::target(double ceiling) const {
+const std::string& Budget::ceiling_rung() const {
+    return ceiling.empty() ? ceiling_name(ProtocolKind::http1) : ceiling;
+}
+
+double Budget::target(double of_ceiling) const {
     return form == BudgetForm::absolute ? amount
-           : form == BudgetForm::step   ? ceiling + amount
-                                        : ceiling * amount;
+           : form == BudgetForm::step   ? of_ceiling + amount
+                                        : of_ceiling * amount;
 }
 
 std::string Budget::text() const {
     const double change = form == BudgetForm::factor ? std::round((amount - 1) * 1e8) / 1e6 : amount;
     std::string text = form == BudgetForm::absolute
                            ? plain(amount)
-                           : fmt::format("{} {} {}{}", ceiling_name(), change < 0 ? '-' : '+',
+                           : fmt::format("{} {} {}{}", ceiling_rung(), change < 0 ? '-' : '+',
                                          plain(std::abs(change)), form == BudgetForm::factor ? "%" : "");
     return tolerance > 0 ? text + " ± " + plain(tolerance) : text;
 }

@@ -18,11 +18,13 @@ struct Budget {
     BudgetForm form = BudgetForm::absolute;
     double amount = 0;
     double tolerance = 0;  ///< "9.2 ± 0.3": more room, in the figure's own unit, for an unsteady count.
+    std::string ceiling;   ///< The rung that it is written against. Empty for that of HTTP/1.1.
 
+    [[nodiscard]] const std::string& ceiling_rung() const;
     [[nodiscard]] bool needs_ceiling() const { return form != BudgetForm::absolute; }
 
     /// What it comes to, before the tolerance, given the ceiling's figure.
-    [[nodiscard]] double target(double ceiling) const;
+    [[nodiscard]] double target(double of_ceiling) const;
 
     [[nodiscard]] std::string text() const;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/model/names.hpp"
+#include "harness/model/protocols.hpp"
 
 namespace layerbench {
 
@@ -42,6 +43,10 @@ struct Conditions {
     std::vector<int> server_cpus;
     std::vector<int> load_cpus;
     std::vector<std::string> load_via;  ///< The commands that reached the generators, if they were elsewhere.
+    ProtocolKind protocol = ProtocolKind::http1;
+    unsigned streams = 1;
+    bool tls = false;  ///< With `unix_socket`: of the subject, or of base.
+    bool unix_socket = false;
 };
 
 }  // namespace layerbench

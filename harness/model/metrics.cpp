@@ -229,6 +229,17 @@ constexpr auto metric_table = std::to_array<MetricRow>({
                   .step = CheckStep::churn,
                   .least = 2000,
                   .example = "{} more CPU for each new connection"}},
+    {.key = "cpu_ns_per_resumed_connection",
+     .label = "CPU/resumed connection",
+     .heading = "resumed",
+     .unit = Unit::nanoseconds,
+     .kind = MetricKind::check,
+     .votes = Votes::always,
+     .margin = 0.1,
+     .why_it_suits = "every client that comes back with a TLS session pays it",
+     .budgeted = true,
+     .checking =
+         {.name = CheckName::connections, .step = CheckStep::churn, .least = 2000, .needs_tls = true}},
     {.key = "allocations_per_connection",
      .label = "allocations/connection",
      .kind = MetricKind::check,
@@ -382,6 +393,7 @@ constinit const Metric Metric::idle_connections_refused{row_of("idle_connections
 constinit const Metric Metric::resident_bytes{row_of("resident_bytes")};
 constinit const Metric Metric::peak_resident_bytes{row_of("peak_resident_bytes")};
 constinit const Metric Metric::cpu_ns_per_connection{row_of("cpu_ns_per_connection")};
+constinit const Metric Metric::cpu_ns_per_resumed_connection{row_of("cpu_ns_per_resumed_connection")};
 constinit const Metric Metric::allocations_per_connection{row_of("allocations_per_connection")};
 constinit const Metric Metric::crowded_cpu_ns_per_request{row_of("crowded_cpu_ns_per_request")};
 constinit const Metric Metric::aged_cpu_ns_per_request{row_of("aged_cpu_ns_per_request")};

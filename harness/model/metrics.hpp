@@ -36,6 +36,7 @@ struct Checking {
     double least = 0;          ///< The least change that matters, in its own unit, whatever its share is.
     unsigned passes = 3;       ///< So many pairs of fresh processes must each show a change before it votes.
     bool is_growth = false;    ///< It counts only while it goes on: what levels off is no leak.
+    bool needs_tls = false;    ///< Without it, the metric is left out.
     std::string_view example;  ///< How the least change reads among those that could have been seen.
 };
 
@@ -123,7 +124,8 @@ public:
         allocations_per_connection, retained_bytes_per_connection, retained_descriptors_per_connection,
         retained_threads_per_connection, resident_bytes_per_connection, crowded_cpu_ns_per_request,
         aged_cpu_ns_per_request, stall_us, longest_stall_us, loaded_stall_us, latency_after_pause_us,
-        start_up_ms, first_byte_us, half_body_us, short_connection_failures, idle_connections_refused;
+        start_up_ms, first_byte_us, half_body_us, short_connection_failures, idle_connections_refused,
+        cpu_ns_per_resumed_connection;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/preprocessor/seq/enum.hpp>
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -11,16 +14,37 @@
 namespace layerbench {
 
 // In results, hyphens stand for the underscores. docs/validity.md explains each.
-BOOST_DEFINE_ENUM_CLASS(ProblemCode, build_failed, server_exited, not_listening, foreign_listener, tls,
-                        wrong_status, wrong_body, malformed_reply, surplus_replies, connection_closed,
-                        unanswered, replies_differ, generator_failed, not_measured, client_bound,
-                        contaminated, other_harness, closes_connections, nagle_stall, tail_censored, adjusted,
-                        imbalance, unoptimized, shared_cpu, oversubscribed, fell_behind, background_work,
-                        warm_up, overruled, by_turns, unsteady, mostly_waiting, not_comparable, reply_changed,
-                        workers_replaced, expected_failures, hidden_trouble, probe_unreadable, resent,
-                        out_of_time, readings_differ, endless_stream, growth, unattributed, load_differs,
-                        partly_counted, wide_tolerance, no_budget, stale_binary, needs_keep_alive,
-                        unknown_name)
+// They are more than Boost.Describe can take.
+// clang-format off
+#define LAYERBENCH_PROBLEM_CODES \
+    (build_failed) (server_exited) (not_listening) (foreign_listener) (tls) (wrong_status) (wrong_body) \
+    (malformed_reply) (surplus_replies) (connection_closed) (unanswered) (replies_differ) \
+    (generator_failed) (not_measured) (client_bound) (contaminated) (other_harness) (closes_connections) \
+    (nagle_stall) (tail_censored) (adjusted) (imbalance) (unoptimized) (shared_cpu) (oversubscribed) \
+    (fell_behind) (background_work) (warm_up) (overruled) (by_turns) (unsteady) (mostly_waiting) \
+    (not_comparable) (reply_changed) (workers_replaced) (expected_failures) (hidden_trouble) \
+    (probe_unreadable) (resent) (out_of_time) (readings_differ) (endless_stream) (growth) (unattributed) \
+    (load_differs) (partly_counted) (wide_tolerance) (no_budget) (stale_binary) (needs_keep_alive) \
+    (unknown_name) (wrong_protocol) (reset) (speaks_tls)
+// clang-format on
+
+enum class ProblemCode { BOOST_PP_SEQ_ENUM(LAYERBENCH_PROBLEM_CODES) };
+
+#define LAYERBENCH_SPELT(step, unused, code) BOOST_PP_STRINGIZE(code),
+inline constexpr std::array problem_names{
+    BOOST_PP_SEQ_FOR_EACH(LAYERBENCH_SPELT, , LAYERBENCH_PROBLEM_CODES)};
+#undef LAYERBENCH_SPELT
+
+inline std::string_view name_of(ProblemCode code) {
+    return problem_names.at(static_cast<std::size_t>(code));
+}
+
+template <>
+inline std::optional<ProblemCode> from_name(const std::string& name) {
+    const auto* found = std::ranges::find(problem_names, name);
+    if (found == problem_names.end()) return std::nullopt;
+    return static_cast<ProblemCode>(found - problem_names.begin());
+}
 
 /// Whether it makes the run invalid. Any other problem stands beside a figure that is real.
 inline bool invalidates(ProblemCode code) {
@@ -28,7 +52,8 @@ inline bool invalidates(ProblemCode code) {
     constexpr std::array invalidating{
         build_failed, server_exited,  not_listening,    foreign_listener, tls,
         wrong_status, wrong_body,     malformed_reply,  surplus_replies,  connection_closed,
-        unanswered,   replies_differ, generator_failed, not_measured};
+        unanswered,   replies_differ, generator_failed, not_measured,     wrong_protocol,
+        reset};
     return std::ranges::count(invalidating, code) != 0;
 }
 

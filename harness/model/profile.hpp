@@ -31,6 +31,7 @@ struct ServerSpec {
     std::optional<Duration> warmup;
     bool exclusive = false;
     std::optional<std::uint16_t> port;            ///< For a server that cannot be told one.
+    std::optional<fs::path> socket;               ///< Likewise, for a Unix socket.
     std::optional<loadgen::Endpoint> running_at;  ///< In place of a command.
 };
 
@@ -43,7 +44,19 @@ struct DependencySpec {
     Duration start_timeout = 60s;
 };
 
+/// What `[connection]` says.
+struct ConnectionSpec {
+    ProtocolKind protocol = ProtocolKind::http1;
+    std::optional<bool> tls;  ///< Found out when absent.
+    loadgen::TlsSettings tls_settings;
+    bool has_own_sni = false;
+    unsigned streams = 1;
+    std::optional<bool> binary;
+    unsigned greetings = 0;
+};
+
 struct LoadSpec {
+    ConnectionSpec connection;
     unsigned connections = 64;
     unsigned pipeline = 1;
     unsigned requests_per_connection = 0;  ///< Zero for no limit.

@@ -178,6 +178,7 @@ struct ServerSamples {
     std::optional<double> requests_per_connection;  ///< For a server that closes connections.
     bool busy_polls = false;
     std::string cpu_unavailable;  ///< Why its CPU time cannot be read, if so.
+    std::optional<TlsFacts> tls;
     std::map<Counter, CountSamples> counts;
     std::map<Counter, std::vector<CountSamples>> recounts;  ///< Each in one more process.
     std::map<Metric, std::vector<CheckSeries>> checked;     ///< A series for each pass.

@@ -86,6 +86,27 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
         reply_changed ? "replies differ" : "same reply", title_of(sides.base), title_of(sides.head));
 }
 
+/// How the sides' TLS differs, which is as a rule the cause of what else does.
+std::vector<std::string> tls_changes(const ComparedServers& sides) {
+    const auto& was = sides.base.tls;
+    const auto& is = sides.head.tls;
+    if (!was || !is)
+        return was || is ? std::vector<std::string>{was ? "TLS on → off" : "TLS off → on"}
+                         : std::vector<std::string>{};
+    std::vector<std::string> changes;
+    const auto add = [&](std::string_view what, const std::string& from, const std::string& to) {
+        if (from != to) changes.push_back(fmt::format("TLS {} {} → {}", what, from, to));
+    };
+    add("version", was->version, is->version);
+    add("cipher", was->cipher, is->cipher);
+    add("group", was->group, is->group);
+    add("key", was->key, is->key);
+    add("resumption", was->resumes ? "on" : "off", is->resumes ? "on" : "off");
+    if (std::abs(is->records_per_reply - was->records_per_reply) >= 0.5)
+        add("records a reply", format_count(was->records_per_reply), format_count(is->records_per_reply));
+    return changes;
+}
+
 /// Whether the interval leaves out "no change", and no other reading clearly has it the other way.
 bool is_certain(const PairedRatio& cpu) {
     const auto opposes = [&](const Ratio& other) {
@@ -203,8 +224,9 @@ std::string render_comparison(const Result& result, const Run& run) {
     if (const auto& sites = sides->comparison.changed_sites;
         !sites.empty() && sides->comparison.requests.empty())
         table += "\nCall sites that changed:\n" + render_sites(sites, true);
-    return fmt::format("{}\nbase: {}\nhead: {}\n\n{}{}", describe_load(run.conditions), title_of(sides->base),
-                       title_of(sides->head), table, notes.text());
+    return fmt::format("{}\nbase: {}\n{}head: {}\n{}\n{}{}", describe_load(run.conditions),
+                       title_of(sides->base), tls_line(sides->base), title_of(sides->head),
+                       tls_line(sides->head), table, notes.text());
 }
 
 Summary summarize_comparison(const Result& result) {
@@ -254,6 +276,7 @@ Summary summarize_comparison(const Result& result) {
     }
     if (verdict != Verdict::same)
         std::ranges::move(describe_changed_routes(*run), std::back_inserter(changes));
+    std::ranges::move(tls_changes(sides), std::back_inserter(changes));
     if (!sides.head.leak_sites.empty() && (verdict == Verdict::worse || verdict == Verdict::mixed))
         changes.push_back("leaked at " + describe_site(sides.head.leak_sites.front()));
     const std::string scope =

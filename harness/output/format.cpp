@@ -121,18 +121,40 @@ std::string counted(std::size_t count, const std::string& noun) {
 }
 
 std::string describe_requests(const Conditions& c) {
-    return c.requests.size() > 1 ? "a mix of " + counted(c.requests.size(), "route")
-                                 : c.method + " " + c.path;
+    const bool has_method = c.protocol == ProtocolKind::http1 || c.protocol == ProtocolKind::h2;
+    std::string text = c.requests.size() > 1 ? "a mix of " + counted(c.requests.size(), "route")
+                       : has_method          ? c.method + " " + c.path
+                                             : c.path;
+    if (c.protocol != ProtocolKind::http1) text += fmt::format(" · {}", title_of(c.protocol));
+    return text + (c.tls ? " · TLS" : "") + (c.unix_socket ? " · Unix socket" : "");
+}
+
+std::string describe_tls(const TlsFacts& tls) {
+    return fmt::format("{}, {}, {}{}key {}, {} record{} a reply, {}", tls.version, tls.cipher, tls.group,
+                       tls.group.empty() ? "" : ", ", tls.key, format_count(tls.records_per_reply),
+                       tls.records_per_reply == 1 ? "" : "s",
+                       tls.resumes ? "resumes sessions" : "resumes no session");
+}
+
+std::string tls_line(const ServerSamples& server) {
+    return server.tls ? fmt::format("{:{}}  {}\n", "", server.name.size(), describe_tls(*server.tls)) : "";
 }
 
 std::string describe_load(const Conditions& c) {
     std::string text = fmt::format("{} · {}", describe_requests(c), counted(c.connections, "connection"));
+    if (c.streams > 1) text += " of " + counted(c.streams, "stream");
     if (c.pipeline > 1) text += fmt::format(" · pipeline {}", c.pipeline);
     if (c.requests_per_connection)
         text += " · " + counted(*c.requests_per_connection, "request") + " on each";
     if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
     if (!c.load_via.empty()) text += " · " + counted(c.load_via.size(), "remote generator");
     return text + " · " + counted(c.threads, "reactor");
+}
+
+std::string describe_outcome(const loadgen::Reply& reply, ProtocolKind protocol) {
+    if (protocol == ProtocolKind::websocket)
+        return header_in(reply, "content-type") == "text/plain" ? "a text message" : "a binary message";
+    return loadgen::status_text(protocol == ProtocolKind::grpc && reply.status == 200 ? 0 : reply.status);
 }
 
 std::string describe_plan(const PairPlan& plan) {

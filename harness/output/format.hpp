@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/model/result.hpp"
+#include "loadgen/scenario.hpp"
 
 // Numbers and names as people read them.
 namespace layerbench {
@@ -42,11 +43,20 @@ std::vector<Metric> present_in(const std::vector<ServerResult>& servers, std::ve
 /// "1 pair", "2 pairs".
 std::string counted(std::size_t count, const std::string& noun);
 
-/// "GET /path", or "a mix of 5 routes".
+/// "GET /path", or "a mix of 5 routes · HTTP/2 · TLS".
 std::string describe_requests(const Conditions& conditions);
+
+/// "TLSv1.3, TLS_AES_256_GCM_SHA384, x25519, key P-256, 1 record a reply, resumes sessions"
+std::string describe_tls(const TlsFacts& tls);
+
+/// The same, to stand below a server's name and command. Empty for one without TLS.
+std::string tls_line(const ServerSamples& server);
 
 /// "GET /path · 64 connections · 1 reactor"
 std::string describe_load(const Conditions& conditions);
+
+/// "status 200", "grpc-status 0 (OK)" or "a text message".
+std::string describe_outcome(const loadgen::Reply& reply, ProtocolKind protocol);
 
 /// "in volleys and in slices of 10 ms"
 std::string describe_plan(const PairPlan& plan);

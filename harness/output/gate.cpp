@@ -10,7 +10,7 @@
 namespace layerbench {
 namespace {
 
-std::string measured(const Check& check) {
+std::string measured(const Run& run, const Check& check) {
     if (!check.value) return no_figure;
     if (!check.metric.is_timing()) {
         const auto text = [&](double value) { return format_value(check.metric, value); };
@@ -20,13 +20,13 @@ std::string measured(const Check& check) {
     }
     const std::string interval =
         check.low && check.high ? format_interval(Interval{*check.low, *check.high}) : "";
-    return fmt::format("{} {}{}", ceiling_name(), format_change(*check.value),
+    return fmt::format("{} {}{}", ceiling_name(run.conditions.protocol), format_change(*check.value),
                        interval.empty() ? "" : " (" + interval + ")");
 }
 
-std::string allowed(const Check& check) {
+std::string allowed(const Run& run, const Check& check) {
     const bool needs_working_out = check.limit && !check.metric.is_timing() &&
-                                   (check.budget.starts_with(ceiling_name()) ||
+                                   (check.budget.starts_with(ceiling_name(run.conditions.protocol)) ||
                                     (check.metric.is_check() && check.metric->unit != Unit::count));
     return needs_working_out ? fmt::format("{} = {}", check.budget, format_value(check.metric, *check.limit))
                              : check.budget;
@@ -47,14 +47,14 @@ std::string outcome(const Check& check) {
 std::vector<Row> check_rows(const Run& run) {
     std::vector<Row> rows{{"layer", "metric", "budget", "measured", "result"}};
     for (const Check& check : run.checks)
-        rows.push_back(
-            {owner_of(check), label_of(check.metric), allowed(check), measured(check), outcome(check)});
+        rows.push_back({owner_of(check), label_of(check.metric), allowed(run, check), measured(run, check),
+                        outcome(check)});
     return rows;
 }
 
 std::string describe_failure(const Run& run, const Check& check) {
     std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", owner_of(check),
-                                   name_of(check.metric), measured(check), allowed(check));
+                                   name_of(check.metric), measured(run, check), allowed(run, check));
     const Run of_route = run_of_route(run, check.request);
     const ServerResult* server = (check.request.empty() ? run : of_route).server(check.layer);
     if (!check.reason.empty()) text += " The total is within its tolerance, but a part is not.";

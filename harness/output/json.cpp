@@ -49,6 +49,8 @@ template <typename T>
 std::optional<T> unspell(std::string name) {
     if constexpr (std::is_same_v<T, Metric>) {
         return Metric::find(name);
+    } else if constexpr (std::is_same_v<T, ProtocolKind>) {
+        return protocol_named(name);
     } else if constexpr (std::is_enum_v<T>) {
         std::ranges::replace(name, '-', '_');
         return from_name<T>(name);

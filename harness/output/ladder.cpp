@@ -18,7 +18,7 @@ namespace {
 constexpr unsigned bar_cells = 28;
 
 std::string ratio_cell(const Run& run, const std::string& name) {
-    if (name == ceiling_name()) return "ceiling";
+    if (name == ceiling_name(run.conditions.protocol)) return "ceiling";
     const auto cpu = run.contrast(name, Metric::cpu_ns_per_request).paired;
     if (!cpu) return no_figure;
     if (!cpu->interval) return fmt::format("{:.2f}", cpu->value);
@@ -114,27 +114,26 @@ std::string ladder_conclusion(const Run& run) {
     const auto own = app == nullptr ? std::nullopt : value_of(app->metrics, Metric::cpu_ns_per_request);
     if (!own || !cpu || !cpu->interval)
         return "app's CPU per request was not resolved, so it has no layer cost.";
+    const std::string& title = ceiling_of(run.conditions.protocol).title;
     if (reconnects_often(*app)) {
-        return fmt::format(
-            "app costs {:.2f} times raw Beast's CPU, connections included: that is no layer cost.",
-            cpu->value);
+        return fmt::format("app costs {:.2f} times {}'s CPU, connections included: that is no layer cost.",
+                           cpu->value, title);
     }
     if (cpu->interval->high < 1)
-        return fmt::format(
-            "app is cheaper than raw Beast, at {:.2f} times its CPU: it has no application step.",
-            cpu->value);
+        return fmt::format("app is cheaper than {}, at {:.2f} times its CPU: it has no application step.",
+                           title, cpu->value);
     if (cpu->interval->high <= 1.05)
-        return "app is within 5% of raw Beast: what remains belongs to the stack.";
+        return fmt::format("app is within 5% of {}: what remains belongs to the stack.", title);
     if (cpu->interval->low <= 1) {
         return fmt::format(
-            "app is between {:.2f} and {:.2f} times raw Beast's CPU. More --repeats would narrow that.",
-            cpu->interval->low, cpu->interval->high);
+            "app is between {:.2f} and {:.2f} times {}'s CPU. More --repeats would narrow that.",
+            cpu->interval->low, cpu->interval->high, title);
     }
     const double ceiling = *own / cpu->value;
     std::string text =
-        fmt::format("app costs {:.2f} times raw Beast: {} of each request ({:.0f}%) is above the ceiling.",
-                    cpu->value, format_time(*own - ceiling), (1 - 1 / cpu->value) * 100);
-    const std::string& reference = rung_name(RungRole::reference);
+        fmt::format("app costs {:.2f} times {}: {} of each request ({:.0f}%) is above the ceiling.",
+                    cpu->value, title, format_time(*own - ceiling), (1 - 1 / cpu->value) * 100);
+    const std::string reference = rung_names(RungRole::reference).front();
     const auto stock = run.contrast(reference, Metric::cpu_ns_per_request).ratio();
     if (stock > 1 && cpu->value > 0.9 * *stock) {
         text += fmt::format("\nIf it is written like Beast's examples, that style alone ({}) costs {}.",
@@ -150,7 +149,7 @@ std::string render_ladder(const Result& result, const Run& run) {
                        (took_turns(run) ? fmt::format(" · median of {} × {:g} s\n", run.conditions.repeats,
                                                       run.conditions.duration_s)
                                         : " · no turns\n");
-    if (app != nullptr) text += app->name + ": " + app->command + "\n";
+    if (app != nullptr) text += app->name + ": " + app->command + "\n" + tls_line(*app);
     text += "\n" + rung_table(run, notes) + "\n" + legend(run) + "\n" + layer_bar(run.layers) +
             ladder_conclusion(run) + "\n";
     if (app != nullptr) {

@@ -58,7 +58,8 @@ std::vector<Row> route_rows(const Run& run, const ServerResult& server) {
         });
     });
     const Comparison* own = run.comparison(server.name);
-    const bool has_ceiling = own != nullptr && own->base == ceiling_name() && !own->pairs.empty();
+    const bool has_ceiling =
+        own != nullptr && own->base == ceiling_name(run.conditions.protocol) && !own->pairs.empty();
     std::vector<Row> rows{{"route of " + server.name, "share"}};
     for (const Metric metric : metrics)
         rows[0].emplace_back(metric->heading.empty() ? metric->label : metric->heading);

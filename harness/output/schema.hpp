@@ -35,10 +35,11 @@ BOOST_DESCRIBE_STRUCT(CountSamples, (),
                       (requests, windows, idle, slow, spells, sources, loaded, caveat, unavailable, route,
                        share, routes))
 BOOST_DESCRIBE_STRUCT(CheckSeries, (), (values, earlier, resolution, alone, unavailable))
+BOOST_DESCRIBE_STRUCT(TlsFacts, (), (version, cipher, group, key, alpn, records_per_reply, resumes))
 BOOST_DESCRIBE_STRUCT(Age, (), (requests, seconds))
 BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
 BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
-BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance))
+BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance, ceiling))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
 BOOST_DESCRIBE_STRUCT(Rule, (),
                       (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, cpu_change,
@@ -95,7 +96,7 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
-                       counts, recounts, cpu_samples, checked, age, leak_sites))
+                       counts, recounts, cpu_samples, checked, age, leak_sites, tls))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, decided_by_request, requests,
                        more_seconds_needed, changed_sites, bucket_changes, plan, planned_pairs,
@@ -104,7 +105,8 @@ BOOST_DESCRIBE_STRUCT(MixedRequest, (), (name, method, path, share))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
-                       load_via, requests_per_connection, requests, traffic_hash))
+                       load_via, requests_per_connection, requests, traffic_hash, protocol, streams, tls,
+                       unix_socket))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
 BOOST_DESCRIBE_STRUCT(Check, (),
                       (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))

@@ -219,6 +219,11 @@ Html sweep_charts(Curve curve) {
 
 Html run_sections(const Run& run) {
     Html html = layer_section(run);
+    std::vector<Row> tls{{"", "as negotiated"}};
+    for (const ServerResult& server : run.servers) {
+        if (server.tls) tls.push_back({server.name, describe_tls(*server.tls)});
+    }
+    html += section("TLS", html_table(tls, "ll"));
     html += budget_section(run) + interval_section(run);
     const std::vector<Metric> timings =
         metrics_where([](Metric metric) { return metric.is_timing(); },

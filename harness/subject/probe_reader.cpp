@@ -73,6 +73,11 @@ ProbeReader::ProbeReader() {
     fs::create_directory(folder_.path() / probe::published_folder);
 }
 
+bool ProbeReader::is_published(const fs::path& socket) {
+    const std::string name = socket.filename();
+    return name.starts_with("snapshot-") || name.starts_with("telemetry-");
+}
+
 Environment ProbeReader::environment() const {
     return {{probe::folder_variable, folder_.path()}};
 }
@@ -83,7 +88,7 @@ void ProbeReader::read(ProbeTotals& into, const std::string& dependency) const {
     for (const auto& entry : fs::directory_iterator{path}) {
         const std::string name = entry.path().filename();
         const bool is_snapshot = name.starts_with("snapshot-");
-        if (!is_snapshot && !(name.starts_with("telemetry-") && dependency.empty())) continue;
+        if (!is_published(name) || (!is_snapshot && !dependency.empty())) continue;
         try {
             const auto text = ask_publisher(folder, name);
             if (!text) continue;

@@ -23,6 +23,9 @@ class ProbeReader {
 public:
     ProbeReader();
 
+    /// Whether a socket of this name is one through which a probe publishes.
+    static bool is_published(const fs::path& socket);
+
     /// What to start the command with.
     [[nodiscard]] Environment environment() const;
 

@@ -21,9 +21,19 @@ using loadgen::Fault;
 constexpr Duration other_port_patience = 2s;
 constexpr Duration not_ready_patience = 6s;
 
+constexpr int grpc_unavailable = 14;
+
 /// Quick at first, since every pair waits for two starts.
 void back_off(Clock::time_point since) {
     pause_for(std::clamp<Duration>((Clock::now() - since) / 10, 1ms, 50ms));
+}
+
+/// `status` is zero where no reply came.
+bool hints_at_other_protocol(const Fault& fault, int status) {
+    constexpr std::array statuses{101, 400, 415, 426, 497, 505};
+    if (fault.kind == Fault::Kind::status) return status < 100 || std::ranges::count(statuses, status) > 0;
+    return fault.kind != Fault::Kind::body && fault.kind != Fault::Kind::capture &&
+           fault.events_per_second == 0;
 }
 
 }  // namespace
@@ -33,13 +43,15 @@ void Server::wait_for_listener(Clock::time_point deadline) {
     const auto started = Clock::now();
     const Duration patience = spec.start_timeout.value_or(other_port_patience) * slowdown_;
     std::optional<Clock::time_point> elsewhere_since;
+    auto next_look = started + patience;
     for (;; back_off(started)) {
         check_alive();
+        if (endpoint_.is_unix() && !listeners_at(endpoint_).empty()) return check_listeners();
         std::set<std::uint16_t> other_ports;
         const auto listeners = all_listeners();
         const SocketOwners owners = socket_owners(tree_->processes());
         for (const Listener& listener : listeners) {
-            if (listener.endpoint.port == endpoint_.port) {
+            if (listener.endpoint.port == endpoint_.port && !endpoint_.is_unix()) {
                 check_listeners();
                 endpoint_ = listener.endpoint;
                 if (is_loopback(endpoint_) || endpoint_.address == setup_.profile.load.listen) return;
@@ -51,7 +63,18 @@ void Server::wait_for_listener(Clock::time_point deadline) {
         }
         if (!other_ports.empty() && !elsewhere_since) elsewhere_since = Clock::now();
         const bool late = Clock::now() > deadline;
-        if (!other_ports.empty() && (late || Clock::now() > *elsewhere_since + patience)) {
+        const bool has_waited = late || (elsewhere_since && Clock::now() > *elsewhere_since + patience);
+        if (endpoint_.is_unix() && has_waited) {
+            fail(ProblemCode::not_listening, fmt::format("opened no Unix socket at {}. It must listen on "
+                                                         "{{socket}}, or on server.socket; if it needs "
+                                                         "longer, set server.start_timeout.",
+                                                         endpoint_.path));
+        }
+        if (other_ports.empty() && (late || Clock::now() > next_look)) {
+            look_beyond_tcp(late);
+            next_look = Clock::now() + patience;
+        }
+        if (!other_ports.empty() && has_waited) {
             if (spec.exclusive && !spec.port && other_ports.size() == 1) {
                 endpoint_.port = *other_ports.begin();
                 continue;
@@ -73,7 +96,7 @@ void Server::wait_for_listener(Clock::time_point deadline) {
 
 void Server::check_listeners() {
     if (!process_) return;
-    const auto listeners = listeners_on(endpoint_.port);
+    const auto listeners = listeners_at(endpoint_);
     const auto foreign = [&] {
         const SocketOwners owners = socket_owners(tree_->processes());
         return owners.complete && std::ranges::any_of(listeners, [&](const Listener& listener) {
@@ -87,10 +110,10 @@ void Server::check_listeners() {
     if (!foreign()) return;
     fail(ProblemCode::foreign_listener,
          fmt::format(
-             "is not alone on port {}: a process outside its tree listens there, such as an older copy or a "
+             "is not alone on {}: a process outside its tree listens there, such as an older copy or a "
              "container's proxy. Stop that process; to measure a server in a container, start it and use "
              "--url.",
-             endpoint_.port));
+             endpoint_.is_unix() ? endpoint_.path : fmt::format("port {}", endpoint_.port)));
 }
 
 // With real requests: a bare connect and close can crash a server.
@@ -103,11 +126,12 @@ void Server::wait_for_answer(Clock::time_point deadline) {
         Secrets secrets;
         const RequestSpec request{.path = spec.ready_path, .headers = headers_without_login(setup_.profile)};
         probe.scenario = to_wire({{{.request = request}}, setup_.profile.variables}, secrets);
+        probe.link.protocol = runs_on_http2(link_.protocol) ? ProtocolKind::h2 : ProtocolKind::http1;
     } else if (!spec.start_timeout) {
         deadline = started + (process_ ? not_ready_patience * slowdown_ : 0s);
     }
     probe.timeout = std::max(probe.timeout, spec.start_timeout.value_or(0s));
-    for (bool tls_ruled_out = false;; back_off(started)) {
+    for (bool has_guessed = false;; back_off(started)) {
         loadgen::Fetcher fetcher{endpoint_, probe};
         loadgen::Visit visit = fetcher.log_in();
         secrets_.add_captured(visit.secrets);
@@ -116,12 +140,17 @@ void Server::wait_for_answer(Clock::time_point deadline) {
         if (!fault) break;
         check_alive();
         const auto* fetched = visit.is_about_last_reply(*fault) ? &visit.replies.back() : nullptr;
-        const bool no_http = fault->kind == Fault::Kind::closed || fault->kind == Fault::Kind::malformed;
-        if (no_http && !std::exchange(tls_ruled_out, true) && loadgen::speaks_tls(endpoint_)) {
-            fail(ProblemCode::tls, "speaks TLS, and layerbench does not. Give it a plain HTTP listener.");
+        const int status = fetched != nullptr ? fetched->reply.status : 0;
+        if (hints_at_other_protocol(*fault, status) && !std::exchange(has_guessed, true)) {
+            if (take_up_tls()) {
+                probe.link.tls = link_.tls;
+                has_guessed = false;
+                continue;
+            }
+            refuse_other_protocol(*fault, status);
         }
-        const bool may_pass = has_ready_path || fault->kind == Fault::Kind::closed ||
-                              (fetched != nullptr && fetched->reply.status == 503);
+        const bool may_pass = has_ready_path || fault->kind == Fault::Kind::closed || status == 503 ||
+                              status == grpc_unavailable;
         if (may_pass && Clock::now() < deadline) continue;
         if (has_ready_path) {
             fault->request.clear();

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "harness/subject/server_files.hpp"
 #include "harness/system/listeners.hpp"
 #include "harness/system/procfs.hpp"
 
@@ -29,6 +30,7 @@ Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependenc
       slowdown_{instrument.slowdown},
       secrets_{problems.secrets()},
       values_{subject.placeholders},
+      link_{subject.link.value_or(setup.link)},
       teardown_{problems, "teardown"} {
     values_.insert(dependencies.placeholders().begin(), dependencies.placeholders().end());
     subject_.spec.running_at ? attach() : launch(instrument);
@@ -48,6 +50,7 @@ void Server::launch(const Instrument& instrument) {
                    {"side", subject_.name},
                    {"checkout", fs::current_path()},
                    {"dir", folder_.emplace().path()}});
+    provide_files();
     if (spec.template_file) {
         const fs::path name = spec.template_file->filename();
         const fs::path copy = folder_->path() / (name.extension() == ".in" ? name.stem() : name);
@@ -72,6 +75,25 @@ void Server::launch(const Instrument& instrument) {
     }
     server.cpus = setup_.cpus.server;
     tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+}
+
+/// They lie in its own folder, which other users cannot enter. A sweep's own {NAME} goes before any of them.
+void Server::provide_files() {
+    const ServerSpec& spec = subject_.spec;
+    const std::string text = placeholder_text(spec);
+    for (const auto& [name, content] : key_files_for(text)) {
+        const fs::path file = folder_->path() / (name + ".pem");
+        if (!values_.try_emplace(name, file).second) continue;
+        write_file(file, content);
+        fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
+    }
+    const bool takes_path = !values_.contains("socket") && fill_text(text, {{"socket", ""}}) != text;
+    if (!takes_path && !spec.socket) return;
+    endpoint_.path = spec.socket.value_or(folder_->path() / "socket");
+    values_.try_emplace("socket", endpoint_.path);
+    if (endpoint_.path.size() > loadgen::longest_socket_path)
+        throw UsageError{endpoint_.path +
+                         " is too long for a Unix socket. Use a shorter path, or a shorter TMPDIR."};
 }
 
 Launch Server::step(const std::string& command) const {
@@ -101,7 +123,9 @@ CleanUp::~CleanUp() {
 
 void Server::attach() {
     endpoint_ = *subject_.spec.running_at;
-    const auto listeners = listeners_on(endpoint_.port);
+    const auto listeners = listeners_at(endpoint_);
+    if (listeners.empty() && !endpoint_.is_unix() && !udp_sockets_on(endpoint_.port).empty())
+        fail(ProblemCode::wrong_protocol, only_udp);
     const auto at = [&](const Listener& listener) { return listener.endpoint == endpoint_; };
     if (std::ranges::none_of(listeners, at) && endpoint_.address == "127.0.0.1" &&
         std::ranges::any_of(listeners,
@@ -112,14 +136,19 @@ void Server::attach() {
 }
 
 std::vector<pid_t> Server::serving_processes() const {
-    return socket_owners(tree_->processes()).of(listeners_on(endpoint_.port));
+    return socket_owners(tree_->processes()).of(listeners_at(endpoint_));
 }
 
 loadgen::Workload Server::workload() const {
     loadgen::Workload workload = setup_.workload();
+    workload.link = link_;
+    if (subject_.events > 0) workload.streams = 1;  // Each reply ends its connection.
     for (std::size_t index = 0; index < workload.scenario.routes.size(); ++index) {
         loadgen::Route& route = workload.scenario.routes[index];
         if (!subject_.expectations.empty()) route.expectation = subject_.expectations[index];
+        // A control below the protocol gives every reply as HTTP/1.1, where gRPC's status is only a header.
+        if (link_.protocol == ProtocolKind::http1 && route.expectation.status < 100)
+            route.expectation.status.reset();
         if (subject_.needs_tags) route.request.add_tag();
     }
     workload.scenario.events = subject_.events;

@@ -47,6 +47,10 @@ public:
     [[nodiscard]] const Subject& subject() const { return subject_; }
     [[nodiscard]] const Dependencies& dependencies() const { return dependencies_; }
     [[nodiscard]] const loadgen::Endpoint& endpoint() const { return endpoint_; }
+
+    /// With TLS if it was found to speak that.
+    [[nodiscard]] const loadgen::Link& link() const { return link_; }
+
     [[nodiscard]] const ProcessTree& tree() const { return *tree_; }
     ProblemLog& problems() { return problems_; }
 
@@ -90,10 +94,18 @@ public:
     [[noreturn]] void fail(ProblemCode code, const std::string& what);
 
 private:
+    static constexpr const char* only_udp =
+        "has that port only on UDP, as HTTP/3 does, and layerbench does not speak QUIC. Give it a TCP "
+        "listener, and use --protocol h2.";
+
     void launch(const Instrument& instrument);
     void set_up(const Launch& launch);
     void attach();
+    void provide_files();
     void wait_for_listener(Clock::time_point deadline);
+    void look_beyond_tcp(bool is_late);
+    bool take_up_tls();
+    void refuse_other_protocol(const loadgen::Fault& fault, int status);
     void wait_for_answer(Clock::time_point deadline);
     [[nodiscard]] std::string name_request(const loadgen::Fault& fault) const;
 
@@ -108,6 +120,7 @@ private:
     Placeholders values_;
     Environment environment_;
     loadgen::Endpoint endpoint_;
+    loadgen::Link link_;
     std::optional<ProcessTree> tree_;
     // These end from the bottom up: server, teardown, what set-up left running, the folders.
     std::optional<ProbeReader> probe_reader_;

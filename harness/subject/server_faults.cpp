@@ -35,9 +35,35 @@ std::pair<ProblemCode, std::string> diagnose(Fault::Kind kind) {
                     "Check its limit on connections, or try fewer --connections."};
         case Fault::Kind::capture:
             return {ProblemCode::wrong_body, "Mend the capture. A JSON pointer looks like /data/token."};
+        case Fault::Kind::upgrade:
+            return {ProblemCode::wrong_status,
+                    "Check --path, and the headers that it wants, such as Origin or a token. If it has no "
+                    "WebSocket, use --protocol http/1.1."};
+        case Fault::Kind::tls:
+            return {ProblemCode::tls,
+                    "Under [connection], check client_cert and client_key, ca_file, sni and alpn."};
+        case Fault::Kind::reset: return {ProblemCode::reset, "Its log should say why."};
         case Fault::Kind::stalled: break;
     }
     return {ProblemCode::unanswered, "If it is only slow, raise --timeout or use fewer --connections."};
+}
+
+/// Empty where that of HTTP/1.1 will do.
+std::string remedy_in(ProtocolKind protocol, const Fault& fault, int status) {
+    constexpr int grpc_unimplemented = 12;
+    if (protocol == ProtocolKind::http1) return {};
+    if (fault.kind == Fault::Kind::malformed)
+        return fmt::format("Check that it speaks {}.", title_of(protocol));
+    if (status == grpc_unimplemented)
+        return "Name a method that it has, as in --path /package.Service/Method.";
+    if (protocol != ProtocolKind::websocket) return {};
+    if (fault.kind == Fault::Kind::stalled)
+        return "It must answer each message with one: check --body, and greetings under [connection]. If it "
+               "is only slow, raise --timeout.";
+    if (fault.kind != Fault::Kind::surplus && fault.kind != Fault::Kind::body) return {};
+    return "It must answer each message with one. If it speaks first, set greetings under [connection]; if "
+           "its replies "
+           "vary, set expect.body_varies = true.";
 }
 
 /// `status` is zero where the reply was not kept.
@@ -45,6 +71,7 @@ std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
     const loadgen::Scenario& scenario = setup.scenario;
     if (fault.kind == Fault::Kind::status && fault.route >= scenario.mix_size())
         return "The login was refused: check what [[session]] sends.";
+    if (std::string own = remedy_in(setup.link.protocol, fault, status); !own.empty()) return own;
     if (fault.kind != Fault::Kind::status || (status != 401 && status != 403))
         return diagnose(fault.kind).second;
     if (scenario.has_login())
@@ -61,6 +88,7 @@ std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
 
 /// A login that succeeded has a secret in its reply, so only the names of its members are given.
 std::string quote_of(const loadgen::Reply& reply, bool is_login, const Secrets& secrets) {
+    if (reply.status < 100) return secrets.redact(header_in(reply, "grpc-message")).substr(0, longest_quote);
     if (!is_login || reply.status >= 400)
         return std::string{trimmed(secrets.redact(reply.body).substr(0, longest_quote))};
     boost::system::error_code not_json;
@@ -76,8 +104,6 @@ std::string quote_of(const loadgen::Reply& reply, bool is_login, const Secrets& 
 
 void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
     const std::string said = quote_of(fetched.reply, fetched.route >= setup_.scenario.mix_size(), secrets_);
-    if (said.find("HTTPS port") != std::string::npos)
-        fail(ProblemCode::tls, "expects TLS. Give it a plain HTTP listener.");
     for (const auto& header : fetched.reply.headers) {
         if (fetched.reply.status / 100 != 3 || lowered(header.name) != "location") continue;
         fail(fault, fmt::format("It redirects to {}: {}", secrets_.redact(header.value),

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "harness/config/link.hpp"
 #include "harness/config/sweep.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
@@ -47,7 +48,8 @@ void check_requests(const Profile& profile) {
     Secrets secrets;
     const loadgen::Scenario scenario = to_wire(traffic_of(profile), secrets);
     for (unsigned route = 0; route < scenario.routes.size(); ++route) {
-        if (example_of(scenario, route).size() * load.connections * load.pipeline > max_bytes_in_flight)
+        if (example_of(scenario, route).size() * load.connections * load.pipeline * load.connection.streams >
+            max_bytes_in_flight)
             throw UsageError{
                 "request size × connections × pipeline passes the limit of 2 GiB. Lower one of them."};
     }
@@ -60,6 +62,7 @@ void check_requests(const Profile& profile) {
 
 void check_profile(const Profile& profile) {
     const LoadSpec& load = profile.load;
+    check_link(profile);
     check_requests(profile);
     placement_for(load);
     if (load.connections < load.via.size())
@@ -83,8 +86,12 @@ Setup Setup::of(const Profile& profile, Secrets& secrets) {
     const LoadSpec& load = profile.load;
     const Placement cpus = placement_for(load);
     const Traffic traffic = traffic_of(profile);
-    return {profile, traffic, to_wire(traffic, secrets), cpus,
-            std::min(load.connections, load.load_threads.value_or(static_cast<unsigned>(cpus.load.size())))};
+    return {profile,
+            traffic,
+            to_wire(traffic, secrets),
+            cpus,
+            std::min(load.connections, load.load_threads.value_or(static_cast<unsigned>(cpus.load.size()))),
+            link_of(profile)};
 }
 
 Conditions conditions_of(const Profile& profile) {
@@ -101,7 +108,9 @@ Conditions conditions_of(const Profile& profile) {
                           .threads = load.threads,
                           .duration_s = seconds(load.duration),
                           .repeats = load.repeats,
-                          .generator = GeneratorKind::builtin};
+                          .generator = GeneratorKind::builtin,
+                          .protocol = load.connection.protocol,
+                          .streams = load.connection.streams};
     if (load.requests_per_connection > 0) conditions.requests_per_connection = load.requests_per_connection;
     for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
     if (!traffic.is_plain()) conditions.traffic_hash = traffic.hash();
@@ -132,8 +141,10 @@ Conditions Setup::conditions() const {
 
 loadgen::Workload Setup::workload() const {
     return {.scenario = scenario,
+            .link = link,
             .connections = profile.load.connections,
             .pipeline = profile.load.pipeline,
+            .streams = profile.load.connection.streams,
             .threads = load_threads,
             .requests_per_connection = profile.load.requests_per_connection,
             .timeout = profile.load.timeout,

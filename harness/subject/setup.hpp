@@ -14,6 +14,7 @@ struct Setup {
     loadgen::Scenario scenario;  ///< The same routes as they go on the wire.
     Placement cpus;
     unsigned load_threads = 1;
+    loadgen::Link link;  ///< As the profile states it. A subject may be found to speak TLS besides.
 
     /// Adds the secrets that its requests use.
     static Setup of(const Profile& profile, Secrets& secrets);

@@ -3,14 +3,16 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "harness/model/rungs.hpp"
+#include "base/text.hpp"
+#include "harness/config/link.hpp"
+#include "harness/system/certificates.hpp"
 #include "harness/system/installation.hpp"
 #include "loadgen/user.hpp"
 
 namespace layerbench {
 
 Subject subject_of(const Profile& profile) {
-    if (!profile.server) return bundled_subject(subject_name(), subject_name());
+    if (!profile.server) return bundled_subject(subject_name(), subject_name(), link_of(profile));
     if (profile.server->command.empty()) {
         throw UsageError{"the profile's [server] has no command. Add one, or give --server CMD."};
     }
@@ -20,12 +22,16 @@ Subject subject_of(const Profile& profile) {
             .is_current_build = !profile.server->running_at};
 }
 
-Subject bundled_subject(const std::string& name, const std::string& arguments) {
+Subject bundled_subject(const std::string& name, const std::string& arguments, const loadgen::Link& link,
+                        bool on_unix_socket) {
     return {.name = name,
             .spec = {.command = fmt::format(
-                         "exec {{bundled}} {} --address {{address}} --port {{port}} --threads {{threads}}",
-                         arguments)},
-            .label = "layerbench-server " + arguments};
+                         "exec {{bundled}} {} {} --threads {{threads}}{}{}", arguments,
+                         on_unix_socket ? "--socket {socket}" : "--address {address} --port {port}",
+                         link.tls ? " --cert {cert} --key {key}" : "",
+                         runs_on_http2(link.protocol) ? " --protocol h2" : "")},
+            .label = "layerbench-server " + arguments,
+            .link = link};
 }
 
 ServerSamples describe(const Subject& subject) {
@@ -33,22 +39,35 @@ ServerSamples describe(const Subject& subject) {
             .command = subject.label,
             .requests_per_connection = subject.traits.requests_per_connection,
             .busy_polls = subject.traits.busy_polls,
-            .cpu_unavailable = subject.traits.cpu_unavailable};
+            .cpu_unavailable = subject.traits.cpu_unavailable,
+            .tls = subject.traits.tls};
 }
 
 Conditions conditions_for(const Setup& setup, const Subject& subject) {
     Conditions conditions = setup.conditions();
+    conditions.tls = subject.traits.tls.has_value();
+    conditions.unix_socket = subject.traits.on_unix_socket;
     if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
     return conditions;
 }
 
 RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined) {
-    RunSamples samples{setup.profile.name, setup.profile.point, setup.conditions()};
+    RunSamples samples{setup.profile.name, setup.profile.point, conditions_for(setup, *examined.at(0))};
     for (const Subject* subject : examined) samples.servers.push_back(describe(*subject));
     return samples;
 }
 
 namespace {
+
+/// A bundled server's command, held to what the subject chose.
+std::string with_terms(std::string command, const loadgen::TlsTerms& terms) {
+    if (const std::string type = lowered(terms.key); is_key_type(type))
+        command = replace_all(command, "--cert {cert} --key {key}",
+                              fmt::format("--cert {{cert.{0}}} --key {{key.{0}}}", type));
+    command +=
+        fmt::format(" --tls-version {} --cipher {}", shell_quote(terms.version), shell_quote(terms.cipher));
+    return terms.group.empty() ? command : command + " --group " + shell_quote(terms.group);
+}
 
 /// A stream that was cut short is given an end.
 std::string whole_reply(const Subject& examined, const loadgen::Fetched& fetched) {
@@ -61,13 +80,22 @@ std::string whole_reply(const Subject& examined, const loadgen::Fetched& fetched
 }  // namespace
 
 Controls::Controls(const Subject& examined, const loadgen::Scenario& scenario)
-    : needs_tags_{!scenario.is_one_request()}, request_bytes_{example_of(scenario).size()} {
+    : link_{examined.link.value()},
+      tls_{examined.traits.tls},
+      on_unix_socket_{examined.traits.on_unix_socket},
+      needs_tags_{!scenario.is_one_request()},
+      request_bytes_{example_of(scenario).size()} {
     for (const RouteReplies& route : examined.traits.replies)
         replies_.emplace_back(whole_reply(examined, route.typical()));
 }
 
-Subject Controls::named(const std::string& name) const {
-    Subject control = bundled_subject(name, name);
+Subject Controls::for_rung(const Rung& rung) const {
+    loadgen::Link link{.protocol = rung.link == RungLink::whole ? link_.protocol : ProtocolKind::http1,
+                       .binary = link_.binary};
+    if (link_.tls && rung.link != RungLink::bare) link.tls = {.resumption = link_.tls->resumption};
+    Subject control = bundled_subject(rung.name, rung.name, link, on_unix_socket_);
+    if (link.tls) control.spec.command = with_terms(control.spec.command, tls_.value());
+    if (link.protocol != link_.protocol && runs_on_http2(link_.protocol)) control.spec.command += " --gather";
     for (const MemoryFile& reply : replies_) control.spec.command += " --reply " + reply.path().string();
     control.spec.command += needs_tags_ ? " --tagged" : fmt::format(" --request-bytes {}", request_bytes_);
     control.needs_tags = needs_tags_;

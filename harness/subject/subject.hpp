@@ -7,6 +7,7 @@
 #include "harness/model/placeholders.hpp"
 #include "harness/model/profile.hpp"
 #include "harness/model/recording.hpp"
+#include "harness/model/rungs.hpp"
 #include "harness/model/samples.hpp"
 #include "harness/subject/setup.hpp"
 #include "harness/system/binary.hpp"
@@ -19,7 +20,8 @@ struct Traits {
     std::vector<RouteReplies> replies;  ///< For each route.
     std::vector<std::string> captured;  ///< By the logins that came before those.
     Duration start_time{0};
-    Duration login_time{0};  ///< Of all the connections.
+    Duration login_time{0};   ///< Of all the connections.
+    Duration opening_cpu{0};  ///< What the server spends on the handshakes of all the connections.
     Duration unloaded_latency{0};
     std::map<unsigned, Duration> visit_times;  ///< For each entry, with nothing else going on.
     Duration loaded_latency{0};
@@ -32,6 +34,8 @@ struct Traits {
     std::size_t threads = 0;
     unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
     std::vector<std::uint16_t> ports;
+    bool on_unix_socket = false;
+    std::optional<TlsFacts> tls;
     BuildTraits build;
     FailureCount failures;  ///< Under load, seen from outside or from inside.
 };
@@ -42,6 +46,7 @@ struct Subject {
     ServerSpec spec;
     std::string label;  ///< What the output calls it: as a rule, its command.
     Placeholders placeholders;
+    std::optional<loadgen::Link> link;  ///< Once it is examined, and for a control. Otherwise the set-up's.
     std::vector<loadgen::Expectation> expectations;  ///< For each route, once it is examined.
     Traits traits;
     std::vector<RouteReplies> replies_of_base;  ///< Of the version whose work it must keep doing.
@@ -54,8 +59,9 @@ struct Subject {
 /// The profile's server, or else the bundled application, under the subject rung's name.
 Subject subject_of(const Profile& profile);
 
-/// `layerbench-server` with these arguments, besides port and threads.
-Subject bundled_subject(const std::string& name, const std::string& arguments);
+/// `layerbench-server` with these arguments, besides those for its port, its threads and this link.
+Subject bundled_subject(const std::string& name, const std::string& arguments, const loadgen::Link& link,
+                        bool on_unix_socket = false);
 
 /// The start of an examined subject's samples.
 ServerSamples describe(const Subject& subject);
@@ -63,7 +69,7 @@ ServerSamples describe(const Subject& subject);
 /// The set-up's conditions, as they hold for this subject.
 Conditions conditions_for(const Setup& setup, const Subject& subject);
 
-/// The start of a run's samples, with nothing measured yet.
+/// The start of a run's samples, with nothing measured yet. The first subject's link is that of the run.
 RunSamples empty_samples(const Setup& setup, const std::vector<const Subject*>& examined);
 
 /// The controls, replaying for each route a reply that was recorded from a subject.
@@ -71,9 +77,12 @@ class Controls {
 public:
     Controls(const Subject& examined, const loadgen::Scenario& scenario);
 
-    [[nodiscard]] Subject named(const std::string& name) const;
+    [[nodiscard]] Subject for_rung(const Rung& rung) const;
 
 private:
+    loadgen::Link link_;
+    std::optional<TlsFacts> tls_;
+    bool on_unix_socket_;
     std::vector<MemoryFile> replies_;
     bool needs_tags_;
     std::size_t request_bytes_;

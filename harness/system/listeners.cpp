@@ -100,6 +100,54 @@ std::vector<Listener> listeners_on(std::uint16_t port) {
     return listeners;
 }
 
+std::vector<Listener> unix_listeners() {
+    constexpr unsigned accepts_connections = 0x10000;
+    std::vector<Listener> listeners;
+    std::ifstream table{"/proc/net/unix"};
+    for (std::string line; std::getline(table, line);) {
+        Listener listener;
+        unsigned flags = 0;
+        int path_at = 0;
+        if (std::sscanf(line.c_str(), "%*s %*s %*s %x %*s %*s %" SCNu64 " %n", &flags, &listener.inode,
+                        &path_at) != 2)
+            continue;
+        listener.endpoint.path = line.substr(path_at);
+        if ((flags & accepts_connections) != 0 && listener.endpoint.is_unix() &&
+            !listener.endpoint.path.starts_with('@'))
+            listeners.push_back(std::move(listener));
+    }
+    return listeners;
+}
+
+std::vector<Listener> listeners_at(const loadgen::Endpoint& endpoint) {
+    if (!endpoint.is_unix()) return listeners_on(endpoint.port);
+    std::vector<Listener> listeners = unix_listeners();
+    std::erase_if(listeners, [&](const Listener& listener) {
+        // The kernel has the path as its server gave it, which may be relative, or lead through a link.
+        const fs::path given{listener.endpoint.path};
+        std::error_code absent;
+        return given.is_relative() ? !endpoint.path.ends_with("/" + given.lexically_normal().string())
+                                   : !fs::equivalent(given, endpoint.path, absent) && given != endpoint.path;
+    });
+    return listeners;
+}
+
+std::vector<std::uint64_t> udp_sockets_on(std::uint16_t port) {
+    std::vector<std::uint64_t> inodes;
+    for (const char* path : {"/proc/net/udp", "/proc/net/udp6"}) {
+        std::ifstream table{path};
+        for (std::string line; std::getline(table, line);) {
+            std::uint16_t bound = 0;
+            std::uint64_t inode = 0;
+            if (std::sscanf(line.c_str(), "%*s %*[0-9A-F]:%hx %*s %*s %*s %*s %*s %*s %*s %" SCNu64, &bound,
+                            &inode) == 2 &&
+                bound == port)
+                inodes.push_back(inode);
+        }
+    }
+    return inodes;
+}
+
 std::vector<pid_t> SocketOwners::of(const std::vector<Listener>& listeners) const {
     std::vector<pid_t> owners;
     for (const Listener& listener : listeners) {

@@ -23,6 +23,15 @@ std::vector<Listener> listeners_from_proc();
 
 std::vector<Listener> listeners_on(std::uint16_t port);
 
+/// Every listening Unix stream socket that has a path.
+std::vector<Listener> unix_listeners();
+
+/// Those on the endpoint's port, or at its path.
+std::vector<Listener> listeners_at(const loadgen::Endpoint& endpoint);
+
+/// The inodes of the UDP sockets that are bound to this port.
+std::vector<std::uint64_t> udp_sockets_on(std::uint16_t port);
+
 struct SocketOwners {
     std::multimap<std::uint64_t, pid_t> by_inode;
     bool complete = true;  ///< False when some process would not show its descriptors.

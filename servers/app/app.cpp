@@ -34,6 +34,7 @@ public:
         router_.add(http::verb::get, "/orders/{id}",
                     [this](Exchange& exchange, Responder&) { return fetch_order(orders_, exchange); });
         router_.add(http::verb::post, "/upload", upload);
+        router_.add(http::verb::post, "/layerbench.Echo/Say", echo);
         router_.add(http::verb::get, "/metrics", [this](Exchange& exchange, Responder&) {
             return reply_text(exchange, observer_.prometheus_text(), probe::prometheus_content_type);
         });
@@ -49,23 +50,30 @@ public:
     }
     std::unique_ptr<Attachment> on_connection() override { return observer_.count_connection(); }
 
+    /// It sends each message back.
+    [[nodiscard]] bool takes_websocket(const Request& upgrade) const override {
+        const std::string_view path = upgrade.target().substr(0, upgrade.target().find('?'));
+        return (path == "/" || path == "/echo") &&
+               boost::beast::iequals(upgrade[http::field::upgrade], "websocket");
+    }
+
     Reply handle(Exchange& exchange, Responder& responder) override {
         probe::Context& context = observer_.begin(exchange);
         const Faults::Lot lot =
             faults_.any() && exchange.request.target() != "/metrics" ? faults_.draw() : Faults::Lot{};
-        if (!lot.delay) return answer(exchange, responder, lot.error);
+        if (!lot.delay) return respond(exchange, responder, lot.error);
 
         context.inc("injected_delays");
         auto timer = std::make_shared<boost::asio::steady_timer>(responder.executor(), faults_.delay());
         timer->async_wait(
             [this, timer, lot, &exchange, connection = responder.shared_from_this()](ErrorCode) {
-                if (answer(exchange, *connection, lot.error) == Reply::ready) connection->send();
+                if (respond(exchange, *connection, lot.error) == Reply::ready) connection->send();
             });
         return Reply::deferred;
     }
 
 private:
-    Reply answer(Exchange& exchange, Responder& responder, bool with_error) {
+    Reply respond(Exchange& exchange, Responder& responder, bool with_error) {
         const probe::Scope scope{*exchange.context.probe};
         const Reply reply = route(exchange, responder, with_error);
         if (reply == Reply::ready) conclude(exchange);

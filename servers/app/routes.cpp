@@ -44,6 +44,10 @@ Reply upload(Exchange& exchange, Responder& /*responder*/) {
     return reply_text(exchange, std::to_string(exchange.request.body().size()) + " bytes");
 }
 
+Reply echo(Exchange& exchange, Responder& /*responder*/) {
+    return reply_text(exchange, std::move(exchange.request.body()), "application/octet-stream");
+}
+
 Reply delay(Exchange& exchange, Responder& responder) {
     const auto time = asked_delay(exchange);
     if (!time) return refuse_delay(exchange);

@@ -14,6 +14,9 @@ Reply json_greeting(Exchange& exchange, Responder& responder);
 Reply bytes(Exchange& exchange, Responder& responder);
 /// POST /upload
 Reply upload(Exchange& exchange, Responder& responder);
+/// POST /layerbench.Echo/Say: sends the body back, which for gRPC is the message.
+Reply echo(Exchange& exchange, Responder& responder);
+
 /// GET /delay/{ms}: waits, and leaves the reactor free.
 Reply delay(Exchange& exchange, Responder& responder);
 /// GET /stall/{ms}: blocks the reactor.

@@ -94,8 +94,9 @@ private:
     void connect() {
         context_.inc("upstream_connects");
         link_->buffer.clear();
-        link_->socket.async_connect({boost::asio::ip::address_v4::loopback(), upstream_.settings_.port},
-                                    then(&Call::write));
+        link_->socket.async_connect(
+            boost::asio::ip::tcp::endpoint{boost::asio::ip::address_v4::loopback(), upstream_.settings_.port},
+            then(&Call::write));
     }
 
     void write(ErrorCode error) {

@@ -16,7 +16,8 @@ const std::string once_under_wrk = " --duration 1s --repeats 1 --connections 8 -
 
 void expect_whole_ladder(const Outcome& outcome) {
     ASSERT_EQ(outcome.exit, 0) << outcome;
-    for (const auto& [rung, role, below, step] : rungs()) {
+    for (const Rung& row : rungs(ProtocolKind::http1, false)) {
+const std::string& rung = row.name;
         EXPECT_GT(outcome.figure(Metric::cpu_ns_per_request, rung).value, 0) << rung;
         EXPECT_GT(outcome.server(rung).turns.at(0).requests, 0) << rung;
         const auto [slowest, fastest] = std::ranges::minmax(outcome.server(rung).turns, {}, rate_of);
@@ -27,7 +28,7 @@ void expect_whole_ladder(const Outcome& outcome) {
         const bool withheld = clean_turns(outcome.server(rung).turns).empty();
         EXPECT_NE(outcome.figure(Metric::requests_per_second, rung).value.has_value(), withheld) << rung;
         EXPECT_TRUE(!withheld || !problem(outcome.result, ProblemCode::contaminated).empty()) << rung;
-        if (role == RungRole::ceiling) continue;
+        if (row.role == RungRole::ceiling) continue;
         const PairedRatio cpu = outcome.contrast(Metric::cpu_ns_per_request, rung).paired.value();
         EXPECT_TRUE(cpu.interval && cpu.interval->low < cpu.value && cpu.value < cpu.interval->high) << rung;
     }

@@ -30,7 +30,7 @@ TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
     RunSamples samples;
     const std::map<std::string, double> ratios{
         {"echo", 0.7}, {"preformatted", 0.702}, {"app", 1.5}, {"stock", 2}};
-    for (const Rung& rung : rungs()) {
+    for (const Rung& rung : rungs(ProtocolKind::http1, false)) {
         samples.servers.push_back({rung.name});
         if (ratios.contains(rung.name))
             samples.comparisons.push_back(pairs_of("beast", rung.name, ratios.at(rung.name)));

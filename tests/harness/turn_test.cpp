@@ -242,8 +242,8 @@ Turn turn_with(std::uint64_t requests, const std::string& contaminated = "") {
 TEST(Contamination, TheCeilingIsHeldAgainstItsHistory) {
     const Workspace workspace;
     ::setenv("XDG_CACHE_HOME", workspace.path().c_str(), 1);
-    const auto history = [](unsigned connections) {
-        return CeilingHistory{{}, {}, {.connections = connections}, 100};
+    const auto history = [](unsigned connections, bool unix_socket = false) {
+        return CeilingHistory{{}, {}, {.connections = connections, .unix_socket = unix_socket}, 100, {}};
     };
     for (int run = 0; run < 2; ++run) {
         EXPECT_EQ(history(64).shortfall(turn_with(1)), "");
@@ -252,6 +252,7 @@ TEST(Contamination, TheCeilingIsHeldAgainstItsHistory) {
     EXPECT_EQ(history(64).shortfall(turn_with(60'000)), "");
     EXPECT_THAT(history(64).shortfall(turn_with(40'000)), HasSubstr("fell to 40000 req/s from the 100000"));
     EXPECT_EQ(history(1).shortfall(turn_with(40'000)), "");
+EXPECT_EQ(history(64, true).shortfall(turn_with(40'000)), "");
 }
 
 std::vector<Problem> problems_in(ServerResult& server, const Conditions& conditions) {

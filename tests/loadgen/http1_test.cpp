@@ -40,7 +40,7 @@ TEST(Schedule, WithoutARateARequestIsDueAtOnceUntilTimeIsUp) {
 RC_GTEST_PROP(Http1, EachReplyCarriesTheTimeOfItsOwnRequest, ()) {
     const Workload workload{.scenario = Scenario::of({small_request}), .pipeline = *rc::gen::inRange(1U, 6U)};
     const User user{workload.scenario, 0};
-    Http1 protocol{workload, user};
+    Http1 protocol{workload, {&user, 1}};
     int requested = 0;
     int answered = 0;
     for (const bool sends : *rc::gen::arbitrary<std::vector<bool>>()) {
@@ -57,7 +57,7 @@ RC_GTEST_PROP(Http1, EachReplyCarriesTheTimeOfItsOwnRequest, ()) {
 TEST(Http1, WhatAClosedConnectionLeftUnansweredIsSentAgainWithItsFirstTime) {
     const Workload workload{.scenario = Scenario::of({small_request}), .pipeline = 3};
     const User user{workload.scenario, 0};
-    Http1 protocol{workload, user};
+    Http1 protocol{workload, {&user, 1}};
     for (const int due : {1, 2, 3}) protocol.request({.due = moment(due)});
     protocol.mark_sent(protocol.output().size());
     EXPECT_EQ(read_all(protocol, small_reply).call.due, moment(1));
@@ -73,7 +73,7 @@ TEST(Http1, ARecordedReplyLeavesOutInterimOnesAndASecondIsSurplus) {
     std::vector<Fetched> unused;
     const Workload workload{.scenario = Scenario::of({small_request}), .record = &unused};
     const User user{workload.scenario, 0};
-    Http1 protocol{workload, user};
+    Http1 protocol{workload, {&user, 1}};
     protocol.request({});
     const std::string bytes = "HTTP/1.1 100 Continue\r\n\r\n" + small_reply + small_reply;
     std::string_view input = bytes;

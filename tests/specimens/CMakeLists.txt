@@ -53,6 +53,16 @@ if(NOT BEAST_EXAMPLE)
 endif()
 add_specimen(http_server_async ${BEAST_EXAMPLE} COMPILE -w -DNDEBUG LINK Boost::headers)
 
+get_filename_component(beast_examples ${BEAST_EXAMPLE}/../../../.. ABSOLUTE)
+add_specimen(http_server_async_ssl ${beast_examples}/http/server/async-ssl/http_server_async_ssl.cpp
+  COMPILE -O1 -w -DNDEBUG -I${beast_examples}/.. LINK Boost::headers OpenSSL::SSL)
+add_specimen(websocket_server_async ${beast_examples}/websocket/server/async/websocket_server_async.cpp
+  COMPILE -O1 -w -DNDEBUG LINK Boost::headers)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+add_specimen(greeter greeter.cpp COMPILE -O1 LINK PkgConfig::GRPC)
+
 add_specimen(costly-own-malloc "${costly};own_malloc.cpp")
 
 add_library(allocator_library SHARED allocator_library.cpp)
@@ -71,7 +81,7 @@ if(NOT LAYERBENCH_SANITIZE)
          text "${text}")
   file(CONFIGURE OUTPUT allocating_connection.cpp CONTENT "${text}" @ONLY)
   add_specimen(layerbench-server-allocating ${CMAKE_CURRENT_BINARY_DIR}/allocating_connection.cpp
-               COMPILE -O1 LINK layerbench::probe Boost::json)
+               COMPILE -O1 LINK layerbench::probe Boost::json OpenSSL::SSL ${NGHTTP2})
   target_sources(layerbench-server-allocating PRIVATE
     "$<FILTER:$<TARGET_OBJECTS:layerbench_servers>,EXCLUDE,/connection\\.cpp>")
 endif()

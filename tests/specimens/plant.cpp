@@ -1,5 +1,5 @@
 // Preloaded into any server, it adds one allocation or one syscall to each reply: PLANT=allocation or
-// PLANT=syscall.
+// PLANT=syscall. With PLANT_EVERY_SEND set, anything that is sent counts as a reply.
 
 #include <dlfcn.h>
 #include <sys/socket.h>
@@ -12,7 +12,8 @@ namespace {
 
 __attribute__((noinline)) void planted_cost(const void* bytes, std::size_t size) {
     static const char* const kind = std::getenv("PLANT");
-    if (kind == nullptr || size < 5 || std::memcmp(bytes, "HTTP/", 5) != 0) return;
+    static const bool every_send = std::getenv("PLANT_EVERY_SEND") != nullptr;
+    if (kind == nullptr || (!every_send && (size < 5 || std::memcmp(bytes, "HTTP/", 5) != 0))) return;
     if (std::strcmp(kind, "syscall") == 0) ::getppid();
     if (std::strcmp(kind, "allocation") != 0) return;
     void* volatile block = std::malloc(24);

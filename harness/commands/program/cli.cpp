@@ -63,8 +63,8 @@ Flag Flags::repeatable(const std::string& name, const std::string& value_name,
     return Flag{command_.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false)};
 }
 
-void Flags::toggle(const std::string& name, bool& value, const std::string& help) {
-    command_.add_flag(name, value, help);
+Flag Flags::toggle(const std::string& name, bool& value, const std::string& help) {
+    return Flag{command_.add_flag(name, value, help)};
 }
 
 void Flags::argument(const std::string& name, std::string& value, const std::string& help) {
