@@ -346,6 +346,8 @@ void Worker::end(Connection& connection) {
     if (const TlsSession* tls = connection.transport.tls(); tls != nullptr && !tls->error().empty())
         return fail({Fault::Kind::tls, "failed in TLS: " + tls->error()});
     Received received = connection.protocol->read_end();
+    if (received.fault && connection.transport.is_in_handshake())
+        received.fault->detail = "refused a new connection, or closed it in the TLS handshake";
     account_for(received, connection);
     count_unanswered(connection);
     ++tally_.reconnects;

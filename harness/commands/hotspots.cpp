@@ -55,9 +55,9 @@ std::vector<Subject> profiled_subjects(Launcher& launcher, const HotspotsOptions
 RunSamples sample_cpu(Launcher& launcher, const BucketRules& rules, const HotspotsOptions& options,
                       Progress& progress) {
     const std::vector<Subject> subjects = profiled_subjects(launcher, options, progress);
-    RunSamples samples = empty_samples(launcher.setup(), {});
+    RunSamples samples = empty_samples(launcher.setup(), {&subjects.front()});
+    if (options.base) samples.servers.push_back(describe(subjects.back()));
     samples.conditions.rate_per_second = launcher.setup().profile.load.rate;
-    for (const Subject& subject : subjects) samples.servers.push_back(describe(subject));
     try {
         const PerfSetup perf = choose_perf_setup(options.unwinding());
         const std::vector<ProfiledRounds> sides = profile_subjects(launcher, subjects, perf, progress);

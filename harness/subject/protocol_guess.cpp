@@ -17,9 +17,13 @@ std::optional<ProtocolKind> guess_protocol(const loadgen::Endpoint& endpoint,
         return loadgen::fetch(endpoint, probe);
     };
     const auto try_http1 = [&]() -> std::optional<ProtocolKind> {
-        const auto answer =
-            ask(ProtocolKind::http1,
-                loadgen::upgrade_request(example_of(workload.scenario, workload.scenario.main_entry())));
+        const std::string request = example_of(workload.scenario, workload.scenario.main_entry());
+        if (workload.link.protocol == ProtocolKind::http1) {  // It may take upgrades as well.
+            const auto plain = ask(ProtocolKind::http1, request);
+            const auto* fetched = std::get_if<loadgen::Fetched>(&plain);
+            if (fetched != nullptr && fetched->reply.status / 100 == 2) return ProtocolKind::http1;
+        }
+        const auto answer = ask(ProtocolKind::http1, loadgen::upgrade_request(request));
         const auto* fetched = std::get_if<loadgen::Fetched>(&answer);
         if (fetched == nullptr) return std::nullopt;
         return fetched->reply.status == 101 ? ProtocolKind::websocket : ProtocolKind::http1;

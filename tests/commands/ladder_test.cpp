@@ -17,7 +17,7 @@ const std::string once_under_wrk = " --duration 1s --repeats 1 --connections 8 -
 void expect_whole_ladder(const Outcome& outcome) {
     ASSERT_EQ(outcome.exit, 0) << outcome;
     for (const Rung& row : rungs(ProtocolKind::http1, false)) {
-const std::string& rung = row.name;
+        const std::string& rung = row.name;
         EXPECT_GT(outcome.figure(Metric::cpu_ns_per_request, rung).value, 0) << rung;
         EXPECT_GT(outcome.server(rung).turns.at(0).requests, 0) << rung;
         const auto [slowest, fastest] = std::ranges::minmax(outcome.server(rung).turns, {}, rate_of);

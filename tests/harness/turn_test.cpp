@@ -252,7 +252,7 @@ TEST(Contamination, TheCeilingIsHeldAgainstItsHistory) {
     EXPECT_EQ(history(64).shortfall(turn_with(60'000)), "");
     EXPECT_THAT(history(64).shortfall(turn_with(40'000)), HasSubstr("fell to 40000 req/s from the 100000"));
     EXPECT_EQ(history(1).shortfall(turn_with(40'000)), "");
-EXPECT_EQ(history(64, true).shortfall(turn_with(40'000)), "");
+    EXPECT_EQ(history(64, true).shortfall(turn_with(40'000)), "");
 }
 
 std::vector<Problem> problems_in(ServerResult& server, const Conditions& conditions) {

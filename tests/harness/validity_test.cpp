@@ -99,7 +99,7 @@ TEST(Validity, AServerOnAnotherPortIsFound) {
                 HasSubstr("listens on port " + port + ", not on"));
 }
 
-TEST(Validity, TlsIsRecognized) {
+TEST(Validity, ARefusedTlsHandshakeIsNamed) {
     EXPECT_EQ(first_failure(specimen("faulty tls")).code, ProblemCode::tls);
 }
 

@@ -111,7 +111,8 @@ private:
 
     void serve(int socket) {
         if (char first = 0; arguments_["tls"] != 0) {
-            if (::recv(socket, &first, 1, 0) == 1 && first == '\x16') send_all(socket, "\x15\x03\x03");
+            const std::string_view handshake_failure{"\x15\x03\x03\x00\x02\x02\x28", 7};
+            if (::recv(socket, &first, 1, 0) == 1 && first == '\x16') send_all(socket, handshake_failure);
             return;
         }
         std::string input;
