@@ -11,12 +11,13 @@ namespace layerbench::loadgen {
 namespace {
 
 /// With one request on one connection, a fault can be named more exactly than under load.
-Fault for_lone_request(Fault fault, Duration timeout) {
+Fault for_lone_request(Fault fault, const Workload& workload) {
     if (fault.kind == Fault::Kind::closed) fault.detail = "closed the connection without a reply";
     fault.detail = replace_all(fault.detail, "closed a connection", "closed the connection");
-    if (fault.kind == Fault::Kind::surplus) fault.detail = "sent more bytes than its reply announced";
+    if (fault.kind == Fault::Kind::surplus && workload.link.protocol == ProtocolKind::http1)
+        fault.detail = "sent more bytes than its reply announced";
     if (fault.kind == Fault::Kind::stalled)
-        fault.detail = fmt::format("gave no whole reply in {:g} s", seconds(timeout));
+        fault.detail = fmt::format("gave no whole reply in {:g} s", seconds(workload.timeout));
     return fault;
 }
 
@@ -53,7 +54,7 @@ Visit Fetcher::visit(unsigned entry, std::uint64_t seed) {
 
 Visit Fetcher::take(Tally tally) {
     if (!tally.fault && workload_.cancelled()) tally.fault = Fault{Fault::Kind::stalled};
-    if (tally.fault) tally.fault = for_lone_request(*tally.fault, workload_.timeout);
+    if (tally.fault) tally.fault = for_lone_request(*tally.fault, workload_);
     return {std::exchange(replies_, {}), std::move(tally.fault), std::move(tally.secrets)};
 }
 

@@ -21,6 +21,7 @@ void Tally::merge(Tally part) {
     good_latency.merge(part.good_latency);
     bytes += part.bytes;
     reconnects += part.reconnects;
+    replies_before_ends += part.replies_before_ends;
     resent += part.resent;
     dropped += part.dropped;
     tls_records += part.tls_records;

@@ -29,11 +29,12 @@ struct Tally {
     std::uint64_t requests = 0;  ///< Answered correctly, or with an expected failure.
     std::uint64_t failures = 0;
     std::uint64_t bytes = 0;
-    std::uint64_t reconnects = 0;   ///< Other than those that the workload asked for.
-    std::uint64_t resent = 0;       ///< Left unanswered by a connection that closed without warning.
-    std::uint64_t dropped = 0;      ///< Those of them that the server had read.
-    std::uint64_t tls_records = 0;  ///< That held replies.
-    std::uint64_t resumed = 0;      ///< TLS connections, of those that were answered on.
+    std::uint64_t reconnects = 0;           ///< Other than those that the workload asked for.
+    std::uint64_t replies_before_ends = 0;  ///< On those connections, since each was opened.
+    std::uint64_t resent = 0;               ///< Left unanswered by a connection that closed without warning.
+    std::uint64_t dropped = 0;              ///< Those of them that the server had read.
+    std::uint64_t tls_records = 0;          ///< That held replies.
+    std::uint64_t resumed = 0;              ///< TLS connections, of those that were answered on.
     std::vector<Sample> samples;
     std::vector<RouteTally> routes;
     std::vector<std::string> secrets;  ///< What a login captured, and its cookies.

@@ -20,10 +20,12 @@ std::string alpn_offer(const Link& link) {
     return offer;
 }
 
+/// OpenSSL's own reasons, such as "interrupted or cancelled" for a passphrase, would mislead.
 void require_loaded(int result, std::string_view key, const std::string& file, std::string_view wanted) {
     if (result == 1) return;
-    throw UsageError{fmt::format("cannot use {} {}: {}. Give a PEM file with {}.", key, file,
-                                 take_openssl_error(), wanted)};
+    ::ERR_clear_error();
+    throw UsageError{
+        fmt::format("cannot use {} {}. It must be a readable PEM file with {}.", key, file, wanted)};
 }
 
 std::string name_of_key(const EVP_PKEY* key) {
@@ -64,7 +66,9 @@ TlsClient::TlsClient(const Link& link)
     require_loaded(::SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1
                        ? ::SSL_CTX_check_private_key(context)
                        : 0,
-                   "client_key", key, "that certificate's key, and no passphrase");
+                   settings_.client_key.empty() ? "client_cert" : "client_key", key,
+                   settings_.client_key.empty() ? "the key too, unless client_key names that"
+                                                : "the key of that very certificate, and no passphrase");
 }
 
 /// OpenSSL reads from the session's input and writes to its output, with no buffer between.

@@ -215,10 +215,9 @@ void Worker::flush(Connection& connection) {
     }
     const std::size_t sent = connection.transport.send(output);
     connection.protocol->mark_sent(sent);
-    // The time of a recorded reply leaves out the handshakes before its request.
     if (workload_.record != nullptr && workload_.link.has_handshake() && sent > 0 && !connection.answered &&
         connection.arrivals.empty())
-        connection.waiting_since = Clock::now();
+        connection.handshake_end = Clock::now();
 }
 
 /// Returns whether anything happened.
@@ -259,7 +258,9 @@ bool Worker::consume(Connection& connection, std::string_view input) {
     while ((!input.empty() || protocol.has_more()) && !tally_.fault) {
         Received received = protocol.read(input);
         if (workload_.record != nullptr && received.progress > 0)
-            connection.arrivals.push_back({Clock::now() - connection.waiting_since, received.progress});
+            connection.arrivals.push_back(
+                {Clock::now() - std::max(connection.waiting_since, connection.handshake_end),
+                 received.progress});
         account_for(received, connection);
         if (received.reply == nullptr) continue;
         const bool is_spent = room_on(connection) == 0 && protocol.unanswered() == 0;
@@ -270,7 +271,7 @@ bool Worker::consume(Connection& connection, std::string_view input) {
         if (!input.empty() && !was_cut && workload_.link.protocol == ProtocolKind::http1 &&
             (workload_.record != nullptr || received.reply->keep_alive))
             continue;
-        if (!received.reply->keep_alive) ++tally_.reconnects;
+        if (!received.reply->keep_alive) count_end(connection);
         if (is_spent || was_cut) finish(connection);
         reconnect(connection);
         return false;
@@ -341,6 +342,11 @@ void Worker::count_unanswered(const Connection& connection) {
         tally_.dropped += unanswered;
 }
 
+void Worker::count_end(const Connection& connection) {
+    ++tally_.reconnects;
+    tally_.replies_before_ends += connection.requests - connection.protocol->unanswered();
+}
+
 /// The server has ended the connection.
 void Worker::end(Connection& connection) {
     if (const TlsSession* tls = connection.transport.tls(); tls != nullptr && !tls->error().empty())
@@ -350,7 +356,7 @@ void Worker::end(Connection& connection) {
         received.fault->detail = "refused a new connection, or closed it in the TLS handshake";
     account_for(received, connection);
     count_unanswered(connection);
-    ++tally_.reconnects;
+    count_end(connection);
     if (connection.protocol->is_over()) finish(connection);
     reconnect(connection);
 }

@@ -52,6 +52,7 @@ private:
         bool served = false;              ///< In this burst, before sending stopped.
         unsigned requests = 0;            ///< Since its transport was opened.
         Clock::time_point waiting_since;  ///< What the timeout is measured from.
+        Clock::time_point handshake_end;  ///< Kept only for a recorded reply, whose times leave it out.
         std::vector<Arrival> arrivals;    ///< Of the reply that is being recorded.
     };
 
@@ -76,6 +77,7 @@ private:
     void receive(Connection& connection, bool peer_closed);
     bool consume(Connection& connection, std::string_view input);
     void account_for(Received& received, Connection& connection);
+    void count_end(const Connection& connection);
     void end(Connection& connection);
     void finish(Connection& connection);
     void reconnect(Connection& connection);

@@ -105,7 +105,7 @@ void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
              .server = subject.name,
              .message = fmt::format(
                  "It closes connections ({:.1f} requests per connection), and the controls keep theirs. "
-                 "Turn on keep-alive to see its layer cost.",
+                 "Turn on keep-alive, or raise its limit, to see its layer cost.",
                  *subject.requests_per_connection)});
     } else if (const auto share = waiting_share(run); share > 0.5) {
         problems.push_back(

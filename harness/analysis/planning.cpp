@@ -59,7 +59,7 @@ void fit_route_batches(PairPlan& plan, const Needs& needs) {
     double round_ms = 0;
     for (const std::optional<Duration> time : needs.visit_times) {
         const double each_ms = std::max(in_ms(time.value_or(0s)), 0.001);
-        const double most = std::min(needs.connections, requests_per_volley);
+        const double most = std::min(needs.connections * needs.pipeline, requests_per_volley);
         plan.route_batches.push_back(time ? static_cast<unsigned>(std::clamp(batch_ms / each_ms, 1.0, most))
                                           : 0);
         round_ms += 0.2 + each_ms * (plan.route_batches.back() + 1);

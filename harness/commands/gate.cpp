@@ -60,21 +60,26 @@ ProfileBudgets budgets_for(const Profile& profile, const std::vector<ProfileBudg
     return found == budgets.end() ? ProfileBudgets{.name = profile.name} : *found;
 }
 
+void require_same_workload(const ProfileBudgets& budgets, const Conditions& now, const std::string& file) {
+    const auto difference = first_difference(budgets.workload, workload_facts(now));
+    if (!difference) return;
+    throw UsageError{
+        fmt::format("the profile \"{}\" has changed since {} was written: {}. Change it back, or accept it "
+                    "with --update.",
+                    budgets.name, file, *difference)};
+}
+
 /// A gate never passes for want of something to compare.
 void require_match(const std::vector<Profile>& profiles, const std::vector<ProfileBudgets>& budgets,
                    const std::string& file) {
     for (const Profile& profile : profiles) {
-        const ProfileBudgets own = budgets_for(profile, budgets);
+        ProfileBudgets own = budgets_for(profile, budgets);
         if (!has_budgets(own)) {
             throw UsageError{fmt::format(
                 "{} has no budgets for the profile \"{}\". Write them with --update.", file, profile.name)};
         }
-        if (const auto difference = first_difference(own.workload, workload_facts(conditions_of(profile)))) {
-            throw UsageError{
-                fmt::format("the profile \"{}\" has changed since {} was written: {}. Change it back, or "
-                            "accept it with --update.",
-                            profile.name, file, *difference)};
-        }
+        own.workload.erase(transport_key);
+        require_same_workload(own, conditions_of(profile), file);
     }
     for (const ProfileBudgets& each : budgets) {
         if (has_budgets(each) && std::ranges::count(profiles, each.name, &Profile::name) == 0) {
@@ -87,15 +92,16 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
 }
 
 /// Each protocol has a ladder of its own.
-void require_own_rungs(const Profile& profile, const ProfileBudgets& budgets, const std::string& file) {
+void require_own_rungs(const Profile& profile, bool tls, const ProfileBudgets& budgets,
+                       const std::string& file) {
     const ProtocolKind protocol = profile.load.connection.protocol;
-    const std::vector<Rung> ladder = rungs(protocol, true);
+    const std::vector<Rung> ladder = rungs(protocol, tls);
     const auto require = [&](const std::string& rung) {
         if (std::ranges::count(ladder, rung, &Rung::name) > 0) return;
-        throw UsageError{
-            fmt::format("{} names {} for the profile \"{}\", which speaks {}. That ladder has no such rung, "
-                        "and its ceiling is {}: edit the file.",
-                        file, rung, profile.name, title_of(protocol), ceiling_name(protocol))};
+        throw UsageError{fmt::format(
+            "{} names {} for the profile \"{}\", which speaks {}{}. That ladder has no such rung, "
+            "and its ceiling is {}: edit the file.",
+            file, rung, profile.name, title_of(protocol), tls ? "" : " without TLS", ceiling_name(protocol))};
     };
     for (const auto* layers : {&budgets.layers, &budgets.routes}) {
         for (const auto& [name, layer] : *layers) {
@@ -135,7 +141,6 @@ std::vector<Metric> start_update(const Profile& profile, bool with_instructions,
             {Metric::instructions_per_request,
              {.form = BudgetForm::factor,
               .ceiling = runs_on_http2(link.protocol) ? ceiling_name(link.protocol) : ""}});
-    budgets.workload = workload_facts(conditions_of(profile));
     budgets.file = profile.file;
     return on_trial;
 }
@@ -236,7 +241,7 @@ ExitCode run_gate(const GateOptions& options) {
     const auto profiles = profiles_to_run(options.job, budgets, options.update);
     options.update ? require_writable(options.budgets) : require_match(profiles, budgets, options.budgets);
     for (const Profile& profile : profiles)
-        require_own_rungs(profile, budgets_for(profile, budgets), options.budgets);
+        require_own_rungs(profile, true, budgets_for(profile, budgets), options.budgets);
     const Duration max_time = options.max_time.parse(1s);
 
     // A first update takes profiles that nobody named, and one may be there to inject faults.
@@ -259,6 +264,10 @@ ExitCode run_gate(const GateOptions& options) {
                  .message = fmt::format("The profile {} got no budget. {}", profile.name, objection)});
             return;
         }
+        const Conditions conditions = conditions_for(launcher.setup(), subjects[subject_name()]);
+        if (options.update) own.workload = workload_facts(conditions);
+        require_same_workload(own, conditions, options.budgets);
+        require_own_rungs(profile, conditions.tls, own, options.budgets);
         note_lost_routes(launcher, own);
         gate_profile(job, launcher, subjects, options.update, on_trial, max_time, own);
         measured.push_back(std::move(own));

@@ -42,7 +42,9 @@ std::string connection_table(const ConnectionSpec& connection) {
         lines += fmt::format("protocol = \"{}\"\n", name_of(connection.protocol));
     if (connection.tls == true) lines += "tls = true\n";
     if (connection.streams > 1) lines += fmt::format("streams = {}\n", connection.streams);
-    return lines.empty() ? "" : "\n[connection]\n" + lines;
+    return lines.empty()
+               ? "\n# [connection]\n# protocol = \"h2\"  # or \"grpc\", \"websocket\"\n# tls = true\n"
+               : "\n[connection]\n" + lines;
 }
 
 /// `status` is absent if the server gave no good reply.

@@ -22,8 +22,11 @@ constexpr const char* traffic_key = "traffic";
 
 /// What a workload that does not have these keys is taken to say.
 const Facts& usual_facts() {
-    static const Facts usual{
-        {churn_key, "unlimited"}, {traffic_key, "one request"}, {"protocol", "http/1.1"}, {"streams", "1"}};
+    static const Facts usual{{churn_key, "unlimited"},
+                             {traffic_key, "one request"},
+                             {"protocol", "http/1.1"},
+                             {"streams", "1"},
+                             {transport_key, "TCP"}};
     return usual;
 }
 
@@ -87,7 +90,7 @@ Budget parse_amount(std::string_view text, const std::string& ceiling) {
 }
 
 Budget read_budget(const std::string& text, Metric metric, const std::string& layer) {
-    const Budget budget = parse_budget(text);
+    Budget budget = parse_budget(text);
     if (layer == budget.ceiling_rung() && budget.needs_ceiling())
         throw BadValue{"holds " + layer + " against itself, which cannot fail. Give a number."};
     const bool is_cpu_time = metric.is_timing() || metric->unit == Unit::nanoseconds;
@@ -200,6 +203,8 @@ Facts workload_facts(const Conditions& conditions) {
         {traffic_key, conditions.traffic_hash.value_or(usual_facts().at(traffic_key))},
         {"protocol", std::string{name_of(conditions.protocol)}},
         {"streams", std::to_string(conditions.streams)},
+        {transport_key, fmt::format("{}{}", conditions.tls ? "TLS over " : "",
+                                    conditions.unix_socket ? "a Unix socket" : "TCP")},
         {"threads", std::to_string(conditions.threads)}};
 }
 

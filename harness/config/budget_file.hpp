@@ -26,6 +26,9 @@ struct ProfileBudgets {
 /// Throws BadValue.
 Budget parse_budget(std::string_view text);
 
+/// The one fact of a workload that is known only once the server has been tried.
+inline constexpr const char* transport_key = "transport";
+
 /// The request and load that counts depend on, as a budgets file records them.
 Facts workload_facts(const Conditions& conditions);
 

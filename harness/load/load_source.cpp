@@ -28,12 +28,16 @@ void note_resent(const loadgen::Tally& tally, Server& server) {
         if (tally.routes[route].resent > 0 && (method == "POST" || method == "PATCH")) repeated = method;
     }
     if (repeated.empty() && tally.dropped == 0) return;
+    const ProtocolKind protocol = server.link().protocol;
+    const char* goodbye = protocol == ProtocolKind::http1 ? "Connection: close with its last reply"
+                          : runs_on_http2(protocol)       ? "a GOAWAY first"
+                                                          : "a close frame first";
     server.note(
         ProblemCode::resent,
         fmt::format(
             "It closed connections without warning, with requests unanswered. Those were sent again{}. "
-            "If it means to close, have it send Connection: close with its last reply.",
-            repeated.empty() ? "" : ", so a " + repeated + " may have been carried out twice"));
+            "If it means to close, have it send {}.",
+            repeated.empty() ? "" : ", so a " + repeated + " may have been carried out twice", goodbye));
 }
 
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus) {

@@ -9,6 +9,7 @@
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/recording.hpp"
+#include "harness/output/format.hpp"
 #include "harness/subject/server_files.hpp"
 #include "harness/system/building.hpp"
 #include "harness/system/interrupt.hpp"
@@ -18,6 +19,9 @@ namespace layerbench {
 namespace {
 
 constexpr Duration settle_limit = 50ms;
+
+/// nginx ends a connection after 1,000 requests.
+constexpr std::uint64_t past_common_limits = 1100;
 
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
     const unsigned entry = server.setup().scenario.main_entry();
@@ -34,6 +38,25 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
+/// Absent if the server ended no connection.
+std::optional<double> requests_per_connection(const loadgen::Tally& tally) {
+    if (tally.reconnects == 0) return std::nullopt;
+    // Where most replies were on connections that ended, those that are still open would only blur the limit.
+    const bool is_the_rule = 2 * tally.replies_before_ends >= tally.requests;
+    return static_cast<double>(is_the_rule ? tally.replies_before_ends : tally.requests) /
+           static_cast<double>(tally.reconnects);
+}
+
+void note_repeated_handshakes(Server& server, const Traits& traits) {
+    if (!traits.tls || !traits.requests_per_connection || server.subject().events > 0) return;
+    server.note(ProblemCode::closes_connections,
+                fmt::format("It ends a connection after about {}, and the next needs a new TLS "
+                            "handshake. So counts hold a share "
+                            "of one, and so does CPU per request where the load gets that far. To leave it "
+                            "out, raise its limit, such as nginx's keepalive_requests.",
+                            counted(std::lround(*traits.requests_per_connection), "request")));
+}
+
 void look_at_link(Server& server, Traits& traits) {
     const unsigned entry = server.setup().scenario.main_entry();
     const loadgen::Fetched& first = traits.replies[entry].typical();
@@ -43,13 +66,14 @@ void look_at_link(Server& server, Traits& traits) {
             ProblemCode::adjusted,
             fmt::format(
                 "It allows {0} streams on a connection, so the others waited in the generator, and latency "
-                "holds that wait. Use --streams {0}.",
+                "holds that wait. Any controls are held to {0} too. Use --streams {0}.",
                 *first.stream_limit));
     }
     if (!server.link().tls) return;
     TlsFacts& tls = traits.tls.emplace(TlsFacts{first.tls.value()});
-    const loadgen::Tally kept =
-        BuiltinLoad{server, Connections::one_kept}.tally({.time = 300ms, .requests = 20, .entry = entry});
+    const loadgen::Tally kept = BuiltinLoad{server, Connections::one_kept}.tally(
+        {.time = 300ms, .requests = past_common_limits, .entry = entry});
+    traits.requests_per_connection = requests_per_connection(kept);
     tls.records_per_reply =
         std::round(10.0 * static_cast<double>(kept.tls_records) / static_cast<double>(kept.requests)) / 10;
 
@@ -111,7 +135,7 @@ void try_full_load(Server& server, Traits& traits) {
     BuiltinLoad load{server};
     traits.login_time = Clock::now() - before_login;
     if (traits.tls) traits.opening_cpu = server.tree().settle(settle_limit).cpu - at_rest.cpu;
-    const loadgen::Tally opening = load.tally({.time = 30ms + connections * 50us});
+    loadgen::Tally all = load.tally({.time = 30ms + connections * 50us});
     const TreeUsage before_load = server.tree().usage();
     const ProbeTotals before = server.read_probes();
     const loadgen::Tally tally = load.tally({.time = 100ms + connections * 20us});
@@ -128,10 +152,8 @@ void try_full_load(Server& server, Traits& traits) {
     }
     traits.loaded_latency = *tally.latency.quantile(0.5);
     traits.slowest_reply = tally.latency.max();
-    if (const std::uint64_t closes = opening.reconnects + tally.reconnects; closes > 0) {
-        traits.requests_per_connection =
-            static_cast<double>(opening.requests + tally.requests) / static_cast<double>(closes);
-    }
+    all.merge(tally);
+    if (const auto found = requests_per_connection(all)) traits.requests_per_connection = found;
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
     traits.threads = usage.thread_cpu.size();
@@ -241,6 +263,7 @@ void examine(Launcher& launcher, Subject& subject) {
     try_one_connection(server, traits, on_new_connection);
     look_at_link(server, traits);
     try_full_load(server, traits);
+    note_repeated_handshakes(server, traits);
     try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());
     look_at_processes(server, traits);

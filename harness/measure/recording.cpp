@@ -24,6 +24,13 @@ bool uses_variables(const loadgen::Scenario& scenario, unsigned entry) {
     });
 }
 
+Duration time_after_handshake(const std::vector<loadgen::Fetched>& visit) {
+    Duration time{0};
+    for (const loadgen::Fetched& step : visit)
+        time += step.arrivals.empty() ? 0s : step.arrivals.back().after;
+    return time;
+}
+
 class Recorder {
 public:
     Recorder(Server& server, Traits& traits) : server_{server}, traits_{traits} {
@@ -66,7 +73,8 @@ private:
         for (int done = 0; done < tries && (done == 0 || Clock::now() < deadline_); ++done) {
             const auto began = Clock::now();
             std::vector<loadgen::Fetched> replies = visitor_.visit(entry, input);
-            times_[entry].record(Clock::now() - began);
+            times_[entry].record(server_.link().has_handshake() ? time_after_handshake(replies)
+                                                                : Clock::now() - began);
             if (entry == scenario_.main_entry()) note_time(replies.front().arrivals);
             if (const loadgen::Fetched& last = replies.back();
                 scenario_.routes[last.route].expectation.is_failure(last.reply.status)) {

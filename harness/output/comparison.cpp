@@ -28,7 +28,7 @@ std::optional<ComparedServers> sides_of(const Run& run) {
     return ComparedServers{*run.server("base"), *run.server("head"), run.comparisons.front()};
 }
 
-std::string title_of(const ServerResult& server) {
+std::string side_title(const ServerResult& server) {
     return server.revision.empty() ? server.command : server.revision;
 }
 
@@ -83,7 +83,7 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
     return fmt::format(
         "{}; {}, server on CPU {}; {}; base `{}`, head `{}`.", pairs,
         counted(run.conditions.connections, "connection"), fmt::join(run.conditions.server_cpus, ","),
-        reply_changed ? "replies differ" : "same reply", title_of(sides.base), title_of(sides.head));
+        reply_changed ? "replies differ" : "same reply", side_title(sides.base), side_title(sides.head));
 }
 
 /// How the sides' TLS differs, which is as a rule the cause of what else does.
@@ -225,7 +225,7 @@ std::string render_comparison(const Result& result, const Run& run) {
         !sites.empty() && sides->comparison.requests.empty())
         table += "\nCall sites that changed:\n" + render_sites(sites, true);
     return fmt::format("{}\nbase: {}\n{}head: {}\n{}\n{}{}", describe_load(run.conditions),
-                       title_of(sides->base), tls_line(sides->base), title_of(sides->head),
+                       side_title(sides->base), tls_line(sides->base), side_title(sides->head),
                        tls_line(sides->head), table, notes.text());
 }
 

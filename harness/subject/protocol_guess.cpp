@@ -18,7 +18,7 @@ std::optional<ProtocolKind> guess_protocol(const loadgen::Endpoint& endpoint,
     };
     const auto try_http1 = [&]() -> std::optional<ProtocolKind> {
         const std::string request = example_of(workload.scenario, workload.scenario.main_entry());
-        if (workload.link.protocol == ProtocolKind::http1) {  // It may take upgrades as well.
+        if (workload.link.protocol != ProtocolKind::websocket) {  // It may take upgrades as well.
             const auto plain = ask(ProtocolKind::http1, request);
             const auto* fetched = std::get_if<loadgen::Fetched>(&plain);
             if (fetched != nullptr && fetched->reply.status / 100 == 2) return ProtocolKind::http1;

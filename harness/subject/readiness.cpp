@@ -46,7 +46,11 @@ void Server::wait_for_listener(Clock::time_point deadline) {
     auto next_look = started + patience;
     for (;; back_off(started)) {
         check_alive();
-        if (endpoint_.is_unix() && !listeners_at(endpoint_).empty()) return check_listeners();
+        if (endpoint_.is_unix() && !listeners_at(endpoint_).empty()) {
+            check_listeners();
+            socket_file_.path = endpoint_.path;
+            return;
+        }
         std::set<std::uint16_t> other_ports;
         const auto listeners = all_listeners();
         const SocketOwners owners = socket_owners(tree_->processes());

@@ -121,6 +121,15 @@ CleanUp::~CleanUp() {
     }
 }
 
+Server::SocketFile::~SocketFile() {
+    if (path.empty()) return;
+    try {
+        if (fs::is_socket(path) && listeners_at({.path = path}).empty()) fs::remove(path);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "layerbench: %s was not removed: %s\n", path.c_str(), error.what());
+    }
+}
+
 void Server::attach() {
     endpoint_ = *subject_.spec.running_at;
     const auto listeners = listeners_at(endpoint_);
@@ -142,6 +151,7 @@ std::vector<pid_t> Server::serving_processes() const {
 loadgen::Workload Server::workload() const {
     loadgen::Workload workload = setup_.workload();
     workload.link = link_;
+    workload.streams = std::clamp(subject_.most_streams.value_or(workload.streams), 1U, workload.streams);
     if (subject_.events > 0) workload.streams = 1;  // Each reply ends its connection.
     for (std::size_t index = 0; index < workload.scenario.routes.size(); ++index) {
         loadgen::Route& route = workload.scenario.routes[index];

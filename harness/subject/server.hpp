@@ -98,6 +98,15 @@ private:
         "has that port only on UDP, as HTTP/3 does, and layerbench does not speak QUIC. Give it a TCP "
         "listener, and use --protocol h2.";
 
+    /// A server that is stopped may leave its socket's file behind, and fail on that at its next start.
+    struct SocketFile {
+        SocketFile() = default;
+        SocketFile(SocketFile&&) = delete;
+        ~SocketFile();
+
+        std::string path;
+    };
+
     void launch(const Instrument& instrument);
     void set_up(const Launch& launch);
     void attach();
@@ -122,11 +131,12 @@ private:
     loadgen::Endpoint endpoint_;
     loadgen::Link link_;
     std::optional<ProcessTree> tree_;
-    // These end from the bottom up: server, teardown, what set-up left running, the folders.
+    // These end from the bottom up: server, its socket, teardown, what set-up left running, the folders.
     std::optional<ProbeReader> probe_reader_;
     std::optional<ScratchDir> folder_;
     std::optional<Process> set_up_command_;
     CleanUp teardown_;
+    SocketFile socket_file_;
     std::optional<Process> process_;
 };
 

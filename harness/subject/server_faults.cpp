@@ -60,10 +60,26 @@ std::string remedy_in(ProtocolKind protocol, const Fault& fault, int status) {
     if (fault.kind == Fault::Kind::stalled)
         return "It must answer each message with one: check --body, and greetings under [connection]. If it "
                "is only slow, raise --timeout.";
-    if (fault.kind != Fault::Kind::surplus && fault.kind != Fault::Kind::body) return {};
-    return "It must answer each message with one. If it speaks first, set greetings under [connection]; if "
-           "its replies "
-           "vary, set expect.body_varies = true.";
+    const std::string one_each =
+        "It must answer each message with one. If it speaks first, set greetings under [connection]";
+    if (fault.kind == Fault::Kind::surplus) return one_each + ".";
+    return fault.kind == Fault::Kind::body
+               ? one_each + "; if its replies vary, set expect.body_varies = true."
+               : "";
+}
+
+constexpr const char* wants_client_cert =
+    "It wants a client certificate that it trusts: set client_cert and client_key under [connection].";
+
+/// By OpenSSL's words. Empty where they point at no one setting.
+std::string remedy_in_tls(std::string_view detail) {
+    const auto has = [&](std::string_view words) { return detail.find(words) != std::string_view::npos; };
+    if (has("hostname mismatch")) return "Set sni under [connection] to a name in its certificate.";
+    if (has("verify failed"))
+        return "Under [connection], give the ca_file that signed its certificate, or none.";
+    if (has("application protocol"))
+        return "It speaks none of those offered: check --protocol, or alpn under [connection].";
+    return has("certificate") || has("unknown ca") ? wants_client_cert : "";
 }
 
 /// `status` is zero where the reply was not kept.
@@ -71,6 +87,8 @@ std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
     const loadgen::Scenario& scenario = setup.scenario;
     if (fault.kind == Fault::Kind::status && fault.route >= scenario.mix_size())
         return "The login was refused: check what [[session]] sends.";
+    if (std::string own = remedy_in_tls(fault.detail); fault.kind == Fault::Kind::tls && !own.empty())
+        return own;
     if (std::string own = remedy_in(setup.link.protocol, fault, status); !own.empty()) return own;
     if (fault.kind != Fault::Kind::status || (status != 401 && status != 403))
         return diagnose(fault.kind).second;
@@ -111,7 +129,10 @@ void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
                                     ? "measure that, with --path."
                                     : "send that, or set expect.status if the redirect is the work."));
     }
-    const std::string remedy = remedy_for(fault, fetched.reply.status, setup_);
+    const bool asks_for_certificate = link_.tls && fetched.reply.status / 100 == 4 &&
+                                      lowered(said).find("certificate") != std::string::npos;
+    const std::string remedy =
+        asks_for_certificate ? wants_client_cert : remedy_for(fault, fetched.reply.status, setup_);
     fail(fault, said.empty() ? remedy : fmt::format("It said: {}\n{}", said, remedy));
 }
 

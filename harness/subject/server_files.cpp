@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "harness/model/placeholders.hpp"
 #include "harness/system/certificates.hpp"
 #include "harness/system/files.hpp"
 
@@ -29,6 +30,9 @@ std::map<std::string, std::string> key_files_for(std::string_view text) {
         files[name] = throwaway_pair(type).certificate;
         files["key" + name.substr(4)] = throwaway_pair(type).key;
     }
+    if (!files.empty() && !files.contains("key") && fill_text(text, {{"key", ""}}) != text)
+        throw UsageError{fmt::format("{{key}} is the key of {{cert}}. With {{{}}}, write {{{}}}.",
+                                     files.begin()->first, files.rbegin()->first)};
     return files;
 }
 

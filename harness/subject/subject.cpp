@@ -82,6 +82,7 @@ std::string whole_reply(const Subject& examined, const loadgen::Fetched& fetched
 Controls::Controls(const Subject& examined, const loadgen::Scenario& scenario)
     : link_{examined.link.value()},
       tls_{examined.traits.tls},
+      stream_limit_{examined.traits.replies.front().typical().stream_limit},
       on_unix_socket_{examined.traits.on_unix_socket},
       needs_tags_{!scenario.is_one_request()},
       request_bytes_{example_of(scenario).size()} {
@@ -99,6 +100,7 @@ Subject Controls::for_rung(const Rung& rung) const {
     for (const MemoryFile& reply : replies_) control.spec.command += " --reply " + reply.path().string();
     control.spec.command += needs_tags_ ? " --tagged" : fmt::format(" --request-bytes {}", request_bytes_);
     control.needs_tags = needs_tags_;
+    control.most_streams = stream_limit_;
     return control;
 }
 

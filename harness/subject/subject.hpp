@@ -54,6 +54,7 @@ struct Subject {
     bool is_current_build = false;  ///< It is meant to be what the sources in the working folder build.
     bool may_only_fail = false;     ///< Whether it is valid for every reply to be an expected failure.
     bool needs_tags = false;        ///< A control that must be told which reply each request wants.
+    std::optional<unsigned> most_streams;  ///< A control gets no more than the subject allows.
 };
 
 /// The profile's server, or else the bundled application, under the subject rung's name.
@@ -82,6 +83,7 @@ public:
 private:
     loadgen::Link link_;
     std::optional<TlsFacts> tls_;
+    std::optional<unsigned> stream_limit_;
     bool on_unix_socket_;
     std::vector<MemoryFile> replies_;
     bool needs_tags_;

@@ -59,8 +59,9 @@ void Server::refuse_other_protocol(const loadgen::Fault& fault, int status) {
     const std::string option =
         fmt::format("--protocol {0}, or protocol = \"{0}\" under [connection]", name_of(*found));
     if (!has_no_tls)
-        fail(ProblemCode::wrong_protocol,
-             fmt::format("speaks {}, not {}. Use {}.", title_of(*found), title_of(link_.protocol), option));
+        fail(ProblemCode::wrong_protocol, fmt::format("speaks {}, not {}. Use {}. (To find that out, "
+                                                      "layerbench sent it a few requests of its own.)",
+                                                      title_of(*found), title_of(link_.protocol), option));
     fail(ProblemCode::wrong_protocol, fmt::format("speaks {} without TLS. Leave out --tls, or tls = true{}; "
                                                   "or give the server {{cert}} and {{key}}.",
                                                   title_of(*found), is_other ? ", and use " + option : ""));

@@ -95,7 +95,9 @@ TEST_F(Protocols, SniAndAClientCertificateReachTheServerAndARefusalSaysWhatToChe
     EXPECT_THAT(problem(doctor().result, ProblemCode::tls),
                 AllOf(HasSubstr("verify failed"), HasSubstr("ca_file")));
     use_nginx(directives, profile);
-    EXPECT_THAT(doctor().err, HasSubstr("cannot use client_key"));
+    EXPECT_THAT(doctor().err, HasSubstr("the key too, unless client_key"));
+    use_nginx(directives);
+    EXPECT_THAT(doctor().err, HasSubstr("wants a client certificate"));
 }
 
 TEST_F(Protocols, ADearerKeyIsWorseAndIsNamed) {
@@ -133,6 +135,7 @@ TEST_F(Protocols, AGoawayIsRoutineInAMixWithStepsAndAResetStreamIsNot) {
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_THAT(layers_in(outcome), ElementsAre("kernel + Asio", "TLS", "HTTP/2"));
     EXPECT_EQ(problem(outcome.result, ProblemCode::resent), "");
+    EXPECT_THAT(problem(outcome.result, ProblemCode::closes_connections), HasSubstr("about 250 requests"));
     const Turn& turn = outcome.server().turns.at(0);
     EXPECT_GT(turn.requests, 4 * 250);
     EXPECT_NEAR(static_cast<double>(turn.routes.at(2).requests), 0.2 * static_cast<double>(turn.requests),
@@ -207,6 +210,26 @@ TEST_F(Protocols, ABudgetIsWrittenAgainstItsOwnProtocolsCeiling) {
     EXPECT_THAT(workspace.layerbench("gate").err, HasSubstr("its ceiling is nghttp2"));
 }
 
+TEST_F(Protocols, TheGateRefusesBudgetsThatWereWrittenForAnotherTransport) {
+    const std::string budgets = "[profiles.default.app]\nsyscalls_per_request = 100\n";
+    workspace.write("layerbench-budgets.toml",
+                    budgets + "[profiles.default.workload]\ntransport = 'TLS over TCP'\n");
+    const Outcome outcome = workspace.layerbench("gate");
+    EXPECT_EQ(outcome.exit, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(R"(transport was "TLS over TCP" and is now "TCP")"));
+    workspace.write("layerbench-budgets.toml", replace_all(budgets, ".app", ".tls"));
+    EXPECT_THAT(workspace.layerbench("gate").err, HasSubstr("without TLS. That ladder has no such rung"));
+}
+
+TEST_F(Protocols, AFixedSocketIsGoneWhenItsServerHasBeenKilled) {
+    workspace.write("layerbench.toml", "[server]\nsocket = 'own.sock'\n[expect]\nbody_varies = true\n");
+    const Outcome outcome = workspace.layerbench(
+        "doctor --connections 1 --tls" +
+        server_option("exec openssl s_server -www -unix own.sock -cert {cert} -key {key}"));
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_FALSE(fs::exists(workspace.path() / "own.sock"));
+}
+
 TEST_F(Protocols, RemoteGeneratorsSpeakEachOfThemAndConnectionsCanBeLimited) {
     const Outcome outcome = workspace.layerbench(
         "sweep --tls --path /echo --requests-per-connection 50 --over protocol=websocket --load-via env" +
@@ -229,6 +252,8 @@ TEST_F(Protocols, AWrongGuessNamesTheProtocolAndTheOption) {
         {beast_websocket, "speaks WebSocket, not HTTP/1.1. Use --protocol websocket"},
         {server_option(bundled("preformatted")) + "--protocol h2", "speaks HTTP/1.1, not HTTP/2"},
         {server_option(bundled("preformatted")) + "--protocol websocket", "upgrade with status 200, not 101"},
+        {plain + "--protocol h2", "speaks HTTP/1.1, not HTTP/2"},
+        {server_option(bundled("beast --cert {cert.p-384} --key {key}")), "write {key.p-384}"},
         {plain + "--tls", "speaks HTTP/1.1 without TLS. Leave out --tls"},
         {server_option(bundled("app --socket {dir}/own")), "Pass it {socket}"},
         {server_option("openssl s_server -dtls -quiet -accept 127.0.0.1:{port} -cert {cert} -key {key}"),

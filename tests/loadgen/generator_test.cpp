@@ -62,6 +62,14 @@ TEST(Generator, PollingForASlowReplyDoesNotCountAsWork) {
     EXPECT_LT(tally.cpu, tally.elapsed / 4);
 }
 
+TEST(Generator, AnsweringPingsDoesNotPutOffTheTimeout) {
+    std::vector<loadgen::Fetched> record;
+    const Tally tally =
+        load("only-pings", {.link = {loadgen::ProtocolKind::websocket}, .timeout = 300ms, .record = &record},
+             {.requests = 1});
+    EXPECT_EQ(tally.fault.value().kind, Fault::Kind::stalled);
+}
+
 TEST(Generator, TakesEveryKindOfHealthyReply) {
     for (const std::string kind : {"chunked", "until-close", "interim", "close-every=3", "drop-every=3"}) {
         for (const unsigned pipeline : {1U, 2U}) {

@@ -45,7 +45,8 @@ TEST(Order, OneSeedGivesOneSequenceWhateverSingleVisitsComeBetween) {
 std::vector<double> shares_of_rows(const Variable& variable) {
     constexpr unsigned draws = 200'000;
     std::vector<double> shares(variable.rows);
-    for (unsigned draw = 0; draw < draws; ++draw) shares.at(variable.row_for(seed_for(1, draw))) += 1.0 / draws;
+    for (unsigned draw = 0; draw < draws; ++draw)
+        shares.at(variable.row_for(seed_for(1, draw))) += 1.0 / draws;
     return shares;
 }
 

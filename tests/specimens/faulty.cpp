@@ -115,6 +115,13 @@ private:
             if (::recv(socket, &first, 1, 0) == 1 && first == '\x16') send_all(socket, handshake_failure);
             return;
         }
+        if (std::array<char, 4096> upgrade{}; arguments_["only-pings"] != 0) {
+            ::recv(socket, upgrade.data(), upgrade.size(), 0);
+            send_all(socket, "HTTP/1.1 101 OK\r\nSec-WebSocket-Accept: HT2xRk1gHIFxyJuyHhfibiSsuCk=\r\n\r\n");
+            for (; ::recv(socket, upgrade.data(), upgrade.size(), 0) > 0; ::usleep(10'000))
+                send_all(socket, {"\x89\0", 2});
+            return;
+        }
         std::string input;
         for (long on_connection = 1;; ++on_connection) {
             const auto request = next_request(socket, input);
