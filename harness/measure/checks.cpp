@@ -249,8 +249,10 @@ void take_checks(Launcher& launcher, const CheckedSubject& base, const CheckedSu
         std::erase_if(plan.metrics, [](Metric metric) { return metric->checking.step == CheckStep::stream; });
     const std::set<Metric> wanted = plan.metrics;
     const Duration first_age = plan.age;
-    const bool in_time = run_until(deadline, [&] {
-        for (unsigned pass = 1; pass <= most_passes && !plan.metrics.empty(); ++pass) {
+    const Duration grace = std::min<Duration>(plan.time / 6, 4s);
+    unsigned pass = 1;
+    const auto take_passes = [&] {
+        for (; pass <= most_passes && !plan.metrics.empty(); ++pass) {
             progress.stage(pass == 1 ? "checks"
                                      : fmt::format("confirming {}", (*plan.metrics.begin())->label));
             if (!take_pass(launcher, {base, head}, plan, progress, random)) break;
@@ -260,8 +262,18 @@ void take_checks(Launcher& launcher, const CheckedSubject& base, const CheckedSu
             plan.confirms = true;
             plan.time = deadline - Clock::now();
         }
+    };
+    const bool in_time = run_until(deadline, [&] {
+        take_passes();
         find_leaks(launcher, base, head, progress);
     });
+    // A finding that is quick to confirm is not lost because a slow one took the time.
+    if (pass > 1) {
+        plan.metrics = unconfirmed(base.samples, head.samples);
+        plan.time = grace;
+        deadline = Clock::now() + grace;
+        run_until(deadline, take_passes);
+    }
     if (in_time) return;
     for (const CheckedSubject* side : {&base, &head}) mark_unread(*side, wanted, no_time);
 }
