@@ -1,7 +1,9 @@
 #include "harness/analysis/timeline.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace layerbench {
 namespace {
@@ -27,6 +29,35 @@ double lowest_tenth(std::vector<double> counts) {
     const auto at = counts.begin() + std::ssize(counts) / 10;
     std::ranges::nth_element(counts, at);
     return *at;
+}
+
+/// What a large job does each time, if most readings that found anything found just that. Otherwise zero.
+double size_of_job(std::vector<double> excess) {
+    constexpr double least_size = 50;  // A smaller one could be a few requests' own work.
+    std::erase(excess, 0);
+    if (excess.empty()) return 0;
+    const auto middle = excess.begin() + std::ssize(excess) / 2;
+    std::ranges::nth_element(excess, middle);
+    return *middle >= least_size && 2 * std::ranges::count(excess, *middle) > std::ssize(excess) ? *middle
+                                                                                                 : 0;
+}
+
+/// How often the source ran for each reading. On a busy host, a reading may fall into the middle of a job, or
+/// come so late that it holds several. A job that was cut in two is moved to its first reading.
+std::vector<unsigned> count_occasions(std::vector<double>& excess) {
+    constexpr double most_jobs_in_a_reading = 4;
+    const double job = size_of_job(excess);
+    const auto is_whole_jobs = [&](double amount) {
+        return job > 0 && amount > 0 && amount <= most_jobs_in_a_reading * job && std::fmod(amount, job) == 0;
+    };
+    std::vector<unsigned> occasions(excess.size());
+    for (std::size_t i = 0; i < excess.size(); ++i) {
+        if (excess[i] == 0) continue;
+        if (i + 1 < excess.size() && !is_whole_jobs(excess[i]) && is_whole_jobs(excess[i] + excess[i + 1]))
+            excess[i] += std::exchange(excess[i + 1], 0);
+        occasions[i] = is_whole_jobs(excess[i]) ? static_cast<unsigned>(excess[i] / job) : 1;
+    }
+    return occasions;
 }
 
 }  // namespace
@@ -71,11 +102,13 @@ Source Timeline::summarize(const std::vector<Rise>& rises) const {
     source.bytes_each = static_cast<double>(all.bytes) / static_cast<double>(all.count);
     source.floor = lowest_tenth(busy);
     source.cycle_mean = mean_of_cycle(busy, source.floor);
+    for (std::size_t index = 0; index < steps_.size(); ++index)
+        by_step[index] -= steps_[index].with_request ? source.floor : 0;
+    const std::vector<unsigned> occasions = count_occasions(by_step);
     for (std::size_t index = 0; index < steps_.size(); ++index) {
-        const double more = by_step[index] - (steps_[index].with_request ? source.floor : 0);
-        if (more == 0) continue;
+        if (occasions[index] == 0) continue;
         Excess& excess = source.excess[steps_[index].spell];
-        excess = {excess.count + more, excess.occasions + 1};
+        excess = {excess.count + by_step[index], excess.occasions + occasions[index]};
     }
     return source;
 }

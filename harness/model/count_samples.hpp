@@ -45,7 +45,7 @@ struct Spell {
 /// What a source did in a spell, beyond its floor for each request.
 struct Excess {
     double count = 0;
-    unsigned occasions = 0;  ///< The readings that found any.
+    unsigned occasions = 0;  ///< How often it came: as a rule, the readings that found any.
 };
 
 /// One cause of counted events: a call stack that allocates, or a syscall on one descriptor.

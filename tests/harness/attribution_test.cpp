@@ -23,6 +23,8 @@ struct Habits {
     unsigned when_idle = 0;  ///< In each reading of a rest.
     unsigned request_time = 200;
     unsigned phase = 0;
+    unsigned cut_tick = 0;   ///< The number of a tick that a reading falls into the middle of.
+    unsigned late_tick = 0;  ///< The number of one that is read only with the next.
 };
 
 Attribution attributed(const Habits& habits) {
@@ -31,19 +33,24 @@ Attribution attributed(const Habits& habits) {
     unsigned now = habits.phase;
     unsigned served = habits.phase;
     unsigned waiting = 0;
+    unsigned ticked = 0;
     const auto pass = [&](SpellName spell, bool with_request, unsigned time) {
         if (with_request) {
             count +=
                 habits.each_request + (habits.every > 0 && ++served % habits.every == 0 ? habits.burst : 0);
             ++waiting;
         }
+        unsigned unseen = 0;
         if (const unsigned ticks = habits.tick > 0 ? (now + time) / habits.tick - now / habits.tick : 0;
             ticks > 0) {
             count += ticks * habits.each_tick + waiting * habits.deferred + (waiting > 0 ? habits.flush : 0);
             waiting = 0;
+            ticked += ticks;
+            if (ticked == habits.cut_tick) unseen = habits.each_tick / 3;
         }
+        if (habits.late_tick > 0 && ticked == habits.late_tick) unseen = habits.each_tick;
         now += time;
-        timeline.add(spell, with_request, time / 1e6, {{count, 0}});
+        timeline.add(spell, with_request, time / 1e6, {{count - unseen, 0}});
     };
     const auto rest = [&](SpellName spell) {
         for (int i = 0; i < 55; ++i) {
@@ -75,6 +82,18 @@ RC_GTEST_PROP(Attribution, ATimerIsLeftOutExactlyAtAnyPace, ()) {
     const Attribution part = attributed(habits);
     RC_ASSERT(part.value == habits.each_request);
     RC_ASSERT(part.at_least == part.value);
+}
+
+TEST(Attribution, ATickThatAReadingCutsOrMissesCastsNoDoubt) {
+    for (unsigned tick = 1; tick < 22; ++tick) {
+        for (const auto mishap : {&Habits::cut_tick, &Habits::late_tick}) {
+            Habits habits{.each_request = 3, .tick = 100'000, .each_tick = 1000};
+            habits.*mishap = tick;
+            const Attribution part = attributed(habits);
+            EXPECT_EQ(part.at_most, 3) << tick;
+            EXPECT_FALSE(part.deferred) << tick;
+        }
+    }
 }
 
 RC_GTEST_PROP(Attribution, WorkThatIsLeftToATimerIsTheRequests, ()) {
