@@ -5,12 +5,14 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <deque>
 #include <fstream>
+#include <optional>
 
 #include "harness/system/files.hpp"
 
@@ -77,6 +79,16 @@ void read_table(const char* path, std::vector<Listener>& listeners) {
         listener.endpoint.address = decode_address(address.data());
         listeners.push_back(std::move(listener));
     }
+}
+
+/// An abstract Unix socket named after the port, which only one process can hold. Empty if one does.
+std::optional<Descriptor> claim_port(std::uint16_t port) {
+    Descriptor claim{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"};
+    sockaddr_un name{.sun_family = AF_UNIX};
+    fmt::format_to(&name.sun_path[1], "layerbench-port-{}", port);
+    if (::bind(claim.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0) return claim;
+    if (errno != EADDRINUSE) throw_errno("claiming a free port");
+    return std::nullopt;
 }
 
 }  // namespace
@@ -178,7 +190,7 @@ SocketOwners socket_owners(const std::vector<pid_t>& processes) {
 }
 
 std::uint16_t free_port() {
-    static std::deque<std::uint16_t> recent;
+    static std::deque<Descriptor> recent;
     while (true) {
         const Descriptor socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"};
         sockaddr_in address{.sin_family = AF_INET};  // Bound, never listened on: free on every address.
@@ -188,8 +200,9 @@ std::uint16_t free_port() {
             throw_errno("finding a free port");
         }
         const std::uint16_t port = ntohs(address.sin_port);
-        if (std::ranges::count(recent, port) != 0) continue;
-        recent.push_back(port);
+        std::optional<Descriptor> claim = claim_port(port);
+        if (!claim) continue;
+        recent.push_back(std::move(*claim));
         if (recent.size() > 16) recent.pop_front();
         return port;
     }

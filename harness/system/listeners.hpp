@@ -41,7 +41,7 @@ struct SocketOwners {
 
 SocketOwners socket_owners(const std::vector<pid_t>& processes);
 
-/// A loopback port that nothing holds now, and that this process has not lately handed out.
+/// A loopback port that nothing holds now, and that no layerbench on this host has lately handed out.
 std::uint16_t free_port();
 
 struct OwnListener {
