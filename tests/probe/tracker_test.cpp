@@ -183,6 +183,7 @@ TEST(Tracker, NoCallbackStartsAfterOneHasCancelled) {
             tracker.cancel();
         });
     tracker.start();
+    tracker.flush();  // Or the reader's first round could cancel before all three events are recorded.
     for (int i = 0; i < 3; ++i) tracker.emitter("work").record();
     tracker.flush();
     tracker.cancel();
