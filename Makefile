@@ -15,7 +15,7 @@ ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS
 
 .PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
 	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
-	bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-limits bench-probe bench-hotspots clean
+	bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-capacity bench-limits bench-probe bench-hotspots clean
 .NOTPARALLEL:
 
 all:
@@ -82,7 +82,7 @@ bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)
 	@echo "Report: $(CURDIR)/build/ladder.html"
 
-bench-verdicts bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-limits bench-probe bench-hotspots: bench-%: test-build
+bench-verdicts bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-capacity bench-limits bench-probe bench-hotspots: bench-%: test-build
 	benchmarks/$* $(ARGS)
 
 check-roots check-compose check-toolchains check-workflows: check-%:

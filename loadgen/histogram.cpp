@@ -25,6 +25,24 @@ void Histogram::record(Duration value, std::uint64_t times) {
     max_ = std::max(max_, value);
 }
 
+void Histogram::record_spread(Duration least, Duration most, std::uint64_t values) {
+    const std::uint64_t groups = std::min<std::uint64_t>(values, 1000);
+    for (std::uint64_t group = 1; group <= groups; ++group) {
+        record(
+            least + (most - least) * static_cast<Duration::rep>(group) / static_cast<Duration::rep>(groups),
+            values * group / groups - values * (group - 1) / groups);
+    }
+}
+
+std::uint64_t Histogram::count_above(Duration value) const {
+    if (value >= max_) return 0;
+    std::uint64_t above = 0;
+    for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+        if (Duration(middle_of(bucket)) > value) above += buckets_[bucket];
+    }
+    return above;
+}
+
 void Histogram::merge(const Histogram& other) {
     buckets_.resize(std::max(buckets_.size(), other.buckets_.size()));
     for (std::size_t i = 0; i < other.buckets_.size(); ++i) buckets_[i] += other.buckets_[i];

@@ -18,11 +18,16 @@ public:
     static Histogram coarse() { return Histogram{7}; }
 
     void record(Duration value, std::uint64_t times = 1);
+    /// So many values, evenly spaced above `least` and up to `most`. The time it takes does not grow with
+    /// them.
+    void record_spread(Duration least, Duration most, std::uint64_t values);
     /// Both must be coarse, or neither.
     void merge(const Histogram& other);
 
     [[nodiscard]] std::uint64_t count() const { return count_; }
     [[nodiscard]] Duration max() const { return max_; }
+
+    [[nodiscard]] std::uint64_t count_above(Duration value) const;
 
     /// The smallest value that at least `share` (0 to 1) of the values do not exceed.
     [[nodiscard]] std::optional<Duration> quantile(double share) const;

@@ -31,6 +31,8 @@ void Tally::merge(Tally part) {
     elapsed = std::max(elapsed, part.elapsed);
     cpu += part.cpu;
     latency.merge(part.latency);
+    lateness.merge(part.lateness);
+    second_half.merge(part.second_half);
     late += part.late;
     unsent += part.unsent;
     if (!fault) fault = std::move(part.fault);

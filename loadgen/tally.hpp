@@ -40,12 +40,14 @@ struct Tally {
     std::vector<std::string> secrets;  ///< What a login captured, and its cookies.
     unsigned served_connections = 0;   ///< Those answered at least once before sending stopped.
     Duration elapsed{0};
-    Duration cpu{0};  ///< The generator's own, over all its threads, less any polling in vain.
-    Histogram latency;
-    Histogram good_latency;      ///< Of all but the failures. Kept only when failures are expected.
-    std::uint64_t late = 0;      ///< At a fixed rate: sent more than 1 ms after their moment.
-    std::uint64_t unsent = 0;    ///< At a fixed rate: still waiting when time ran out.
-    std::optional<Fault> fault;  ///< The first one, which ended the burst.
+    Duration cpu{0};           ///< The generator's own, over all its threads, less any polling in vain.
+    Histogram latency;         ///< At a fixed rate it holds the unsent too, with their wait so far.
+    Histogram good_latency;    ///< Of all but the failures. Kept only when failures are expected.
+    std::uint64_t late = 0;    ///< At a fixed rate: sent more than 1 ms after their moment.
+    std::uint64_t unsent = 0;  ///< At a fixed rate: still waiting when time ran out.
+    Histogram lateness = Histogram::coarse();     ///< At a fixed rate: the generator's own, of all requests.
+    Histogram second_half = Histogram::coarse();  ///< At a fixed rate: `latency`, of those due in that half.
+    std::optional<Fault> fault;                   ///< The first one, which ended the burst.
 
     /// Adds what another generator or thread did at the same time.
     void merge(Tally part);

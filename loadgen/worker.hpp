@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/circular_buffer.hpp>
 #include <memory>
 #include <vector>
 
@@ -64,28 +65,31 @@ private:
     };
 
     void begin(Burst burst);
+    void count_unsent(Clock::time_point now);
     void make_idle(Lane& lane);
     void send_due();
     bool fill(Lane& lane);
     std::optional<Clock::time_point> take_due(Clock::time_point now);
     void request(Lane& lane, Call call, Clock::time_point due);
-    void carry_on_visit(const Received& received, Connection& connection);
-    void count(const Received& received, bool failed, Clock::time_point now);
-    void fail(Fault fault, const Connection& connection, const Call& call);
-    void flush(Connection& connection);
     bool wait(Duration patience);
+    [[nodiscard]] unsigned room_on(const Connection& connection) const;
+
+    // What happens on one connection is in worker_connections.cpp.
+    void flush(Connection& connection);
     void receive(Connection& connection, bool peer_closed);
     bool consume(Connection& connection, std::string_view input);
     void account_for(Received& received, Connection& connection);
+    void count(const Received& received, bool failed, Clock::time_point now);
+    void carry_on_visit(const Received& received, Connection& connection);
     void count_end(const Connection& connection);
     void end(Connection& connection);
     void finish(Connection& connection);
     void reconnect(Connection& connection);
-    [[nodiscard]] unsigned room_on(const Connection& connection) const;
     void look_for_stalls(Clock::time_point now);
     void look_for_starvation(Clock::time_point now);
     void count_unanswered(const Connection& connection);
     void fail(Fault fault);
+    void fail(Fault fault, const Connection& connection, const Call& call);
     void give_up_reply(Fault fault, const Connection& connection);
 
     const Endpoint& endpoint_;
@@ -103,7 +107,9 @@ private:
     Burst burst_;
     std::size_t most_busy_ = 0;  ///< How many lanes may wait for a reply at a time.
     Tally tally_;
-    std::vector<Lane*> idle_;  ///< Those with a next step are on top.
+    Absences absences_;
+    boost::circular_buffer<Lane*>
+        idle_;  ///< The last is the next to send. Those with a next step are at that end.
     std::size_t idle_in_visits_ = 0;
     Clock::time_point last_reply_at_;
     std::vector<Sampling> sampling_;  ///< For each route.

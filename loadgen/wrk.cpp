@@ -155,13 +155,14 @@ end
 function done(summary, latency)
   local cpu_us = os.clock() * 1e6
   local errors = summary.errors
-  local p50, p99, mean = 0, 0, 0
+  local p50, p99, p999, mean = 0, 0, 0, 0
   if summary.requests > errors.timeout then
     p50, p99, mean = latency:percentile(50), latency:percentile(99), latency.mean
+    p999 = latency:percentile(99.9)
   end
-  io.write(string.format("\nlayerbench-report" .. (" %.0f"):rep(12) .. "\n",
+  io.write(string.format("\nlayerbench-report" .. (" %.0f"):rep(13) .. "\n",
     summary.duration, cpu_us, summary.requests, summary.bytes,
-    errors.connect, errors.read, errors.write, errors.status, errors.timeout, p50, p99, mean))
+    errors.connect, errors.read, errors.write, errors.status, errors.timeout, p50, p99, mean, p999))
 end
 )lua";
 }
@@ -207,18 +208,20 @@ std::optional<WrkReport> parse_wrk_report(std::string_view output) {
     std::int64_t p50_us = 0;
     std::int64_t p99_us = 0;
     std::int64_t mean_us = 0;
+    std::int64_t p999_us = 0;
     if (!(record >> elapsed_us >> cpu_us >> report.requests >> report.bytes >> report.connect_errors >>
           report.read_errors >> report.write_errors >> report.status_errors >> report.timeouts >> p50_us >>
-          p99_us >> mean_us)) {
+          p99_us >> mean_us >> p999_us)) {
         return std::nullopt;
     }
     using std::chrono::microseconds;
     report.elapsed = microseconds{elapsed_us};
     report.cpu = microseconds{cpu_us};
     report.mean_latency = microseconds{mean_us};
-    if (p50_us > 0 && p99_us >= p50_us) {
+    if (p50_us > 0 && p99_us >= p50_us && p999_us >= p99_us) {
         report.p50 = microseconds{p50_us};
         report.p99 = microseconds{p99_us};
+        report.p999 = microseconds{p999_us};
     }
     return report;
 }

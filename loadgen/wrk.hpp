@@ -47,6 +47,7 @@ struct WrkReport {
     std::uint64_t timeouts = 0;
     std::optional<Duration> p50;  ///< Absent when wrk has no samples, or has miscounted them.
     std::optional<Duration> p99;
+    std::optional<Duration> p999;
     Duration mean_latency{0};
 };
 

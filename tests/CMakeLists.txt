@@ -40,7 +40,7 @@ target_link_libraries(harness_support PUBLIC test_support layerbench_commands)
 add_dependencies(harness_support layerbench)
 
 set(others loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp
-  loadgen/scenario_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
+  loadgen/scenario_test.cpp loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
 add_executable(harness_tests ${others})
 layerbench_batch(harness_tests others ${others})
 layerbench_folders(harness_tests harness)

@@ -5,9 +5,12 @@
 #include "harness/analysis/buckets.hpp"
 #include "harness/analysis/budget_checks.hpp"
 #include "harness/analysis/calibration.hpp"
+#include "harness/analysis/capacity.hpp"
+#include "harness/analysis/capacity_verdict.hpp"
 #include "harness/analysis/checks.hpp"
 #include "harness/analysis/comparisons.hpp"
 #include "harness/analysis/counts.hpp"
+#include "harness/analysis/latency.hpp"
 #include "harness/analysis/layers.hpp"
 #include "harness/analysis/recovery.hpp"
 #include "harness/analysis/routes.hpp"
@@ -83,7 +86,15 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
             analysis.verdict = verdict_on_checks(run.checks);
             break;
         case Question::calibration: analysis.calibration = calibrate(samples, rule.seed); break;
+        case Question::capacity:
+            summarize_capacities(run, rule.limits, problems);
+            for (Comparison& comparison : run.comparisons) {
+                judge_capacities(run, rule, comparison);
+                analysis.verdict = comparison.verdict;
+            }
+            break;
     }
+    label_latencies(run);
     for (Problem& problem : problems) {
         problem.profile = run.profile;
         problem.point = describe_point(run.point);

@@ -41,7 +41,10 @@ Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, doubl
     for (const PairRatios& pair : pairs) {
         if (const auto& log = pair[metric]) logs.push_back(*log);
     }
-    return logs.empty() ? Contrast{.unavailable = "no pair measured it"} : Contrast{ratio_of(logs, z)};
+    if (!logs.empty()) return {ratio_of(logs, z)};
+    return {.unavailable = metric == Metric::latency_p99_us && !pairs.empty()
+                               ? "p99 needs 100 replies from each side of a pair: measure it with sweep"
+                               : "no pair measured it"};
 }
 
 /// Whether gaps between two readings of a ratio are, on the whole, wider than is tolerated.

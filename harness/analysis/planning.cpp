@@ -90,6 +90,7 @@ PairPlan short_plan(const Needs& needs) {
 }
 
 PairPlan scouting_plan(PairPlan plan) {
+    plan.rate_slice_ms = 0;
     plan.cycles = 1;
     if (plan.volleys_ms > 0) {
         // As long as one that ends in long slices, so that it meets the same timers.
@@ -130,7 +131,7 @@ double load_ms(const PairPlan& plan) {
 
 Duration time_of(const PairPlan& plan, const Needs& needs) {
     const double side_ms =
-        plan.warmup_ms + load_ms(plan) +
+        plan.warmup_ms + load_ms(plan) + 2 * plan.rate_slice_ms +
         plan.unloaded_slices * std::max(plan.unloaded_slice_ms, in_ms(needs.unloaded_latency));
     return needs.start_time + from_ms(2 * side_ms);
 }

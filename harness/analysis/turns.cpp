@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "harness/analysis/inside.hpp"
+#include "harness/analysis/latency.hpp"
 #include "harness/analysis/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
 
@@ -170,7 +171,7 @@ void summarize_turns(ServerResult& server, const Conditions& conditions, std::ve
 
     describe_failures(server, clean, problems);
     summarize_inside(server, withheld ? server.turns : clean, problems);
-    std::string reason = few_clean;
+    const std::string reason = few_clean;
     server.metrics[Metric::requests_per_second] =
         spread_figure(collect(clean, rate_of), Method::turns, reason);
     server.metrics.try_emplace(
@@ -181,15 +182,7 @@ void summarize_turns(ServerResult& server, const Conditions& conditions, std::ve
         const auto reading = [&](const Turn& turn) { return reading_of(turn.readings, entry.first); };
         server.metrics[entry.first] = spread_figure(collect(clean, reading), Method::turns, reason);
     }
-    // If any turn's tail was cut off, the remaining turns are the lucky ones.
-    const auto censored =
-        std::ranges::find_if(clean, [](const Turn& turn) { return !turn.latency_unavailable.empty(); });
-    const std::vector<Turn> timed = censored == clean.end() ? clean : std::vector<Turn>{};
-    if (censored != clean.end()) reason = censored->latency_unavailable;
-    server.metrics[Metric::latency_p50_us] =
-        spread_figure(collect(timed, &Turn::latency_p50_us), Method::turns, reason);
-    server.metrics[Metric::latency_p99_us] =
-        spread_figure(collect(timed, &Turn::latency_p99_us), Method::turns, reason);
+    summarize_latency(server, clean, reason, problems);
 
     if (std::ranges::count(clean, true, &Turn::client_bound) * 2 > std::ssize(clean)) {
         problems.push_back(

@@ -116,6 +116,10 @@ Judgement judge_against_limits(Judgement judgement, const Voting& voting) {
 
 }  // namespace
 
+Verdict verdict_on_ratio(Metric metric, const Ratio& ratio, double margin) {
+    return verdict_on(badness_of(metric, ratio, margin));
+}
+
 std::map<Metric, double> Voting::margins() const {
     std::map<Metric, double> voters;
     for (const Metric metric : paired_metrics()) {

@@ -56,6 +56,9 @@ struct Judgement : Decision {
     [[nodiscard]] std::optional<TwoReadings> readings_if(VolleyCheck check) const;
 };
 
+/// `worse` or `better` for a ratio that is clearly beyond the margin, and `same` for one wholly within it.
+Verdict verdict_on_ratio(Metric metric, const Ratio& ratio, double margin);
+
 Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z);
 
 /// Draws pairs until a checkpoint gives a final verdict or overrules the volleys, or `next` has no time for

@@ -33,6 +33,7 @@ auto with_options(ExitCode (*run)(const Options&)) {
 // Each is in the file of its name.
 Command ladder_command();
 Command compare_command();
+Command capacity_command();
 Command count_command();
 Command gate_command();
 Command hotspots_command();

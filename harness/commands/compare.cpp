@@ -214,6 +214,9 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
         Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
         pairing.aged_cpu_ns = value_of(analyse({.servers = {before}}, {}).run.servers[0].metrics,
                                        Metric::aged_cpu_ns_per_request);
+        const LoadSpec& load = launcher.setup().profile.load;
+        pairing.rate = load.rate;
+        samples.conditions.offer(load.rate, load.arrivals);
         samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
         job.progress.expect(0s);
         require_same_work_in_pairs(samples.comparisons[0], plan.replies_may_differ, launcher.problems());

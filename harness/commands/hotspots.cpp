@@ -1,7 +1,6 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/measure/examine.hpp"
 #include "harness/measure/ladder_subjects.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/measure/profiling.hpp"
@@ -38,16 +37,7 @@ struct HotspotsOptions {
 std::vector<Subject> profiled_subjects(Launcher& launcher, const HotspotsOptions& options,
                                        Progress& progress) {
     if (!options.base) return {examined_subject(launcher, progress)};
-    const Profile& profile = launcher.setup().profile;
-    Subject base{.name = "base", .spec = profile.server.value_or(ServerSpec{}), .label = *options.base};
-    base.spec.command = *options.base;
-    base.spec.running_at.reset();
-    Subject head = subject_of(profile);
-    head.name = "head";
-    progress.stage("checking the servers");
-    examine(launcher, base);
-    head.events = base.events;
-    examine(launcher, head);
+    auto [base, head] = examine_with_base(launcher, *options.base, progress);
     require_same_work(launcher, base, head, options.allow_different_reply);
     return {base, head};
 }
@@ -57,7 +47,7 @@ RunSamples sample_cpu(Launcher& launcher, const BucketRules& rules, const Hotspo
     const std::vector<Subject> subjects = profiled_subjects(launcher, options, progress);
     RunSamples samples = empty_samples(launcher.setup(), {&subjects.front()});
     if (options.base) samples.servers.push_back(describe(subjects.back()));
-    samples.conditions.rate_per_second = launcher.setup().profile.load.rate;
+    samples.conditions.offer(launcher.setup().profile.load.rate, launcher.setup().profile.load.arrivals);
     try {
         const PerfSetup perf = choose_perf_setup(options.unwinding());
         const std::vector<ProfiledRounds> sides = profile_subjects(launcher, subjects, perf, progress);

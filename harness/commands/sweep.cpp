@@ -79,12 +79,12 @@ void take_sweep_turns(std::vector<SweepPoint>& points, LoadSources& sources, Job
         const Profile& profile = point.setup.profile;
         ProblemLog problems{job.result.problems, profile, job.secrets};
         point.samples.conditions = sources.plan(point.setup, point.subject, problems, job.progress);
-        const auto take = [&](unsigned /*round*/) {
+        const auto take = [&](unsigned round) {
             job.progress.detail(describe_point(profile.point));
             Turn turn;
             job.with_launcher(profile, [&](Launcher& launcher) {
                 turn = take_fresh_turn(launcher, sources, point.subject, point.samples.conditions,
-                                       point.subject.spec.warmup.value_or(100ms));
+                                       point.subject.spec.warmup.value_or(100ms), round);
             });
             return turn;
         };
@@ -112,13 +112,15 @@ void sweep(const Profile& profile, const std::vector<Profile>& at_points, LoadSo
     std::vector<SweepPoint> points;
     points.reserve(at_points.size());
     for (const Profile& at_point : at_points) points.push_back(examine_point(at_point, job));
-    if (agree_on_generator(points))
+    const bool switched = agree_on_generator(points);
+    if (switched)
         problems.note(ProblemCode::adjusted, {},
                       "The built-in generator took every turn, as some points need it.");
     take_sweep_turns(points, sources, job);
     if (profile.fault && !profile.load.via.empty())
         problems.note(ProblemCode::adjusted, {}, "Recovery was timed under load from this host.");
     for (SweepPoint& point : points) {
+        if (switched) point.samples.conditions.generator_switched = true;
         if (profile.fault) watch_recoveries(point, job);
         job.add(point.samples);
     }

@@ -26,6 +26,12 @@ GeneratorKind parse_generator(Text text) {
     return *kind;
 }
 
+Arrivals parse_arrivals(Text text) {
+    const auto arrivals = from_name<Arrivals>(lowered(trimmed(text)));
+    if (!arrivals) throw BadValue{fmt::format("must be even or poisson, not \"{}\"", text)};
+    return *arrivals;
+}
+
 ProtocolKind parse_protocol(Text text) {
     static const std::map<std::string, std::string> aliases{
         {"http", "http/1.1"}, {"http1", "http/1.1"}, {"http1.1", "http/1.1"}, {"h1", "http/1.1"},
@@ -77,8 +83,11 @@ const std::map<std::string, LoadSetting>& load_settings() {
          {"For turns: wrk or builtin (wrk, where it can do the job)",
           [](LoadSpec& load, Text v) { load.generator = parse_generator(v); }}},
         {"rate",
-         {"For turns: offer this many requests a second (as many as the server takes)",
+         {"For turns and for latency: offer this many requests a second (as many as the server takes)",
           [](LoadSpec& load, Text v) { load.rate = parse_count(v, 1, 100'000'000); }}},
+        {"arrivals",
+         {"At a fixed rate: even, or poisson for random gaps (even; for capacity, poisson)",
+          [](LoadSpec& load, Text v) { load.arrivals = parse_arrivals(v); }}},
         {"timeout",
          {"Longest wait for one reply (10s)",
           [](LoadSpec& load, Text v) { load.timeout = parse_duration(v, 100ms, longest_time); }}},

@@ -89,9 +89,9 @@ bool parse_flag(std::string_view text) {
 }
 
 Duration parse_duration(std::string_view text, Duration min, Duration max) {
-    static const std::map<std::string, double> units{{"", 1},       {"s", 1},       {"sec", 1},
-                                                     {"second", 1}, {"seconds", 1}, {"m", 60},
-                                                     {"min", 60},   {"ms", 1e-3},   {"h", 3600}};
+    static const std::map<std::string, double> units{
+        {"", 1},     {"s", 1},     {"sec", 1},  {"second", 1}, {"seconds", 1}, {"m", 60},
+        {"min", 60}, {"ms", 1e-3}, {"h", 3600}, {"us", 1e-6},  {"µs", 1e-6},   {"μs", 1e-6}};
     const auto value = split_unit(text);
     const double time = value && units.contains(value->unit) ? value->number * units.at(value->unit) : -1;
     if (time < seconds(min) || time > seconds(max)) {

@@ -8,6 +8,12 @@
 
 namespace layerbench {
 
+loadgen::Burst offered_burst(const LoadSpec& load, Duration time, std::uint64_t seed) {
+    return {.time = time,
+            .rate = load.rate,
+            .arrival_seed = load.arrivals == Arrivals::poisson ? std::optional{seed} : std::nullopt};
+}
+
 LoadReport report_of(loadgen::Tally tally) {
     return {.requests = tally.requests,
             .failures = tally.failures,
@@ -18,7 +24,10 @@ LoadReport report_of(loadgen::Tally tally) {
             .dropped = tally.dropped,
             .samples = std::move(tally.samples),
             .routes = std::move(tally.routes),
-            .fell_behind = tally.fell_behind()};
+            .fell_behind = tally.fell_behind(),
+            .unsent = tally.unsent,
+            .lateness = std::move(tally.lateness),
+            .second_half = std::move(tally.second_half)};
 }
 
 void note_resent(const loadgen::Tally& tally, Server& server) {

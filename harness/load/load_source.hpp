@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/profile.hpp"
 #include "harness/model/samples.hpp"
 #include "loadgen/schedule.hpp"
 #include "loadgen/tally.hpp"
@@ -23,8 +24,9 @@ struct LoadReport {
 
     // Of the requests that succeeded.
     loadgen::Histogram latency;
-    std::optional<Duration> p50;  ///< With `p99`: from wrk, which gives no histogram.
+    std::optional<Duration> p50;  ///< With the next two: from wrk, which gives no histogram.
     std::optional<Duration> p99;
+    std::optional<Duration> p999;
     std::string latency_unavailable;
 
     std::uint64_t dropped = 0;  ///< Read and never answered, and so sent again.
@@ -34,6 +36,11 @@ struct LoadReport {
     bool client_bound = false;  ///< The generator was the limit.
     bool fell_behind = false;   ///< It missed a fixed rate.
     std::vector<GeneratorShare> generators;
+
+    // At a fixed rate, as in a tally.
+    std::uint64_t unsent = 0;
+    loadgen::Histogram lateness;
+    loadgen::Histogram second_half;
 };
 
 /// How many of the profile's connections carry the load.
@@ -60,6 +67,9 @@ public:
     /// Whatever must follow the last burst, once the server's clocks have been read.
     virtual void finish() {}
 };
+
+/// A burst at the rate that this load offers, or at full load if it names none.
+loadgen::Burst offered_burst(const LoadSpec& load, Duration time, std::uint64_t seed);
 
 /// As far as a tally tells.
 LoadReport report_of(loadgen::Tally tally);

@@ -117,7 +117,7 @@ Conditions LoadSources::plan(const Setup& setup, const Subject& subject, Problem
                              Progress& progress) {
     const LoadSpec& load = setup.profile.load;
     Conditions conditions = conditions_for(setup, subject);
-    conditions.rate_per_second = load.rate;
+    conditions.offer(load.rate, load.arrivals);
     if (!load.via.empty()) {
         if (subject.traits.on_unix_socket)
             throw UsageError{
@@ -134,6 +134,7 @@ Conditions LoadSources::plan(const Setup& setup, const Subject& subject, Problem
     if (const std::string obstacle = obstacle_to_wrk(setup.profile, subject); obstacle.empty()) {
         plan_for_wrk(setup, subject, conditions, problems);
     } else {
+        conditions.generator_switched = beyond_wrk(setup.profile).empty();
         problems.note(ProblemCode::adjusted, {},
                       "The built-in generator took the turns, because " + obstacle + ".");
     }

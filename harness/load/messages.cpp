@@ -103,6 +103,7 @@ boost::json::object to_message(const loadgen::Burst& burst) {
                                 {"phase", burst.phase},
                                 {"volleys", burst.volleys}};
     if (burst.rate) message["rate"] = *burst.rate;
+    if (burst.arrival_seed) message["arrival_seed"] = *burst.arrival_seed;
     return message;
 }
 
@@ -112,6 +113,8 @@ loadgen::Burst burst_in(const Message& message) {
                          .volleys = field<unsigned>(message, "volleys"),
                          .phase = field<double>(message, "phase")};
     if (message.as_object().contains("rate")) burst.rate = field<double>(message, "rate");
+    if (message.as_object().contains("arrival_seed"))
+        burst.arrival_seed = field<std::uint64_t>(message, "arrival_seed");
     return burst;
 }
 
@@ -128,6 +131,8 @@ boost::json::object to_message(const loadgen::Tally& tally) {
                                 {"late", tally.late},
                                 {"unsent", tally.unsent}};
     message["latency"] = entries_of(tally.latency);
+    message["lateness"] = entries_of(tally.lateness);
+    message["second_half"] = entries_of(tally.second_half);
     message["good_latency"] = entries_of(tally.good_latency);
     boost::json::array& routes = message["routes"].emplace_array();
     for (const loadgen::RouteTally& route : tally.routes)
@@ -155,7 +160,9 @@ loadgen::Tally tally_in(const Message& message) {
                          .latency = histogram_at(message, "latency"),
                          .good_latency = histogram_at(message, "good_latency"),
                          .late = field<std::uint64_t>(message, "late"),
-                         .unsent = field<std::uint64_t>(message, "unsent")};
+                         .unsent = field<std::uint64_t>(message, "unsent"),
+                         .lateness = histogram_at(message, "lateness", loadgen::Histogram::coarse()),
+                         .second_half = histogram_at(message, "second_half", loadgen::Histogram::coarse())};
     for (const Message& route : message.at("routes").as_array()) {
         tally.routes.push_back({field<std::uint64_t>(route, "requests"),
                                 field<std::uint64_t>(route, "resent"),

@@ -10,7 +10,7 @@
 namespace layerbench {
 
 /// The two ends must agree on it exactly.
-inline constexpr int remote_protocol = 4;
+inline constexpr int remote_protocol = 5;
 
 struct Greeting {
     int protocol = remote_protocol;

@@ -102,6 +102,7 @@ LoadReport WrkLoad::run(const loadgen::Burst& burst) {
     } else {
         report.p50 = wrk.p50;
         report.p99 = wrk.p99;
+        report.p999 = wrk.p999;
     }
     return report;
 }

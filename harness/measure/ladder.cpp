@@ -33,7 +33,8 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
         const auto take = [&, name = server.name](unsigned round) {
             progress.detail(
                 fmt::format("round {} of {}, {}", round, std::max(round, conditions.repeats), name));
-            return take_fresh_turn(launcher, sources, subjects[name], conditions, warmup_of(samples, name));
+            return take_fresh_turn(launcher, sources, subjects[name], conditions, warmup_of(samples, name),
+                                   round);
         };
         all.push_back({conditions, take, server.turns});
     }

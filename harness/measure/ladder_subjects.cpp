@@ -18,6 +18,21 @@ Subject examined_subject(Launcher& launcher, Progress& progress) {
     return subject;
 }
 
+std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::string& command,
+                                              Progress& progress) {
+    const Profile& profile = launcher.setup().profile;
+    Subject base{.name = "base", .spec = profile.server.value_or(ServerSpec{}), .label = command};
+    base.spec.command = command;
+    base.spec.running_at.reset();
+    Subject head = subject_of(profile);
+    head.name = "head";
+    progress.stage("checking the servers");
+    examine(launcher, base);
+    head.events = base.events;
+    examine(launcher, head);
+    return {base, head};
+}
+
 LadderSubjects::LadderSubjects(Launcher& launcher, const std::set<std::string>& names, Progress& progress) {
     const Subject own = examined_subject(launcher, progress);
     if (const auto& tls = own.traits.tls; tls && !is_key_type(lowered(tls->key))) {

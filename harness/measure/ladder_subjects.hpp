@@ -12,6 +12,11 @@ namespace layerbench {
 /// The profile's server, examined.
 Subject examined_subject(Launcher& launcher, Progress& progress);
 
+/// An earlier version of the profile's server, from its command, as "base"; and that server as "head". Both
+/// examined.
+std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::string& command,
+                                              Progress& progress);
+
 /// The profile's server, and bundled rungs that replay its reply, all examined.
 class LadderSubjects {
 public:

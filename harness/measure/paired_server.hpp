@@ -29,6 +29,7 @@ public:
     [[nodiscard]] virtual std::map<std::string, double> dependency_cpu_ns(
         const std::map<std::string, double>& since) const = 0;
 
+    [[nodiscard]] virtual const LoadSpec& load_spec() const = 0;
     [[nodiscard]] virtual bool expects_failures() const = 0;
     /// Whether the generator has a CPU of its own, on which it can poll.
     [[nodiscard]] virtual bool allows_polling() const = 0;
@@ -67,6 +68,7 @@ public:
         return server_.dependencies().cpu_ns(since);
     }
 
+    [[nodiscard]] const LoadSpec& load_spec() const override { return server_.setup().profile.load; }
     [[nodiscard]] bool expects_failures() const override { return server_.setup().expects_failures(); }
     [[nodiscard]] bool allows_polling() const override { return server_.setup().allows_polling(); }
 

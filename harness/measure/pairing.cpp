@@ -102,6 +102,10 @@ private:
     /// The plan for what is known of the servers so far.
     [[nodiscard]] PairPlan fitted_plan() const {
         PairPlan plan = short_plan(needs_);
+        // Two slices hold enough requests for a p99, unless that would take over a second.
+        if (pairing_.rate)
+            plan.rate_slice_ms =
+                std::max(std::clamp(100e3 / *pairing_.rate, 50.0, 500.0), 2e3 / *pairing_.rate);
         plan.paused = (base_.traits.busy_polls || head_.traits.busy_polls) && !head_.spec.running_at;
         return plan;
     }

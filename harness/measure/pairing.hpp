@@ -30,7 +30,8 @@ struct Pairing {
 
     bool rotates = false;  ///< More servers than these two take part.
     std::optional<double>
-        aged_cpu_ns;  ///< Base's CPU per request after seconds of load, where that is known.
+        aged_cpu_ns;             ///< Base's CPU per request after seconds of load, where that is known.
+    std::optional<double> rate;  ///< At which latency under load is taken, in place of full load.
 };
 
 /// Where pairs come from, and the clock that their time is counted by.

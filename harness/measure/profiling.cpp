@@ -33,7 +33,7 @@ public:
 
     void load(Duration time) {
         if (pauses()) server_.tree().resume();
-        requests_ += generator_.run({.time = time, .rate = server_.setup().profile.load.rate}).requests;
+        requests_ += generator_.run(offered_burst(server_.setup().profile.load, time, requests_)).requests;
         rest();
     }
 

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "harness/load/load_source.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/generator.hpp"
 
@@ -21,7 +22,8 @@ public:
         workload.cancel = &stop_;
         workload.live = &counts;
         const LoadSpec& load = server.setup().profile.load;
-        const loadgen::Burst burst{.time = 2 * (load.duration + fault_command_limit), .rate = load.rate};
+        const loadgen::Burst burst =
+            offered_burst(load, 2 * (load.duration + fault_command_limit), workload.seed);
         const loadgen::Tally login = generator_.emplace(server.endpoint(), workload).log_in();
         server.secrets().add_captured(login.secrets);
         if (login.fault) server.fail(*login.fault);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "harness/analysis/latency.hpp"
 #include "harness/measure/route_meter.hpp"
 #include "harness/measure/same_work.hpp"
 
@@ -82,8 +83,7 @@ public:
             run_same({.time = from_ms(ms), .spin = plan_.polls, .samples_replies = true});
         const auto after = server_.settled_cpu();
         const Duration other_used = other_cpu() - other_before;
-        loaded_.merge(report.latency);
-        merge_routes(loaded_routes_, report.routes);
+        if (plan_.rate_slice_ms == 0) keep_latency(report);
         server_.check_replies(report.samples, whole_);
         return {.requests = report.requests,
                 .wall_ns = in_ns(report.elapsed),
@@ -96,6 +96,15 @@ public:
                 .dropped = report.dropped,
                 .lead_in_requests = lead_in.requests,
                 .lead_in_cpu_ns = ns_between(before_lead_in, before).value_or(0)};
+    }
+
+    void slice_at_rate() {
+        run({.volleys = 1, .whole_visits = true});  // It has been idle, or even stopped.
+        const std::uint64_t seed = work_.seed_for(bursts_++);
+        loadgen::Burst burst = offered_burst(server_.load_spec(), from_ms(plan_.rate_slice_ms), seed);
+        burst.seed = seed;
+        burst.spin = server_.allows_polling();
+        keep_latency(run(burst));
     }
 
     void route_alone(unsigned entry) {
@@ -123,7 +132,7 @@ public:
         wake();
         server_.check_alive();
         whole_.p50_us = in_us(loaded_.quantile(0.5));
-        whole_.p99_us = in_us(loaded_.quantile(0.99));
+        if (loaded_.count() >= fewest_samples_for(0.99)) whole_.p99_us = in_us(loaded_.quantile(0.99));
         whole_.unloaded_p50_us = in_us(unloaded_.quantile(0.5));
         whole_.routes = readings_under_load(loaded_routes_);
         routes_.add_to(whole_.routes);
@@ -131,6 +140,11 @@ public:
     }
 
 private:
+    void keep_latency(const LoadReport& report) {
+        loaded_.merge(report.latency);
+        merge_routes(loaded_routes_, report.routes);
+    }
+
     void wake() {
         if (plan_.paused) server_.set_paused(false);
     }
@@ -229,6 +243,7 @@ Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairP
         take_slices(plan.slices, plan.lead_in_ms, plan.slice_ms, seen.slices);
     }
     if (plan.long_slice_ms > 0) take_slices(1, plan.long_slice_ms / 2, plan.long_slice_ms, seen.long_slices);
+    if (plan.rate_slice_ms > 0) there_and_back(2, [&](std::size_t place) { runners[place].slice_at_rate(); });
     for (unsigned entry = 0; entry < plan.route_batches.size(); ++entry) {
         if (plan.route_batches[entry] > 0)
             there_and_back(plan.route_rounds, [&](std::size_t place) { runners[place].route_alone(entry); });

@@ -1,18 +1,15 @@
 #include "harness/measure/route_meter.hpp"
 
+#include "harness/analysis/latency.hpp"
+
 namespace layerbench {
-namespace {
-
-constexpr std::uint64_t fewest_for_p99 = 100;
-
-}  // namespace
 
 std::vector<RouteReading> readings_under_load(const std::vector<loadgen::RouteTally>& routes) {
     std::vector<RouteReading> all;
     for (const loadgen::RouteTally& route : routes) {
         Readings& readings = all.emplace_back(RouteReading{route.requests}).readings;
         if (route.latency.count() > 0) readings[Metric::latency_p50_us] = *in_us(route.latency.quantile(0.5));
-        if (route.latency.count() >= fewest_for_p99)
+        if (route.latency.count() >= fewest_samples_for(0.99))
             readings[Metric::latency_p99_us] = *in_us(route.latency.quantile(0.99));
     }
     return all;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/analysis/latency.hpp"
 #include "harness/measure/route_meter.hpp"
 
 namespace layerbench {
@@ -52,22 +53,38 @@ ProbeTotals read_all_probes(Server& server) {
     return all;
 }
 
+std::map<Metric, Interval> intervals_in(const loadgen::Histogram& latency) {
+    std::map<Metric, Interval> intervals;
+    if (latency.count() == 0) return intervals;
+    for (const Metric metric : {Metric::latency_p50_us, Metric::latency_p99_us, Metric::latency_p999_us}) {
+        const Interval shares = percentile_bounds(metric->percentile, latency.count());
+        intervals[metric] = {*in_us(latency.quantile(shares.low)), *in_us(latency.quantile(shares.high))};
+    }
+    return intervals;
+}
+
 }  // namespace
 
 Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects_failures) {
     // At a fixed rate the last reply comes up to one interval before the time is up.
     const double wall_ns = in_ns(burst.rate ? std::max(report.elapsed, burst.time) : report.elapsed);
+    const auto percentile = [&](Metric metric, std::optional<Duration> by_wrk) {
+        return in_us(by_wrk ? by_wrk : report.latency.quantile(metric->percentile));
+    };
     return {.requests = report.requests,
             .failures = expects_failures ? std::optional{report.failures} : std::nullopt,
             .wall_ns = wall_ns,
             .generator_cpu_ns = in_ns(report.cpu),
-            .latency_p50_us = in_us(report.p50 ? report.p50 : report.latency.quantile(0.5)),
-            .latency_p99_us = in_us(report.p99 ? report.p99 : report.latency.quantile(0.99)),
+            .latency_p50_us = percentile(Metric::latency_p50_us, report.p50),
+            .latency_p99_us = percentile(Metric::latency_p99_us, report.p99),
             .latency_unavailable = report.latency_unavailable,
             .errors = report.errors,
             .client_bound = report.client_bound && !burst.rate,
             .throttled_share = in_ns(report.throttled) / wall_ns,
-            .generators = report.generators};
+            .generators = report.generators,
+            .latency_p999_us = percentile(Metric::latency_p999_us, report.p999),
+            .latency_intervals = intervals_in(report.latency),
+            .generator_late_p99_us = in_us(report.lateness.quantile(0.99))};
 }
 
 double other_cpu_share(const HostLoad& before, const HostLoad& after, double ours_ns, std::size_t cpus) {
@@ -77,11 +94,11 @@ double other_cpu_share(const HostLoad& before, const HostLoad& after, double our
     return std::max(0.0, capacity - in_ns(accounted) - ours_ns) / capacity;
 }
 
-Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
+WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst& burst) {
     const ProbeTotals probes = read_all_probes(server);
     const TurnReading before = read_all(server);
     const auto processes = server.tree().processes();
-    const LoadReport report = load.run(burst);
+    LoadReport report = load.run(burst);
     Turn turn = turn_of(report, burst, server.setup().expects_failures());
     if (server.setup().is_mix() && !report.routes.empty()) {
         turn.routes = readings_under_load(report.routes);
@@ -90,23 +107,29 @@ Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
     account(server, before, read_all(server), in_ns(report.cpu_outside_harness), turn);
     const Inside inside = inside_between(probes, read_all_probes(server));
     if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
-    if (burst.rate && report.fell_behind) {
-        server.note(
-            ProblemCode::fell_behind,
-            "The load fell behind its fixed rate; latency counts from when each request was due. Lower "
-            "--rate, or raise --connections.");
-    }
     server.look_for_lost(processes);
-    return turn;
+    return {std::move(turn), std::move(report)};
+}
+
+Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
+    const WatchedBurst seen = watch_burst(server, load, burst);
+    if (burst.rate && seen.report.fell_behind) {
+        server.note(ProblemCode::fell_behind,
+                    "The load fell behind its fixed rate; latency counts from when each request was due, and "
+                    "for those never sent it is only the wait so far. Lower "
+                    "--rate, or raise --connections.");
+    }
+    return seen.turn;
 }
 
 Turn take_fresh_turn(Launcher& launcher, LoadSources& sources, const Subject& subject,
-                     const Conditions& conditions, Duration warmup) {
+                     const Conditions& conditions, Duration warmup, unsigned round) {
     const auto server = launcher.start(subject, {.reads_probe = true});
     const auto load = sources.open(*server, conditions);
     load->warm_up(warmup);
-    Turn turn = take_turn(*server, *load,
-                          {.time = from_seconds(conditions.duration_s), .rate = conditions.rate_per_second});
+    Turn turn =
+        take_turn(*server, *load,
+                  offered_burst(launcher.setup().profile.load, from_seconds(conditions.duration_s), round));
     load->finish();
     server->check_alive();
     server->check_listeners();

@@ -12,11 +12,19 @@ Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects
 /// The share of our `cpus` that went, between two readings, to something other than us or the hypervisor.
 double other_cpu_share(const HostLoad& before, const HostLoad& after, double ours_ns, std::size_t cpus);
 
+struct WatchedBurst {
+    Turn turn;
+    LoadReport report;
+};
+
 /// Puts one burst on a running server, and records what that cost it and what else the host did meanwhile.
+WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst& burst);
+
+/// The same, with a note if it fell behind its rate.
 Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst);
 
-/// One turn of a fresh process, after a warm-up.
+/// One turn of a fresh process, after a warm-up. The turns of one round have the same random arrivals.
 Turn take_fresh_turn(Launcher& launcher, LoadSources& sources, const Subject& subject,
-                     const Conditions& conditions, Duration warmup);
+                     const Conditions& conditions, Duration warmup, unsigned round = 1);
 
 }  // namespace layerbench

@@ -13,6 +13,9 @@ namespace layerbench {
 
 BOOST_DEFINE_ENUM_CLASS(GeneratorKind, wrk, builtin)
 
+/// How the requests of a fixed rate are spaced.
+BOOST_DEFINE_ENUM_CLASS(Arrivals, even, poisson)
+
 /// One route of a mix.
 struct MixedRequest {
     std::string name;
@@ -47,6 +50,13 @@ struct Conditions {
     unsigned streams = 1;
     bool tls = false;  ///< With `unix_socket`: of the subject, or of base.
     bool unix_socket = false;
+    std::optional<Arrivals> arrivals;
+    bool generator_switched = false;  ///< The profile suits wrk, and how the server behaved ruled it out.
+
+    void offer(std::optional<double> rate, std::optional<Arrivals> spacing) {
+        rate_per_second = rate;
+        if (rate) arrivals = spacing.value_or(Arrivals::even);
+    }
 };
 
 }  // namespace layerbench

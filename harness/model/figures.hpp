@@ -9,8 +9,19 @@
 
 namespace layerbench {
 
-BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts, checks)
+BOOST_DEFINE_ENUM_CLASS(Method, turns, pairs, counts, checks, search)
 BOOST_DEFINE_ENUM_CLASS(Verdict, same, better, worse, mixed, inconclusive)
+
+/// What a latency runs from. Figures of different kinds cannot be compared.
+BOOST_DEFINE_ENUM_CLASS(LatencyKind,
+                        from_send,      // Each connection sends once it is answered, so a stall delays few.
+                        from_due,       // At a fixed rate: from the moment at which it should have been sent.
+                        wrk_corrected)  // From the send, with samples that wrk invents for each slow reply.
+
+struct Interval {
+    double low = 0;
+    double high = 0;
+};
 
 /// Measured, or absent with its reason.
 struct Figure {
@@ -26,12 +37,12 @@ struct Figure {
     std::optional<double> at_least;
     std::optional<double> at_most;
 
-    static Figure missing(std::string reason) { return {.unavailable = std::move(reason)}; }
-};
+    // Percentiles of turns, and a capacity: where the true value may lie.
+    std::optional<double> low;
+    std::optional<double> high;
+    std::optional<LatencyKind> latency_kind;
 
-struct Interval {
-    double low = 0;
-    double high = 0;
+    static Figure missing(std::string reason) { return {.unavailable = std::move(reason)}; }
 };
 
 /// Head ÷ base.

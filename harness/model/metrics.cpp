@@ -40,6 +40,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .votes = Votes::always,
      .margin = 0.15,
      .why_it_suits = "it shows time spent waiting, which costs no CPU",
+     .percentile = 0.5,
      .paired = true,
      .detail = true},
     {.key = "latency_p50_us",
@@ -48,6 +49,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .unit = Unit::microseconds,
      .votes = Votes::when_chosen,
      .margin = 0.15,
+     .percentile = 0.5,
      .paired = true},
     {.key = "latency_p99_us",
      .label = "p99",
@@ -55,7 +57,19 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .unit = Unit::microseconds,
      .votes = Votes::when_chosen,
      .margin = 0.15,
+     .percentile = 0.99,
      .paired = true},
+    {.key = "latency_p999_us",
+     .label = "p99.9",
+     .unit = Unit::microseconds,
+     .percentile = 0.999,
+     .detail = true},
+    {.key = "capacity_per_second",
+     .label = "capacity",
+     .unit = Unit::per_second,
+     .better = Better::bigger,
+     .margin = 0.10,
+     .detail = true},
     {.key = "goodput_per_second",
      .label = "goodput",
      .unit = Unit::per_second,
@@ -371,6 +385,8 @@ constinit const Metric Metric::requests_per_second{row_of("requests_per_second")
 constinit const Metric Metric::unloaded_latency_p50_us{row_of("unloaded_latency_p50_us")};
 constinit const Metric Metric::latency_p50_us{row_of("latency_p50_us")};
 constinit const Metric Metric::latency_p99_us{row_of("latency_p99_us")};
+constinit const Metric Metric::latency_p999_us{row_of("latency_p999_us")};
+constinit const Metric Metric::capacity_per_second{row_of("capacity_per_second")};
 constinit const Metric Metric::goodput_per_second{row_of("goodput_per_second")};
 constinit const Metric Metric::recovery_ms{row_of("recovery_ms")};
 constinit const Metric Metric::allocations_per_request{row_of("allocations_per_request")};

@@ -78,6 +78,7 @@ struct MetricRow {
     double margin = 0;
 
     std::string_view why_it_suits;    ///< Said when it decides a verdict.
+    double percentile = 0;            ///< Of a latency, as a share from 0 to 1.
     bool paired = false;              ///< A timing that pairs measure.
     bool budgeted = false;            ///< It may have a budget, as every count may.
     bool needs_dependencies = false;  ///< Without any, it is left out.
@@ -117,15 +118,15 @@ public:
 
     // Shorthands for `find`.
     static const Metric cpu_ns_per_request, requests_per_second, unloaded_latency_p50_us, latency_p50_us,
-        latency_p99_us, goodput_per_second, recovery_ms, allocations_per_request, allocated_bytes_per_request,
-        unfreed_bytes_per_request, loaded_allocations_per_request, syscalls_per_request,
-        instructions_per_request, total_cpu_ns_per_request, resident_bytes, peak_resident_bytes,
-        resident_growth_bytes_per_request, descriptors_gained, threads_gained, cpu_ns_per_connection,
-        allocations_per_connection, retained_bytes_per_connection, retained_descriptors_per_connection,
-        retained_threads_per_connection, resident_bytes_per_connection, crowded_cpu_ns_per_request,
-        aged_cpu_ns_per_request, stall_us, longest_stall_us, loaded_stall_us, latency_after_pause_us,
-        start_up_ms, first_byte_us, half_body_us, short_connection_failures, idle_connections_refused,
-        cpu_ns_per_resumed_connection;
+        latency_p99_us, latency_p999_us, capacity_per_second, goodput_per_second, recovery_ms,
+        allocations_per_request, allocated_bytes_per_request, unfreed_bytes_per_request,
+        loaded_allocations_per_request, syscalls_per_request, instructions_per_request,
+        total_cpu_ns_per_request, resident_bytes, peak_resident_bytes, resident_growth_bytes_per_request,
+        descriptors_gained, threads_gained, cpu_ns_per_connection, allocations_per_connection,
+        retained_bytes_per_connection, retained_descriptors_per_connection, retained_threads_per_connection,
+        resident_bytes_per_connection, crowded_cpu_ns_per_request, aged_cpu_ns_per_request, stall_us,
+        longest_stall_us, loaded_stall_us, latency_after_pause_us, start_up_ms, first_byte_us, half_body_us,
+        short_connection_failures, idle_connections_refused, cpu_ns_per_resumed_connection;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}

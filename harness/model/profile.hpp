@@ -66,6 +66,7 @@ struct LoadSpec {
     unsigned repeats = 5;
     std::optional<GeneratorKind> generator;
     std::optional<double> rate;
+    std::optional<Arrivals> arrivals;
     Duration timeout = 10s;
     std::vector<int> server_cpus;
     std::vector<int> load_cpus;

@@ -48,6 +48,7 @@ struct ServerResult : ServerSamples {
     std::optional<Inside> inside;
     std::optional<Hotspots> hotspots;
     std::vector<RouteResult> requests;
+    std::optional<Capacity> capacity;
 
     [[nodiscard]] const RouteResult* request(std::string_view route) const {
         const auto found = std::ranges::find(requests, route, &RouteResult::name);

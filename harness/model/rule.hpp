@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/model/budget.hpp"
+#include "harness/model/capacity.hpp"
 #include "harness/model/metrics.hpp"
 
 namespace layerbench {
@@ -17,7 +18,8 @@ BOOST_DEFINE_ENUM_CLASS(Question,
                         layers,       // What does each step of the ladder cost?
                         verdict,      // Is head better than base?
                         budgets,      // Is every budget met?
-                        calibration)  // How small a change can this host resolve?
+                        calibration,  // How small a change can this host resolve?
+                        capacity)     // What rate holds the limits?
 
 inline constexpr double default_margin = 0.02;
 
@@ -41,6 +43,9 @@ struct Rule {
     std::string cpu_change;
 
     std::uint64_t seed = 0;  ///< For a calibration's resampling.
+
+    std::vector<Limit> limits;
+    std::optional<double> capacity_margin;
 };
 
 }  // namespace layerbench

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/capacity.hpp"
 #include "harness/model/conditions.hpp"
 #include "harness/model/count_samples.hpp"
+#include "harness/model/figures.hpp"
 #include "harness/model/hotspots.hpp"
 #include "harness/model/inside.hpp"
 #include "harness/model/metrics.hpp"
@@ -70,6 +72,9 @@ struct Turn {
     std::optional<Inside> inside;
     Readings readings;
     std::vector<RouteReading> routes;
+    std::optional<double> latency_p999_us;
+    std::map<Metric, Interval> latency_intervals;  ///< Of its percentiles, from their number of samples.
+    std::optional<double> generator_late_p99_us;   ///< At a fixed rate.
 };
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)
@@ -150,6 +155,9 @@ struct PairPlan {
     /// which follows the batch before it.
     std::vector<unsigned> route_batches;
     unsigned route_rounds = 0;
+
+    /// Where above zero, latency under load comes from two more slices this long, at the profile's rate.
+    double rate_slice_ms = 0;
 };
 
 /// What one fresh process showed of one of the checks' metrics. Servers that were measured together have
@@ -187,6 +195,7 @@ struct ServerSamples {
     std::optional<CpuSamples> cpu_samples;
     std::vector<Recovery> recoveries;
     std::vector<Turn> turns;
+    std::optional<Search> search;
 };
 
 /// Two servers to hold against each other, and their pairs if any were measured.

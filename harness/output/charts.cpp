@@ -139,7 +139,8 @@ Html interval_chart(const std::vector<Strip>& strips) {
 }
 
 Html line_chart(const std::string& title, const std::string& axis, const std::vector<std::string>& ticks,
-                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show) {
+                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show,
+                const std::vector<double>& places) {
     double top = 0;
     for (const ChartLine& line : lines) {
         for (const Figure& point : line.points)
@@ -149,6 +150,7 @@ Html line_chart(const std::string& title, const std::string& axis, const std::ve
     const double step = round_step(top / 4);
     const double steps = std::ceil(top / step);
     const auto x_of = [&](std::size_t tick) {
+        if (!places.empty()) return 70 + 330 * places[tick] / places.back();
         return 70 + 350 * (static_cast<double>(tick) + 0.5) / static_cast<double>(ticks.size());
     };
     const auto y_of = [&](double value) { return 180 - 170 * value / (step * steps); };
@@ -159,8 +161,12 @@ Html line_chart(const std::string& title, const std::string& axis, const std::ve
         chart += stroke(70, y, 420, y, n == 0 ? "zero" : "grid") +
                  caption(64, y + 4, "end", n == 0 ? "0" : show(n * step));
     }
-    for (std::size_t i = 0; i < ticks.size(); i += ticks.size() / 9 + 1)
+    double free_from = 0;
+    for (std::size_t i = 0; i < ticks.size(); i += places.empty() ? ticks.size() / 9 + 1 : 1) {
+        if (x_of(i) < free_from) continue;
         chart += caption(x_of(i), 197, "middle", ticks[i], 12);
+        if (!places.empty()) free_from = x_of(i) + 55;
+    }
     Html key;
     for (std::size_t index = 0; index < lines.size(); ++index) {
         const std::vector<Figure>& points = lines[index].points;

@@ -37,8 +37,10 @@ struct ChartLine {
     std::vector<Figure> points;  ///< One for each tick. An absent one breaks the line.
 };
 
-/// From zero, with evenly spaced ticks, and each point's spread as a whisker.
+/// From zero, with each point's spread as a whisker. Ticks are evenly spaced, unless `places` gives their
+/// values.
 Html line_chart(const std::string& title, const std::string& axis, const std::vector<std::string>& ticks,
-                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show);
+                const std::vector<ChartLine>& lines, const std::function<std::string(double)>& show,
+                const std::vector<double>& places = {});
 
 }  // namespace layerbench

@@ -9,6 +9,7 @@
 #include "harness/output/checks.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
+#include "harness/output/latency.hpp"
 #include "harness/output/routes.hpp"
 #include "harness/output/text.hpp"
 
@@ -205,7 +206,7 @@ std::string render_comparison(const Result& result, const Run& run) {
         if (after.contains(name))
             rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
     }
-    std::string table = rows.size() > 1 ? format_table(rows, "lrrrll") : "";
+    std::string table = rows.size() > 1 ? format_table(rows, "lrrrll") + latency_legend(run) : "";
     table += route_table(route_change_rows(run));
     if (const std::string checks = describe_checks(run); !checks.empty())
         table += (table.empty() ? "" : "\n") + checks;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "harness/analysis/latency.hpp"
 #include "probe/json_writer.hpp"
 #include "probe/text.hpp"
 
@@ -26,6 +27,7 @@ struct Datum {
     std::string range;  ///< What `low` and `high` bound.
     std::string unavailable;
     std::optional<Better> better = Better::smaller;  ///< Absent for what makes no sense as a history.
+    std::optional<LatencyKind> latency_kind;
 
     [[nodiscard]] std::string benchmark() const {
         return run.profile + (run.point.empty() ? "" : " [" + describe_point(run.point) + "]") + " / " +
@@ -48,8 +50,11 @@ std::string unit_of(Metric metric) {
 
 void add_figures(const Run& run, const std::string& owner, const Figures& figures, std::vector<Datum>& data) {
     for (const auto& [metric, figure] : figures) {
-        data.push_back({run, owner, key_of(metric), unit_of(metric), figure.value, figure.min, figure.max,
-                        "spread", figure.unavailable, metric->better});
+        const bool has_spread = figure.min || !figure.low;
+        data.push_back({run, owner, key_of(metric), unit_of(metric), figure.value,
+                        has_spread ? figure.min : figure.low, has_spread ? figure.max : figure.high,
+                        has_spread ? "spread" : "range", figure.unavailable, metric->better,
+                        figure.latency_kind});
     }
 }
 
@@ -98,7 +103,11 @@ void add_contrasts(const Run& run, const std::string& sides, const Contrasts& co
                             interval ? std::optional{interval->low} : std::nullopt,
                             interval ? std::optional{interval->high} : std::nullopt, "99% interval",
                             contrast.unavailable,
-                            contrast.client_bound ? std::nullopt : std::optional{metric->better}});
+                            contrast.client_bound ? std::nullopt : std::optional{metric->better},
+                            metric->percentile == 0 ? std::nullopt
+                                                    : std::optional{metric == Metric::unloaded_latency_p50_us
+                                                                        ? LatencyKind::from_send
+                                                                        : latency_kind_in_pairs(run)}});
         }
     }
 }
@@ -152,9 +161,26 @@ std::string caveats_of(const Result& result, const Datum& datum) {
 bool is_tracked(const Result& result, const Datum& datum) {
     const std::string caveats = caveats_of(result, datum);
     const bool limited = caveats.find("client-bound") != std::string::npos ||
-                         caveats.find("oversubscribed") != std::string::npos;
+                         caveats.find("oversubscribed") != std::string::npos ||
+                         caveats.find("at-least") != std::string::npos;
     return datum.value && std::isfinite(*datum.value) && datum.better &&
            !(limited && datum.better == Better::bigger);
+}
+
+/// What a history may follow. A latency is there under a name that holds its kind. It keeps its plain name
+/// too, unless the same command could give that name to another kind next time.
+std::vector<Datum> history_of(const Result& result) {
+    std::vector<Datum> history;
+    for (Datum& datum : data_of(result)) {
+        if (!is_tracked(result, datum)) continue;
+        if (!datum.latency_kind || !datum.run.conditions.generator_switched || datum.unit == "ratio" ||
+            datum.measure == Metric::unloaded_latency_p50_us->key)
+            history.push_back(datum);
+        if (!datum.latency_kind) continue;
+        datum.measure += fmt::format("_{}", name_of(*datum.latency_kind));
+        history.push_back(datum);
+    }
+    return history;
 }
 
 std::string csv_text(std::string_view text) {
@@ -172,21 +198,22 @@ std::string csv_number(std::optional<double> value) {
 }  // namespace
 
 std::string render_csv(const Result& result) {
-    std::string text = "profile,point,server,measure,value,unit,low,high,range,problems,unavailable\r\n";
+    std::string text =
+        "profile,point,server,measure,value,unit,low,high,range,problems,unavailable,latency_kind\r\n";
     for (const Datum& datum : data_of(result)) {
         text +=
-            fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", csv_text(datum.run.profile),
+            fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", csv_text(datum.run.profile),
                         csv_text(describe_point(datum.run.point)), csv_text(datum.server), datum.measure,
                         csv_number(datum.value), datum.unit, csv_number(datum.low), csv_number(datum.high),
-                        datum.low ? datum.range : "", caveats_of(result, datum), csv_text(datum.unavailable));
+                        datum.low ? datum.range : "", caveats_of(result, datum), csv_text(datum.unavailable),
+                        datum.latency_kind ? name_of(*datum.latency_kind) : "");
     }
     return text;
 }
 
 std::string render_bencher(const Result& result) {
     std::map<std::string, Json::Members> benchmarks;
-    for (const Datum& datum : data_of(result)) {
-        if (!is_tracked(result, datum)) continue;
+    for (const Datum& datum : history_of(result)) {
         Json::Members bounds{{"value", datum.value}};
         if (datum.low && datum.high)
             bounds.insert(bounds.end(), {{"lower_value", datum.low}, {"upper_value", datum.high}});
@@ -203,8 +230,8 @@ std::string render_bencher(const Result& result) {
 
 std::string render_action_benchmark(const Result& result, Better direction) {
     std::vector<Json> entries;
-    for (const Datum& datum : data_of(result)) {
-        if (!is_tracked(result, datum) || datum.better != direction) continue;
+    for (const Datum& datum : history_of(result)) {
+        if (datum.better != direction) continue;
         Json::Members entry{{"name", probe::printable(datum.benchmark() + " / " + datum.measure)},
                             {"unit", datum.unit},
                             {"value", datum.value}};

@@ -147,6 +147,7 @@ std::string describe_load(const Conditions& c) {
     if (c.requests_per_connection)
         text += " · " + counted(*c.requests_per_connection, "request") + " on each";
     if (c.rate_per_second) text += fmt::format(" · {} req/s offered", format_count(*c.rate_per_second));
+    if (c.arrivals == Arrivals::poisson) text += " · Poisson arrivals";
     if (!c.load_via.empty()) text += " · " + counted(c.load_via.size(), "remote generator");
     return text + " · " + counted(c.threads, "reactor");
 }

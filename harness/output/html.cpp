@@ -117,6 +117,11 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
                         "Memory is the proportional set size of the whole process tree. A connection's cost "
                         "is that of a request on a new one, less that of a request on a kept one."});
     }
+    if (!run.servers.empty() && run.servers.front().search) {
+        rows.push_back({"search", fmt::format("Runs of up to {:g} s, or longer at low rates, on one warm "
+                                              "process that comes to rest between them.",
+                                              c.duration_s)});
+    }
     if (!run.servers.empty() && run.servers.front().hotspots) {
         rows.push_back(
             {"profile",

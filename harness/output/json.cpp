@@ -12,6 +12,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/analysis/latency.hpp"
 #include "harness/analysis/layers.hpp"
 #include "harness/output/probe_json.hpp"
 #include "harness/output/schema.hpp"
@@ -226,9 +227,12 @@ Result result_from_json(std::string_view text, const std::string& source) {
     } catch (const WrongShape& wrong) {
         throw refuse(wrong.where + " has a value of the wrong kind");
     }
-    // A ladder that was saved without its rule has no layers either. They follow from its figures.
+    // A ladder that was saved without its rule has no layers either, and its latencies name no kind. Both
+    // follow from what it does hold.
     for (Run& run : result.runs) {
-        if (!run.rule) run.layers = layers_of(run);
+        if (run.rule) continue;
+        run.layers = layers_of(run);
+        label_latencies(run);
     }
     return result;
 }

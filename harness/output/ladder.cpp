@@ -9,6 +9,7 @@
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
 #include "harness/output/inside.hpp"
+#include "harness/output/latency.hpp"
 #include "harness/output/routes.hpp"
 #include "harness/output/text.hpp"
 
@@ -150,7 +151,8 @@ std::string render_ladder(const Result& result, const Run& run) {
                                                       run.conditions.duration_s)
                                         : " · no turns\n");
     if (app != nullptr) text += app->name + ": " + app->command + "\n" + tls_line(*app);
-    text += "\n" + rung_table(run, notes) + "\n" + legend(run) + "\n" + layer_bar(run.layers) +
+    text += "\n" + rung_table(run, notes) + "\n" + legend(run) + latency_legend(run) +
+            (app == nullptr ? "" : describe_percentiles(*app)) + "\n" + layer_bar(run.layers) +
             ladder_conclusion(run) + "\n";
     if (app != nullptr) {
         for (const auto& [name, cpu_ns] : app->dependency_cpu_ns_per_request) {

@@ -41,9 +41,22 @@ BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, round
 BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
 BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance, ceiling))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
+BOOST_DESCRIBE_STRUCT(Limit, (), (allowed_share, latency_us))
+BOOST_DESCRIBE_STRUCT(LatencyCount, (), (us, count))
+BOOST_DESCRIBE_STRUCT(CpuUse, (), (server, busiest_thread, dependencies))
+BOOST_DESCRIBE_STRUCT(Step, (),
+                      (round, rate_per_second, seconds, beyond, backlog_share, stalled, contaminated,
+                       failed_share, cpus, latencies))
+BOOST_DESCRIBE_STRUCT(FullLoad, (), (goodput_per_second, requests_per_second, client_bound, cpus))
+BOOST_DESCRIBE_STRUCT(Search, (), (full_load, repeats, steps))
+BOOST_DESCRIBE_STRUCT(Percentile, (), (share, us))
+BOOST_DESCRIBE_STRUCT(CurvePoint, (),
+                      (rate_per_second, runs, held, dropped, holds, falls_behind, percentiles, failed_share,
+                       cpu_busy_share))
+BOOST_DESCRIBE_STRUCT(Capacity, (), (gave_way, dependency, at_least, curve))
 BOOST_DESCRIBE_STRUCT(Rule, (),
                       (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, cpu_change,
-                       seed, checks, ignored, with_dependencies, routes))
+                       seed, checks, ignored, with_dependencies, routes, limits, capacity_margin))
 BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
 BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
 BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
@@ -61,11 +74,12 @@ BOOST_DESCRIBE_STRUCT(GeneratorShare, (), (via, requests, wall_ns, cpu_ns))
 BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, point, server, message, output))
 BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
 BOOST_DESCRIBE_STRUCT(RouteReading, (), (requests, readings))
+BOOST_DESCRIBE_STRUCT(Interval, (), (low, high))
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
-                       inside, readings, routes))
+                       inside, readings, routes, latency_p999_us, latency_intervals, generator_late_p99_us))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
@@ -79,10 +93,11 @@ BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms, vol
 BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
                        unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
-                       requests_per_connection, varies, route_batches, route_rounds))
+                       requests_per_connection, varies, route_batches, route_rounds, rate_slice_ms))
 BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
 BOOST_DESCRIBE_STRUCT(Figure, (),
-                      (value, min, max, method, steady, background, at_least, at_most, unavailable))
+                      (value, min, max, method, steady, background, at_least, at_most, unavailable, low, high,
+                       latency_kind))
 BOOST_DESCRIBE_STRUCT(SavedContrast, (),
                       (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
                        untrimmed_low, untrimmed_high, volleys_ratio, volleys_low, volleys_high,
@@ -96,7 +111,7 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
-                       counts, recounts, cpu_samples, checked, age, leak_sites, tls))
+                       counts, recounts, cpu_samples, checked, age, leak_sites, tls, capacity, search))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, decided_by_request, requests,
                        more_seconds_needed, changed_sites, bucket_changes, plan, planned_pairs,
@@ -106,7 +121,7 @@ BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
                        load_via, requests_per_connection, requests, traffic_hash, protocol, streams, tls,
-                       unix_socket))
+                       unix_socket, arrivals, generator_switched))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
 BOOST_DESCRIBE_STRUCT(Check, (),
                       (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))

@@ -12,6 +12,7 @@
 #include "harness/output/gate.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/inside.hpp"
+#include "harness/output/latency.hpp"
 #include "harness/output/routes.hpp"
 
 namespace layerbench {
@@ -228,8 +229,11 @@ Html run_sections(const Run& run) {
     const std::vector<Metric> timings =
         metrics_where([](Metric metric) { return metric.is_timing(); },
                       {Metric::cpu_ns_per_request, Metric::requests_per_second, Metric::goodput_per_second,
-                       Metric::latency_p50_us, Metric::latency_p99_us});
-    html += section("Throughput and latency", figure_table(run, timings) + latency_bars(run));
+                       Metric::latency_p50_us, Metric::latency_p99_us, Metric::latency_p999_us});
+    std::string legend = latency_legend(run);
+    for (const ServerResult& server : run.servers) legend += describe_percentiles(server);
+    html += section("Throughput and latency",
+                    figure_table(run, timings) + latency_bars(run) + paragraphs(legend, "aside"));
     html += route_section(run) + check_section(run) + count_section(run) + bucket_sections(run);
     for (const ServerResult& server : run.servers)
         html += section("From inside", preformatted(render_inside(server, server.name)));
@@ -239,7 +243,8 @@ Html run_sections(const Run& run) {
 Html curve_sections(const Result& result, Curve curve) {
     Footnotes notes{result, curve.front()};
     const Html table = html_table(sweep_rows(curve, notes), "");
-    return section("Curves", sweep_charts(curve) + table + paragraphs(notes.text(), "aside")) +
+    return section("Curves",
+                   sweep_charts(curve) + table + paragraphs(latency_legend(curve) + notes.text(), "aside")) +
            section("From inside", preformatted(explain_curve(curve)));
 }
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/text.hpp"
 #include "harness/analysis/inside.hpp"
 #include "harness/output/inside.hpp"
+#include "harness/output/latency.hpp"
 
 namespace layerbench {
 namespace {
@@ -29,6 +31,14 @@ double failures_at(const Run& run) {
 bool has_metric(Curve curve, Metric metric) {
     return std::ranges::any_of(curve,
                                [&](const Run& run) { return subject_at(run).metrics.contains(metric); });
+}
+
+std::set<LatencyKind> latency_kinds(Curve curve) {
+    std::set<LatencyKind> kinds;
+    for (const Run& run : curve) {
+        if (const auto kind = latency_kind_in(subject_at(run).metrics)) kinds.insert(*kind);
+    }
+    return kinds;
 }
 
 std::string values_at(const Run& run) {
@@ -112,9 +122,17 @@ std::vector<Curve> curves_of(const Result& result) {
 }
 
 std::vector<Metric> plotted_metrics(Curve curve) {
-    return {has_metric(curve, Metric::goodput_per_second) ? Metric::goodput_per_second
-                                                          : Metric::requests_per_second,
-            Metric::latency_p99_us, Metric::cpu_ns_per_request};
+    const Metric rate = has_metric(curve, Metric::goodput_per_second) ? Metric::goodput_per_second
+                                                                      : Metric::requests_per_second;
+    if (latency_kinds(curve).size() > 1) return {rate, Metric::cpu_ns_per_request};
+    return {rate, Metric::latency_p99_us, Metric::cpu_ns_per_request};
+}
+
+std::string latency_legend(Curve curve) {
+    std::string text;
+    for (const LatencyKind kind : latency_kinds(curve)) text += explain_latency(kind);
+    return text +
+           (latency_kinds(curve).size() > 1 ? "Latencies of different kinds cannot be compared.\n" : "");
 }
 
 std::string describe_curve(Curve curve) {
@@ -138,20 +156,35 @@ std::string describe_curve(Curve curve) {
 std::vector<Row> sweep_rows(Curve curve, Footnotes& notes) {
     std::vector<Metric> metrics =
         metrics_where([](Metric metric) { return metric != Metric::requests_per_second; },
-                      {Metric::goodput_per_second, Metric::latency_p50_us, Metric::latency_p99_us});
+                      {Metric::goodput_per_second, Metric::latency_p50_us, Metric::latency_p99_us,
+                       Metric::latency_p999_us});
     std::erase_if(metrics, [&](Metric metric) { return !has_metric(curve, metric); });
 
     std::vector<Row> rows(1);
     for (const Setting& setting : curve.front().point) rows[0].push_back(setting.name);
     rows[0].insert(rows[0].end(), {"", "req/s", ""});
-    for (const Metric metric : metrics) rows[0].push_back(label_of(metric));
+    const bool has_intervals = std::ranges::any_of(curve, [](const Run& run) {
+        return !format_range(subject_at(run).metrics, Metric::latency_p99_us).empty();
+    });
+    const bool kinds_differ = latency_kinds(curve).size() > 1;
+    for (const Metric metric : metrics) {
+        if (metric == Metric::latency_p50_us && kinds_differ) rows[0].emplace_back("latency");
+        rows[0].push_back(label_of(metric));
+        if (metric == Metric::latency_p99_us && has_intervals) rows[0].emplace_back("its interval");
+    }
     for (const Run& run : curve) {
         const Figures& figures = subject_at(run).metrics;
         Row& row = rows.emplace_back();
         for (const Setting& setting : run.point) row.push_back(setting.value);
         row.insert(row.end(), {std::string{trimmed(notes.at_point(describe_point(run.point), curve.size()))},
                                notes.figure(figures, Metric::requests_per_second), format_spread(figures)});
-        for (const Metric metric : metrics) row.push_back(notes.figure(figures, metric));
+        const auto kind = latency_kind_in(figures);
+        for (const Metric metric : metrics) {
+            if (metric == Metric::latency_p50_us && kinds_differ) row.push_back(kind ? title_of(*kind) : "");
+            row.push_back(notes.figure(figures, metric));
+            if (metric == Metric::latency_p99_us && has_intervals)
+                row.push_back(format_range(figures, metric));
+        }
     }
 
     const auto from_probe = [](auto read) {
@@ -208,8 +241,8 @@ std::string render_sweep(const Result& result) {
         alignment[curve.front().point.size()] = alignment[curve.front().point.size() + 2] = 'l';
         text += fmt::format("{}{}\n{}: {}\n\n{}\n{}{}{}", text.empty() ? "" : "\n", describe_curve(curve),
                             subject_at(curve.front()).name, subject_at(curve.front()).command,
-                            format_table(rows, alignment), terminal_plot(curve), explain_curve(curve),
-                            notes.text());
+                            format_table(rows, alignment) + latency_legend(curve), terminal_plot(curve),
+                            explain_curve(curve), notes.text());
     }
     return text;
 }

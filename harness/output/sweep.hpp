@@ -14,11 +14,14 @@ using Curve = std::span<const Run>;
 
 std::vector<Curve> curves_of(const Result& result);
 
-/// What to draw against the axis: goodput or req/s, p99, and CPU per request.
+/// What to draw against the axis: goodput or req/s, p99 if it is of one kind, and CPU per request.
 std::vector<Metric> plotted_metrics(Curve curve);
 
 /// The request, and the load that all points share.
 std::string describe_curve(Curve curve);
+
+/// What each kind of latency on the curve runs from.
+std::string latency_legend(Curve curve);
 
 /// A heading, then a row for each point.
 std::vector<Row> sweep_rows(Curve curve, Footnotes& notes);

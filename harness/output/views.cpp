@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "harness/output/capacity.hpp"
 #include "harness/output/gate.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/markdown.hpp"
@@ -60,10 +61,11 @@ std::string sweep_conclusions(const Result& result) {
     return text;
 }
 
+template <Html (*Sections)(const Run&)>
 Html sections_by_run(const Result& result) {
     Html html;
     for (const Run& run : result.runs)
-        html += paragraphs(run.profile + ": " + describe_load(run.conditions), "load") + run_sections(run);
+        html += paragraphs(run.profile + ": " + describe_load(run.conditions), "load") + Sections(run);
     return html;
 }
 
@@ -87,7 +89,7 @@ std::string verdict_word(const Result& result) {
 View completed(View view) {
     if (view.text == nullptr) view.text = no_text;
     if (view.conclusion == nullptr) view.conclusion = no_text;
-    if (view.findings == nullptr) view.findings = sections_by_run;
+    if (view.findings == nullptr) view.findings = sections_by_run<run_sections>;
     if (view.markdown_headline == nullptr) view.markdown_headline = verdict_word;
     if (view.markdown == nullptr) view.markdown = text_as_markdown;
     return view;
@@ -99,6 +101,10 @@ View view_of(const Result& result) {
     static const std::map<std::string, View> views{
         {"ladder", {.text = each_run<render_ladder>, .conclusion = each_conclusion<ladder_conclusion>}},
         {"compare", {.text = compare_text, .conclusion = compare_conclusion}},
+        {"capacity",
+         {.text = each_run<render_capacity>,
+          .conclusion = each_conclusion<capacity_conclusion>,
+          .findings = sections_by_run<capacity_sections>}},
         {"count", {.text = each_run<render_counts>}},
         {"gate",
          {.text = gate_text,

@@ -162,6 +162,23 @@ TEST(Generator, TimesFromTheScheduledMomentAndSaysWhenItFellBehind) {
     EXPECT_TRUE(tally.fell_behind());
     EXPECT_GT(tally.unsent, 400);
     EXPECT_GE(tally.latency.max(), 180ms);
+    EXPECT_EQ(tally.latency.count(), 500);
+    EXPECT_EQ(tally.lateness.count(), 500);
+}
+
+TEST(Generator, AStallShowsInP99WhereverInTheBurstItFalls) {
+    // The last of these outlasts the burst, so the requests behind it are never sent.
+    for (const int at : {1, 250, 480}) {
+        const RunningServer server{specimen("costly stall-ms=80 stall-at=" + std::to_string(at))};
+        const Tally tally = loadgen::Generator{server.endpoint, {.scenario = Scenario::of({get("/")})}}.run(
+            {.time = 500ms, .rate = 1000});
+        EXPECT_EQ(tally.latency.count(), 500) << at;
+        EXPECT_GT(tally.latency.quantile(0.99), 70ms) << at;
+    }
+}
+
+TEST(Generator, ALowRateUsesEveryConnection) {
+    EXPECT_EQ(load("", {.connections = 8}, {.time = 1min, .requests = 8, .rate = 100}).served_connections, 8);
 }
 
 }  // namespace

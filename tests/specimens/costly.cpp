@@ -46,12 +46,15 @@ public:
           copied_(arguments["copy-kb"] * 2048, 1),
           steps_{arguments["steps"]},
           rare_one_in_{arguments["rare-one-in"]},
-          rare_steps_{arguments["rare-steps"]} {}
+          rare_steps_{arguments["rare-steps"]},
+          stall_at_{arguments["stall-at"]},
+          stall_{arguments["stall-ms"]} {}
 
     void pay() {
         ++requests_;
         if (work_.count() > 0) spin_for(work_);
         if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
+        if (requests_ == stall_at_) std::this_thread::sleep_for(stall_);
         if (requests_ <= slow_requests_) spin_for(slow_extra_);
         for (long i = 0; i < lookups_; ++i) {  // Each look-up depends on the last, so each miss is paid for.
             position_ = position_ * 6364136223846793005U + table_[(position_ >> 32) * table_.size() >> 32];
@@ -88,6 +91,8 @@ private:
     long steps_;
     long rare_one_in_;
     long rare_steps_;
+    long stall_at_;
+    milliseconds stall_;
     std::mt19937_64 random_{static_cast<std::uint64_t>(::getpid())};
     long requests_ = 0;
     std::uint64_t position_ = 1;

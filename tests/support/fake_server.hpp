@@ -49,6 +49,10 @@ public:
         const std::map<std::string, double>& /*since*/) const override {
         return {};
     }
+    [[nodiscard]] const LoadSpec& load_spec() const override {
+        static const LoadSpec usual;
+        return usual;
+    }
     [[nodiscard]] bool expects_failures() const override { return false; }
     [[nodiscard]] bool allows_polling() const override { return true; }
     void check_replies(const std::vector<loadgen::Sample>& /*samples*/, PairSide& /*side*/) const override {}

@@ -18,9 +18,9 @@ ExitCode run_command_line(int argc, const char* const* argv) {
 
     std::function<ExitCode()> chosen;
     for (const Command& command :
-         {ladder_command(), compare_command(), count_command(), gate_command(), hotspots_command(),
-          sweep_command(), init_command(), import_command(), doctor_command(), calibrate_command(),
-          journal_command(), report_command(), generate_command()}) {
+         {ladder_command(), compare_command(), capacity_command(), count_command(), gate_command(),
+          hotspots_command(), sweep_command(), init_command(), import_command(), doctor_command(),
+          calibrate_command(), journal_command(), report_command(), generate_command()}) {
         CLI::App& own = *app.add_subcommand(command.name, command.purpose);
         own.footer("Example: layerbench " + command.name + " " + command.example);
         if (command.hidden) own.group("");

@@ -1,0 +1,138 @@
+#include "harness/measure/stepper.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/inside.hpp"
+#include "harness/analysis/turns.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/measure/turn.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr int most_warming_bursts = 10;
+constexpr Duration longest_drain = 1s;
+
+/// Steal time comes in ticks, and many stalls too short to matter add up to one.
+constexpr double steal_rounding_ns = 10e6;
+
+CpuUse cpu_use_in(const Turn& turn) {
+    CpuUse use;
+    if (turn.server_cpu_ns) use.server = *turn.server_cpu_ns / turn.wall_ns;
+    for (const double ns : turn.thread_cpu_ns)
+        use.busiest_thread = std::max(use.busiest_thread, ns / turn.wall_ns);
+    for (const auto& [name, ns] : turn.dependency_cpu_ns) use.dependencies[name] = ns / turn.wall_ns;
+    return use;
+}
+
+double failed_share_in(const Turn& turn) {
+    return failures_in(turn.requests, turn.failures.value_or(0), turn.inside.value_or(Inside{})).share();
+}
+
+double share_above(const loadgen::Histogram& histogram, double us) {
+    return static_cast<double>(histogram.count_above(from_ms(us / 1e3))) /
+           std::max(1.0, static_cast<double>(histogram.count()));
+}
+
+/// Under more load than is served, latency climbs at the rate of the surplus, or requests are left unsent.
+double backlog_in(const LoadReport& report, Duration time) {
+    const double unsent = static_cast<double>(report.unsent) /
+                          std::max(1.0, static_cast<double>(report.requests + report.unsent));
+    if (report.second_half.count() == 0 || report.latency.count() == 0) return unsent;
+    const double climb =
+        seconds(*report.second_half.quantile(0.5) - *report.latency.quantile(0.5)) / seconds(time / 4);
+    return falls_behind(unsent) ? std::max(unsent, climb) : climb;
+}
+
+std::vector<LatencyCount> latencies_in(const loadgen::Histogram& histogram) {
+    std::map<double, std::uint64_t> counts;
+    for (const auto& [time, count] : histogram.entries()) {
+        const double near_ns = std::exp2(std::round(32 * std::log2(std::max(in_ns(time), 1.0))) / 32);
+        counts[std::round(near_ns / 100) / 10] += count;
+    }
+    std::vector<LatencyCount> all;
+    all.reserve(counts.size());
+    for (const auto& [us, count] : counts) all.push_back({us, count});
+    return all;
+}
+
+}  // namespace
+
+void Stepper::get_ready() {
+    const bool is_new = !server_;
+    if (is_new) server_ = launcher_.start(subject_, {.reads_probe = true});
+    if (std::exchange(is_paused_, false)) server_->tree().resume();
+    if (!load_) load_ = sources_.open(*server_, conditions_);
+    if (is_new && warmup_ > 0s) load_->warm_up(warmup_);
+    load_->run({.time = 1min, .volleys = 1});  // Every connection is open, and has just been used.
+    server_->tree().settle(subject_.traits.busy_polls ? 0s : longest_drain);
+    server_->dependencies().settle();
+}
+
+FullLoad Stepper::warm_up() {
+    get_ready();
+    const auto began = Clock::now();
+    if (subject_.spec.warmup) load_->warm_up(*subject_.spec.warmup);
+    const loadgen::Burst burst{
+        .time =
+            std::clamp<Duration>(from_seconds(conditions_.duration_s) / 6, 3 * subject_.traits.loaded_latency,
+                                 std::max<Duration>(1s, 3 * subject_.traits.loaded_latency)),
+        .spin = launcher_.setup().allows_polling()};
+    Turn best = take_turn(*server_, *load_, burst);
+    for (int count = 1; count < most_warming_bursts; ++count) {
+        const Turn turn = take_turn(*server_, *load_, burst);
+        const double gain = rate_of(turn) / rate_of(best);
+        if (gain > 1) best = turn;
+        if (gain < 1.05 && (count >= 2 || subject_.traits.loaded_latency > 100ms)) break;
+    }
+    warmup_ = Clock::now() - began;
+    return {rate_of(best) * std::max(1 - failed_share_in(best), 1e-3), rate_of(best), best.client_bound,
+            cpu_use_in(best)};
+}
+
+Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, std::uint64_t seed) {
+    get_ready();
+    const bool is_poisson = conditions_.arrivals == Arrivals::poisson;
+    const WatchedBurst seen = watch_burst(*server_, *load_,
+                                          {.time = time,
+                                           .rate = rate,
+                                           .arrival_seed = is_poisson ? std::optional{seed} : std::nullopt,
+                                           .seed = seed,
+                                           .spin = launcher_.setup().allows_polling()});
+    server_->check_alive();
+    const Turn& turn = seen.turn;
+    Step step{.round = round,
+              .rate_per_second = rate,
+              .seconds = seconds(time),
+              .backlog_share = backlog_in(seen.report, time),
+              .contaminated = contamination_of(turn),
+              .failed_share = failed_share_in(turn),
+              .cpus = cpu_use_in(turn),
+              .latencies = latencies_in(seen.report.latency)};
+    const double stolen_ns =
+        turn.steal_share * turn.wall_ns * static_cast<double>(launcher_.setup().cpus.all().size());
+    for (const Limit& limit : limits) {
+        step.beyond.push_back(limit.latency_us ? share_above(seen.report.latency, *limit.latency_us)
+                                               : step.failed_share);
+        const double threat_us = limit.latency_us.value_or(0) / 4;
+        step.stalled.push_back(
+            limit.latency_us ? std::max(share_above(seen.report.lateness, threat_us),
+                                        (stolen_ns - steal_rounding_ns - threat_us * 1e3) / turn.wall_ns)
+                             : 0);
+    }
+    return step;
+}
+
+void Stepper::make_way() {
+    // New connections also fall on the reactors anew, so no side keeps a lucky spread.
+    if (subject_.traits.login_time < 100ms || !conditions_.load_via.empty() || is_exclusive(subject_)) {
+        load_->finish();
+        load_.reset();
+    }
+    if (is_exclusive(subject_)) return server_.reset();
+    is_paused_ = subject_.traits.busy_polls;
+    if (is_paused_) server_->tree().pause();
+}
+
+}  // namespace layerbench

@@ -1,0 +1,74 @@
+#include "tests/support/workspace.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+const std::string brief_search = "capacity --duration 200ms --repeats 2 --max-time 6s --connections 4 ";
+
+TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
+    const Workspace workspace;
+    const Outcome outcome = workspace.layerbench(brief_search + "--limit 'p50<2s' --html report.html" +
+                                                 server_option(specimen("costly sleep-us=2000")));
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_LT(outcome.figure(Metric::capacity_per_second).value.value_or(0), 650) << outcome;
+    EXPECT_GE(outcome.server().search.value().steps.size(), 2);
+    EXPECT_FALSE(outcome.server("beast").search.value().steps.empty());
+    EXPECT_EQ(outcome.result.runs[0].conditions.arrivals, Arrivals::poisson);
+    EXPECT_THAT(outcome.out, HasSubstr("runs held"));
+    EXPECT_THAT(outcome.out, HasSubstr("The ceiling, raw Beast,"));
+    EXPECT_THAT(workspace.read("report.html"), HasSubstr("Latency against rate"));
+    EXPECT_EQ(workspace.shell("layerbench report ../result.json --format text").out, outcome.out);
+}
+
+TEST(Capacity, RefusalsCountAsErrorsAndNoRateHoldsThem) {
+    const Outcome outcome = Workspace{}.layerbench(brief_search + "--limit 'errors<1%'" +
+                                                   server_option(bundled("app --error-rate 0.5")));
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_FALSE(outcome.figure(Metric::capacity_per_second).value);
+    EXPECT_NEAR(outcome.server().search.value().steps.at(0).failed_share, 0.5, 0.2);
+}
+
+TEST(Capacity, WithABaseTheSidesShareEveryRate) {
+    const Outcome outcome = Workspace{}.layerbench(brief_search + "--limit 'p50<50ms'" +
+                                                   server_option(specimen("costly sleep-us=1000"), "--base") +
+                                                   server_option(specimen("costly sleep-us=4000")));
+    ASSERT_TRUE(outcome.result.valid) << outcome;
+    EXPECT_EQ(outcome.exit, outcome.result.verdict == Verdict::worse ? 1 : 0);
+    EXPECT_THAT(outcome.result.verdict, ::testing::AnyOf(Verdict::worse, Verdict::inconclusive));
+    const auto& was = outcome.server("base").search.value().steps;
+    const auto& is = outcome.server("head").search.value().steps;
+    EXPECT_FALSE(was.empty());
+    EXPECT_TRUE(std::ranges::equal(was, is, {}, &Step::rate_per_second, &Step::rate_per_second));
+    EXPECT_THAT(outcome.out, HasSubstr("Decision: "));
+}
+
+TEST(Capacity, BadInputNamesTheRemedy) {
+    const Workspace workspace;
+    for (const auto& [arguments, remedy] : {std::pair{"", "--limit 'p99<10ms'"},
+                                            {"--limit p99", "quotes"},
+                                            {"--limit 'p99<10'", "needs a unit"},
+                                            {"--limit 'p99<1s' --rate 5000", "Leave out --rate"},
+                                            {"--limit 'p99<1s' --pipeline 2", "--pipeline 1"},
+                                            {"--limit 'p99<1s' --generator wrk", "Leave out --generator"},
+                                            {"--limit 'p99<1s' --arrivals often", "even or poisson"}}) {
+        const Outcome outcome = workspace.layerbench(std::string{"capacity "} + arguments);
+        EXPECT_EQ(outcome.exit, 2) << arguments;
+        EXPECT_THAT(outcome.err, HasSubstr(remedy));
+    }
+}
+
+TEST(Compare, AFixedRateAppliesToLatencyAndSaysSo) {
+    const std::string server = specimen("costly sleep-us=1000");
+    const Outcome outcome =
+        Workspace{}.layerbench("compare --checks timing --max-time 3s --rate 100" +
+                               server_option(server, "--base") + server_option(server, "--head"));
+    ASSERT_TRUE(outcome.result.valid) << outcome;
+    const Figure& median = outcome.figure(Metric::latency_p50_us, "base");
+    EXPECT_EQ(median.latency_kind, LatencyKind::from_due);
+    // At full load, each of the 64 connections would wait for all the others.
+    EXPECT_LT(median.value.value(), 64'000);
+    EXPECT_THAT(outcome.out, HasSubstr("The offered rate applies to p50 and p99"));
+}
+
+}  // namespace
+}  // namespace layerbench::testing
