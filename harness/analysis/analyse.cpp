@@ -67,6 +67,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     for (Comparison& comparison : run.comparisons) {
         compare_servers(run, comparison);
         note_doubts_about_cpu(comparison, problems);
+        note_unserved_rate(comparison, problems);
     }
 
     switch (rule.question) {

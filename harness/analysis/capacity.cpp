@@ -46,7 +46,7 @@ std::vector<Percentile> percentiles_of(const std::vector<const Step*>& steps, Li
     return percentiles;
 }
 
-std::vector<CurvePoint> curve_of(const Standing& standing, Limits limits, const Conditions& conditions) {
+std::vector<CurvePoint> curve_of(const Standing& standing, Limits limits, unsigned cpus) {
     std::vector<CurvePoint> curve;
     for (const auto& [level, runs] : standing.levels) {
         CurvePoint& point = curve.emplace_back(
@@ -58,8 +58,7 @@ std::vector<CurvePoint> curve_of(const Standing& standing, Limits limits, const 
         point.failed_share = mean_over(runs.counted, &Step::failed_share);
         if (!runs.counted.front()->cpus.server) continue;
         point.cpu_busy_share =
-            mean_over(runs.counted, [](const Step& step) { return step.cpus.server.value_or(0); }) /
-            static_cast<double>(conditions.server_cpus.size());
+            mean_over(runs.counted, [](const Step& step) { return step.cpus.server.value_or(0); }) / cpus;
     }
     return curve;
 }
@@ -79,87 +78,85 @@ double light_latency(const Standing& standing) {
     });
 }
 
-/// What runs out at full load.
-Capacity limit_of_full_load(const ServerResult& server, const Standing& standing,
-                            const Conditions& conditions) {
+/// Whose CPU was full, if anyone's.
+std::optional<Capacity> out_of_cpu(const ServerResult& server, const CpuUse& used) {
     const FullLoad& full = server.search->full_load;
-    const auto cpus = static_cast<double>(conditions.server_cpus.size());
-    const double own = full.cpus.server.value_or(0);
-    if (full.client_bound && (own < 0.97 * cpus || server.busy_polls)) return {Bottleneck::generator};
-    if (!server.busy_polls && own >= full_share * cpus) return {Bottleneck::server_cpu};
-    if (!server.busy_polls && full.cpus.busiest_thread >= full_share) return {Bottleneck::one_reactor};
+    const double own = server.busy_polls ? 0 : used.server.value_or(0) / full.server_cpus;
+    if (used.generator_is_full && own < 0.97) return Capacity{Bottleneck::generator};
+    if (own >= full_share) return Capacity{Bottleneck::server_cpu};
+    if (!server.busy_polls && used.busiest_thread >= full_share) return Capacity{Bottleneck::one_reactor};
 
     double others = 0;
     std::pair<double, std::string> busiest;
-    for (const auto& [name, used] : full.cpus.dependencies) {
-        others += used;
-        busiest = std::max(busiest, {used, name});
+    for (const auto& [name, cpus] : used.dependencies) {
+        others += cpus;
+        busiest = std::max(busiest, {cpus, name});
     }
-    // On a small host, the dependencies share the server's CPUs.
-    if (busiest.first >= full_share || (others > 0.1 && own + others >= full_share * cpus))
-        return busiest.first > own / cpus ? Capacity{Bottleneck::dependency, busiest.second}
-                                          : Capacity{Bottleneck::server_cpu};
-
-    // By Little's law. If a reply takes about as long with every connection in use, nothing queued in the
-    // server.
-    const double loaded_latency = conditions.connections * conditions.streams / full.requests_per_second;
-    if (light_latency(standing) > 0.7 * loaded_latency) return {Bottleneck::connections};
-    return {full.cpus.server && !server.busy_polls ? Bottleneck::waiting : Bottleneck::unknown};
+    const Capacity dependency{Bottleneck::dependency, busiest.second};
+    // One that sits at just one CPU has a single thread.
+    if (std::abs(busiest.first - 1) < 0.05 ||
+        (full.dependency_cpus > 0 && others >= full_share * full.dependency_cpus))
+        return dependency;
+    if (full.dependency_cpus > 0 || own + others / full.server_cpus < full_share) return std::nullopt;
+    return busiest.first / full.server_cpus > own ? dependency : Capacity{Bottleneck::server_cpu};
 }
 
-Capacity what_gave_way(const ServerResult& server, const Standing& standing, Limits limits,
-                       const Conditions& conditions) {
+/// Whether the ceiling, with room to spare, missed about the same rate more than once.
+bool ceiling_misses_too(const Run& run, Level own, Limits limits) {
+    const ServerResult* ceiling = run.server(ceiling_name(run.conditions.protocol));
+    if (ceiling == nullptr) return false;
+    const Standing standing = standing_of(*ceiling->search, limits);
+    const auto missed = standing.lowest_missed;
+    const auto misses = std::ranges::count_if(ceiling->search->steps, [&](const Step& step) {
+        return !holds(step, limits) && step.rate_per_second <= 2 * rate_at(own);
+    });
+    return missed && *missed <= own + levels_to_double / 2 && misses >= 2 &&
+           ceiling->search->full_load.goodput_per_second > 2.5 * rate_at(*missed);
+}
+
+Capacity what_gave_way(const Run& run, const ServerResult& server, const Standing& standing, Limits limits) {
     if (!standing.lowest_missed) return {};
+    if (standing.missed_by_errors) return {Bottleneck::errors};
     // A server with no CPU to spare is slow to recover from any stall, so that is its own limit.
     const LevelRuns& missed = standing.levels.at(*standing.lowest_missed);
-    const double busy = mean_over(missed.counted, [](const Step& step) {
-        double all = step.cpus.server.value_or(0);
-        for (const auto& [name, used] : step.cpus.dependencies) all += used;
-        return all;
-    });
-    if (missed.by_host &&
-        (server.busy_polls || busy < full_share * static_cast<double>(conditions.server_cpus.size())))
-        return {Bottleneck::host};
-    if (standing.missed_by_errors) return {Bottleneck::errors};
-    Capacity found = limit_of_full_load(server, standing, conditions);
-    // Far below full load, a queue breaks only a tight limit. Its tail falls as exp(-(1 - load) × time /
-    // work).
+    if (const auto found = out_of_cpu(server, missed.counted.back()->cpus)) return *found;
+    if (missed.by_host || ceiling_misses_too(run, *standing.lowest_missed, limits)) return {Bottleneck::host};
+
+    // Otherwise it is the queue for what runs out at full load. Far below that, a queue breaks only a tight
+    // limit: its tail falls as exp(-(1 - load) × time / work).
     const FullLoad& full = server.search->full_load;
-    const double load = rate_at(*standing.lowest_missed) / full.requests_per_second;
-    const double work_us =
-        1e6 * static_cast<double>(conditions.server_cpus.size()) / full.requests_per_second;
+    const double load = rate_at(*standing.lowest_missed) / full.goodput_per_second;
+    const double work_us = 1e6 * full.server_cpus / full.goodput_per_second;
     const bool is_tight = std::ranges::any_of(limits, [&](const Limit& limit) {
         return limit.latency_us &&
                (1 - load) * *limit.latency_us / work_us < -1.5 * std::log(limit.allowed_share);
     });
-    if (load >= 0.4) return found;
-    if (found.gave_way == Bottleneck::connections && standing.highest_held) return found;
-    if (is_tight && !is_not_the_server(*found.gave_way)) return found;
+    if (const auto found = out_of_cpu(server, full.cpus)) {
+        if (load >= 0.4 || is_tight) return *found;
+    } else {
+        // By Little's law. If a reply takes about as long with every connection in use, nothing queued in the
+        // server.
+        const double loaded_latency =
+            run.conditions.connections * run.conditions.streams / full.goodput_per_second;
+        if (standing.highest_held && light_latency(standing) > 0.7 * loaded_latency)
+            return {Bottleneck::connections};
+        if (!full.cpus.server || server.busy_polls) return {Bottleneck::unknown};
+    }
     // A control has nothing to wait for.
-    return {server.name == ceiling_name(conditions.protocol) ? Bottleneck::host : Bottleneck::waiting};
-}
-
-/// Whether the ceiling, with room to spare, missed about the same rate.
-bool ceiling_misses_too(const Run& run, const Standing& own, Limits limits) {
-    const ServerResult* ceiling = run.server(ceiling_name(run.conditions.protocol));
-    if (ceiling == nullptr || !own.lowest_missed || own.missed_by_errors) return false;
-    const auto missed = standing_of(*ceiling->search, limits).lowest_missed;
-    return missed && *missed <= *own.lowest_missed + levels_to_double / 2 &&
-           ceiling->search->full_load.requests_per_second > 2.5 * rate_at(*missed);
+    return {server.name == ceiling_name(run.conditions.protocol) ? Bottleneck::host : Bottleneck::waiting};
 }
 
 Figure capacity_figure(const ServerResult& server, const Standing& standing, Limits limits) {
     if (!standing.highest_held) {
         if (!standing.lowest_missed)
-            return Figure::missing("no run could be counted in the time: raise --max-time");
-        return Figure::missing(fmt::format("no rate holds the limits, down to {:g} req/s{}",
-                                           rate_at(*standing.lowest_missed),
-                                           standing.lowest_missed > lowest_level(*server.search, limits)
-                                               ? ", which is as far as --max-time reached"
-                                               : ""));
+            return Figure::missing("no run could be counted before --max-time ran out");
+        return Figure::missing(
+            fmt::format(fmt::runtime(next_to_narrow(*server.search, limits)
+                                         ? "--max-time ran out with only misses, down to {:g} req/s"
+                                         : "no rate holds the limits, down to {:g} req/s"),
+                        rate_at(*standing.lowest_missed)));
     }
-    const double good =
-        1 - mean_over(standing.levels.at(*standing.highest_held).counted, &Step::failed_share);
+    const double good = success_share(standing);
     const auto goodput = [good](std::optional<Level> level) {
         return level ? std::optional{good * rate_at(*level)} : std::nullopt;
     };
@@ -180,7 +177,6 @@ Figure capacity_figure(const ServerResult& server, const Standing& standing, Lim
 
 void note_doubts(const ServerResult& server, const Standing& standing, Limits limits,
                  std::vector<Problem>& problems) {
-    if (!standing.highest_held) return;
     const auto note = [&](ProblemCode code, std::string message) {
         problems.push_back({.code = code, .server = server.name, .message = std::move(message)});
     };
@@ -190,10 +186,13 @@ void note_doubts(const ServerResult& server, const Standing& standing, Limits li
     if (server.name != subject_name() && server.name != name_of(Side::base) &&
         server.name != name_of(Side::head))
         return;
-    if (!standing.is_narrow() ||
-        !is_confirmed(standing, *standing.highest_held, std::min(server.search->repeats, 2U), limits))
+    if (next_to_narrow(*server.search, limits) ||
+        (standing.highest_held &&
+         !is_confirmed(standing, *standing.highest_held, std::min(server.search->repeats, 2U), limits)))
         note(ProblemCode::out_of_time,
-             "--max-time ran out before that rate was narrowed down and confirmed. Raise it.");
+             "--max-time ran out before a rate was narrowed down, and confirmed on enough requests. Raise "
+             "it.");
+    if (!standing.highest_held) return;
 
     std::vector<const Step*> below;
     for (const auto& [level, runs] : standing.levels) {
@@ -218,11 +217,10 @@ void note_doubts(const ServerResult& server, const Standing& standing, Limits li
 void summarize_capacities(Run& run, Limits limits, std::vector<Problem>& problems) {
     for (ServerResult& server : run.servers) {
         const Standing standing = standing_of(server.search.value(), limits);
-        Capacity& capacity = server.capacity.emplace(what_gave_way(server, standing, limits, run.conditions));
-        if (ceiling_misses_too(run, standing, limits)) capacity = {Bottleneck::host};
+        Capacity& capacity = server.capacity.emplace(what_gave_way(run, server, standing, limits));
         capacity.at_least =
             standing.highest_held && (!capacity.gave_way || is_not_the_server(*capacity.gave_way));
-        capacity.curve = curve_of(standing, limits, run.conditions);
+        capacity.curve = curve_of(standing, limits, server.search->full_load.server_cpus);
         server.metrics[Metric::capacity_per_second] = capacity_figure(server, standing, limits);
         for (const CurvePoint& point : capacity.curve) {
             if (point.holds) server.cpu_busy_share = point.cpu_busy_share;

@@ -103,14 +103,16 @@ Contrast contrast_searches(const Search& base, const Search& head, const Rule& r
 
     const double z = two_sided_z(chance_at_each_look / static_cast<double>(rule.comparisons));
     const double reach = std::max(1.0, std::hypot(*shift->half_width(z), levels_between_processes));
-    const Ratio ratio{ratio_of_levels(shift->centre), Interval{ratio_of_levels(shift->centre - reach),
-                                                               ratio_of_levels(shift->centre + reach)}};
+    const double successes = both_hold ? success_share(is) / success_share(was) : 1;
+    const auto in_goodput = [successes](double levels) { return successes * ratio_of_levels(levels); };
+    const Ratio ratio{in_goodput(shift->centre),
+                      Interval{in_goodput(shift->centre - reach), in_goodput(shift->centre + reach)}};
     if (both_hold) {
         contrast.paired = {ratio};
         contrast.unavailable.clear();
     }
     // The two capacities, each taken alone, must bear it out.
-    const double apart = ratio_of_levels(*is.lowest_missed - *was.lowest_missed);
+    const double apart = in_goodput(*is.lowest_missed - *was.lowest_missed);
     const Verdict verdict = verdict_on_ratio(Metric::capacity_per_second, ratio, margin);
     const bool is_covered = std::ssize(zone.rounds) == zone.last - zone.first + 1;
     if (verdict == Verdict::worse ? apart < 1 / (1 + margin / 2)

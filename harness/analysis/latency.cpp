@@ -94,6 +94,18 @@ void summarize_latency(ServerResult& server, const std::vector<Turn>& turns, con
     note_late_generator(server, turns, problems);
 }
 
+void note_unserved_rate(const Comparison& comparison, std::vector<Problem>& problems) {
+    for (const auto side : {&Pair::base, &Pair::head}) {
+        const auto behind = std::ranges::count_if(
+            comparison.pairs, [side](const Pair& pair) { return (pair.*side).fell_behind == true; });
+        if (behind * 2 <= std::ssize(comparison.pairs)) continue;
+        problems.push_back({.code = ProblemCode::fell_behind,
+                            .server = side == &Pair::base ? comparison.base : comparison.head,
+                            .message = "It cannot serve the offered rate, so its p50 and p99 would grow for "
+                                       "as long as that went on. Lower --rate, or use capacity."});
+    }
+}
+
 LatencyKind latency_kind_in_pairs(const Run& run) {
     const auto paced = [](const Comparison& each) { return each.plan && each.plan->rate_slice_ms > 0; };
     return std::ranges::any_of(run.comparisons, paced) ? LatencyKind::from_due : LatencyKind::from_send;

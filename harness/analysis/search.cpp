@@ -10,8 +10,8 @@ namespace {
 
 constexpr double allowed_backlog = 0.02;
 
-/// No run counts as more than this many times its allowance. One stall of the host that nothing saw would
-/// otherwise outweigh any number of good runs.
+/// No slow run counts as more than this many times its allowance. One stall of the host that nothing saw
+/// would otherwise outweigh any number of good runs.
 constexpr double most_excess = 4;
 
 /// Near the edge, the queue behind a stall lasts up to this many times as long as the stall.
@@ -33,13 +33,14 @@ std::optional<Level> first_broken(const Standing& standing, Limits limits, std::
 
         [[nodiscard]] double mean() const { return excess / seconds; }
     };
+    const bool is_on_errors = index < limits.size() && !limits[index].latency_us;
     std::vector<Pool> pools;
     for (const auto& [level, runs] : standing.levels) {
         if (runs.counted.empty()) continue;
         Pool pool{level};
         for (const Step* step : runs.counted) {
-            pool.excess +=
-                std::clamp(excess_of(*step, limits, index), -most_excess, most_excess) * step->seconds;
+            const double excess = excess_of(*step, limits, index);
+            pool.excess += (is_on_errors ? excess : std::min(excess, most_excess)) * step->seconds;
             pool.seconds += step->seconds;
         }
         for (; !pools.empty() && pools.back().mean() > pool.mean(); pools.pop_back())
@@ -62,7 +63,12 @@ std::map<Level, LevelRuns> runs_by_level(const std::vector<Step>& steps, Limits 
     }
     for (const auto& [level, lost] : spoiled) {
         LevelRuns& runs = levels[level];
-        runs.by_host = lost.size() >= 4 && lost.size() > 3 * runs.counted.size();
+        // Where other work is the rule, the runs that held beside it were only the lucky ones.
+        const auto is_contaminated = [](const Step* step) { return !step->contaminated.empty(); };
+        const auto contaminated = std::ranges::count_if(lost, is_contaminated) +
+                                  std::ranges::count_if(runs.counted, is_contaminated);
+        runs.by_host = (lost.size() >= 4 && lost.size() > 3 * runs.counted.size()) ||
+                       (lost.size() >= 2 && 2 * contaminated > std::ssize(lost) + std::ssize(runs.counted));
         if (runs.by_host) {
             runs.counted.insert(runs.counted.end(), lost.begin(), lost.end());
         } else {
@@ -149,6 +155,16 @@ Standing standing_of(const Search& search, Limits limits) {
     return standing;
 }
 
+double success_share(const Standing& standing) {
+    double failed = 0;
+    double seconds = 0;
+    for (const Step* step : standing.levels.at(standing.highest_held.value()).counted) {
+        failed += step->failed_share * step->seconds;
+        seconds += step->seconds;
+    }
+    return 1 - failed / seconds;
+}
+
 double fewest_requests(Limits limits) {
     std::uint64_t fewest = 10;
     for (const Limit& limit : limits) {
@@ -158,7 +174,7 @@ double fewest_requests(Limits limits) {
 }
 
 Level lowest_level(const Search& search, Limits limits) {
-    return level_near(std::min(search.full_load.requests_per_second / 8, fewest_requests(limits) / 2));
+    return level_near(std::min(search.full_load.goodput_per_second / 8, fewest_requests(limits) / 2));
 }
 
 bool is_confirmed(const Standing& standing, Level level, unsigned runs, Limits limits) {
@@ -167,8 +183,7 @@ bool is_confirmed(const Standing& standing, Level level, unsigned runs, Limits l
     for (const Step* step : standing.levels.at(level).counted)
         requests += step->rate_per_second * step->seconds;
     return std::ranges::all_of(limits, [&](const Limit& limit) {
-        return !limit.latency_us ||
-               requests + 1 >= static_cast<double>(enough_samples_for(1 - limit.allowed_share));
+        return requests + 1 >= static_cast<double>(enough_samples_for(1 - limit.allowed_share));
     });
 }
 

@@ -51,6 +51,9 @@ struct Standing {
 
 Standing standing_of(const Search& search, Limits limits);
 
+/// The share of the requests that succeeded at the highest level that held, which there must be.
+double success_share(const Standing& standing);
+
 /// Below this, the search gives up.
 Level lowest_level(const Search& search, Limits limits);
 

@@ -103,6 +103,7 @@ boost::json::object to_message(const loadgen::Burst& burst) {
                                 {"phase", burst.phase},
                                 {"volleys", burst.volleys}};
     if (burst.rate) message["rate"] = *burst.rate;
+    if (burst.seed) message["seed"] = *burst.seed;
     if (burst.arrival_seed) message["arrival_seed"] = *burst.arrival_seed;
     return message;
 }
@@ -113,6 +114,7 @@ loadgen::Burst burst_in(const Message& message) {
                          .volleys = field<unsigned>(message, "volleys"),
                          .phase = field<double>(message, "phase")};
     if (message.as_object().contains("rate")) burst.rate = field<double>(message, "rate");
+    if (message.as_object().contains("seed")) burst.seed = field<std::uint64_t>(message, "seed");
     if (message.as_object().contains("arrival_seed"))
         burst.arrival_seed = field<std::uint64_t>(message, "arrival_seed");
     return burst;

@@ -104,7 +104,9 @@ public:
         loadgen::Burst burst = offered_burst(server_.load_spec(), from_ms(plan_.rate_slice_ms), seed);
         burst.seed = seed;
         burst.spin = server_.allows_polling();
-        keep_latency(run(burst));
+        const LoadReport report = run(burst);
+        whole_.fell_behind = whole_.fell_behind.value_or(true) && report.unsent * 20 > report.requests;
+        keep_latency(report);
     }
 
     void route_alone(unsigned entry) {

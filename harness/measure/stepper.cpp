@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/analysis/inside.hpp"
+#include "harness/analysis/latency.hpp"
 #include "harness/analysis/turns.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/turn.hpp"
@@ -17,8 +18,8 @@ constexpr Duration longest_drain = 1s;
 /// Steal time comes in ticks, and many stalls too short to matter add up to one.
 constexpr double steal_rounding_ns = 10e6;
 
-CpuUse cpu_use_in(const Turn& turn) {
-    CpuUse use;
+CpuUse cpu_use_in(const Turn& turn, bool generator_is_full) {
+    CpuUse use{.generator_is_full = generator_is_full};
     if (turn.server_cpu_ns) use.server = *turn.server_cpu_ns / turn.wall_ns;
     for (const double ns : turn.thread_cpu_ns)
         use.busiest_thread = std::max(use.busiest_thread, ns / turn.wall_ns);
@@ -26,8 +27,13 @@ CpuUse cpu_use_in(const Turn& turn) {
     return use;
 }
 
-double failed_share_in(const Turn& turn) {
-    return failures_in(turn.requests, turn.failures.value_or(0), turn.inside.value_or(Inside{})).share();
+/// A request that the server read and closed the connection on has failed, though it was then sent again.
+double failed_share_in(const WatchedBurst& seen) {
+    const Turn& turn = seen.turn;
+    return failures_in(turn.requests,
+                       std::min(turn.requests, turn.failures.value_or(0) + seen.report.dropped),
+                       turn.inside.value_or(Inside{}))
+        .share();
 }
 
 double share_above(const loadgen::Histogram& histogram, double us) {
@@ -40,9 +46,10 @@ double backlog_in(const LoadReport& report, Duration time) {
     const double unsent = static_cast<double>(report.unsent) /
                           std::max(1.0, static_cast<double>(report.requests + report.unsent));
     if (report.second_half.count() == 0 || report.latency.count() == 0) return unsent;
-    const double climb =
-        seconds(*report.second_half.quantile(0.5) - *report.latency.quantile(0.5)) / seconds(time / 4);
-    return falls_behind(unsent) ? std::max(unsent, climb) : climb;
+    // Where replies are spread widely, two medians differ by chance.
+    const Duration later =
+        *report.second_half.quantile(percentile_bounds(0.5, 2 * report.second_half.count()).low);
+    return std::max(unsent, seconds(later - *report.latency.quantile(0.5)) / seconds(time / 4));
 }
 
 std::vector<LatencyCount> latencies_in(const loadgen::Histogram& histogram) {
@@ -70,7 +77,7 @@ void Stepper::get_ready() {
     server_->dependencies().settle();
 }
 
-FullLoad Stepper::warm_up() {
+FullLoad Stepper::warm_up(Clock::time_point deadline) {
     get_ready();
     const auto began = Clock::now();
     if (subject_.spec.warmup) load_->warm_up(*subject_.spec.warmup);
@@ -79,16 +86,24 @@ FullLoad Stepper::warm_up() {
             std::clamp<Duration>(from_seconds(conditions_.duration_s) / 6, 3 * subject_.traits.loaded_latency,
                                  std::max<Duration>(1s, 3 * subject_.traits.loaded_latency)),
         .spin = launcher_.setup().allows_polling()};
-    Turn best = take_turn(*server_, *load_, burst);
-    for (int count = 1; count < most_warming_bursts; ++count) {
-        const Turn turn = take_turn(*server_, *load_, burst);
-        const double gain = rate_of(turn) / rate_of(best);
-        if (gain > 1) best = turn;
-        if (gain < 1.05 && (count >= 2 || subject_.traits.loaded_latency > 100ms)) break;
+    WatchedBurst best = watch_burst(*server_, *load_, burst);
+    for (int count = 1; count < most_warming_bursts && Clock::now() < deadline; ++count) {
+        WatchedBurst seen = watch_burst(*server_, *load_, burst);
+        const double gain = rate_of(seen.turn) / rate_of(best.turn);
+        if (gain > 1) best = std::move(seen);
+        if (gain < 1.05 && count >= 2) break;
     }
     warmup_ = Clock::now() - began;
-    return {rate_of(best) * std::max(1 - failed_share_in(best), 1e-3), rate_of(best), best.client_bound,
-            cpu_use_in(best)};
+
+    const Setup& setup = launcher_.setup();
+    // A server that was found running may use any CPU, but the generator keeps its own busy.
+    const std::size_t cpus =
+        subject_.spec.running_at ? allowed_cpus().size() - setup.cpus.load.size() : setup.cpus.server.size();
+    return {std::max(rate_of(best.turn) * (1 - failed_share_in(best)), std::min(rate_of(best.turn), 1.0)),
+            cpu_use_in(best.turn, best.report.client_bound),
+            static_cast<unsigned>(std::max<std::size_t>(cpus, 1)),
+            static_cast<unsigned>(
+                setup.dependency_cpus() == setup.cpus.server ? 0 : setup.dependency_cpus().size())};
 }
 
 Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, std::uint64_t seed) {
@@ -107,8 +122,10 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
               .seconds = seconds(time),
               .backlog_share = backlog_in(seen.report, time),
               .contaminated = contamination_of(turn),
-              .failed_share = failed_share_in(turn),
-              .cpus = cpu_use_in(turn),
+              .failed_share = failed_share_in(seen),
+              // One that may sleep wakes early and polls, which would read as work.
+              .cpus = cpu_use_in(turn, seen.report.client_bound && conditions_.load_via.empty() &&
+                                           launcher_.setup().allows_polling()),
               .latencies = latencies_in(seen.report.latency)};
     const double stolen_ns =
         turn.steal_share * turn.wall_ns * static_cast<double>(launcher_.setup().cpus.all().size());

@@ -14,8 +14,8 @@ public:
     Stepper(Launcher& launcher, LoadSources& sources, const Subject& subject, const Conditions& conditions)
         : launcher_{launcher}, sources_{sources}, subject_{subject}, conditions_{conditions} {}
 
-    /// Starts it, and loads it fully until it gets no faster.
-    FullLoad warm_up();
+    /// Starts it, and loads it fully until it gets no faster, or until the deadline.
+    FullLoad warm_up(Clock::time_point deadline);
 
     /// Steps of one round have the same requests and arrivals.
     Step take(double rate, Duration time, Limits limits, unsigned round, std::uint64_t seed);

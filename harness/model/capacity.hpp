@@ -27,6 +27,7 @@ struct CpuUse {
     std::optional<double> server;
     double busiest_thread = 0;
     std::map<std::string, double> dependencies;
+    bool generator_is_full = false;
 };
 
 /// One run at a fixed rate.
@@ -50,9 +51,9 @@ struct Step {
 /// A warm server at full load, which shows what runs out first.
 struct FullLoad {
     double goodput_per_second = 0;
-    double requests_per_second = 0;
-    bool client_bound = false;
     CpuUse cpus;
+    unsigned server_cpus = 1;
+    unsigned dependency_cpus = 0;  ///< None where they share the server's.
 };
 
 struct Search {

@@ -120,6 +120,7 @@ struct PairSide {
     std::uint64_t changed_replies = 0;
     std::string change;  ///< What the first of those lacked.
     std::vector<RouteReading> routes;
+    std::optional<bool> fell_behind;  ///< At a fixed rate: over 5% of the requests were never sent.
 };
 
 /// Two fresh processes, loaded in alternation. A pair is one sample.

@@ -31,7 +31,7 @@ struct Coverage {
 Coverage coverage_of(const Run& run, CheckName check) {
     Coverage coverage;
     for (const auto& [metric, contrast] : run.comparisons.front().metrics) {
-        if (metric.check() != check) continue;
+        if (metric.check() != check || (metric->votes == Votes::when_chosen && !contrast.verdict)) continue;
         if (!contrast.difference && !contrast.paired) {
             coverage.missing[contrast.unavailable].push_back(label_of(metric));
             continue;

@@ -168,14 +168,16 @@ bool is_tracked(const Result& result, const Datum& datum) {
 }
 
 /// What a history may follow. A latency is there under a name that holds its kind. It keeps its plain name
-/// too, unless the same command could give that name to another kind next time.
+/// too, unless the same command could give, or once gave, that name to another kind.
 std::vector<Datum> history_of(const Result& result) {
     std::vector<Datum> history;
     for (Datum& datum : data_of(result)) {
         if (!is_tracked(result, datum)) continue;
-        if (!datum.latency_kind || !datum.run.conditions.generator_switched || datum.unit == "ratio" ||
-            datum.measure == Metric::unloaded_latency_p50_us->key)
-            history.push_back(datum);
+        const bool is_under_load =
+            datum.latency_kind && !datum.measure.starts_with(Metric::unloaded_latency_p50_us->key);
+        const bool may_differ = (datum.run.conditions.generator_switched && datum.unit != "ratio") ||
+                                latency_kind_in_pairs(datum.run) == LatencyKind::from_due;
+        if (!is_under_load || !may_differ) history.push_back(datum);
         if (!datum.latency_kind) continue;
         datum.measure += fmt::format("_{}", name_of(*datum.latency_kind));
         history.push_back(datum);

@@ -43,11 +43,11 @@ BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance, ceiling))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
 BOOST_DESCRIBE_STRUCT(Limit, (), (allowed_share, latency_us))
 BOOST_DESCRIBE_STRUCT(LatencyCount, (), (us, count))
-BOOST_DESCRIBE_STRUCT(CpuUse, (), (server, busiest_thread, dependencies))
+BOOST_DESCRIBE_STRUCT(CpuUse, (), (server, busiest_thread, dependencies, generator_is_full))
 BOOST_DESCRIBE_STRUCT(Step, (),
                       (round, rate_per_second, seconds, beyond, backlog_share, stalled, contaminated,
                        failed_share, cpus, latencies))
-BOOST_DESCRIBE_STRUCT(FullLoad, (), (goodput_per_second, requests_per_second, client_bound, cpus))
+BOOST_DESCRIBE_STRUCT(FullLoad, (), (goodput_per_second, cpus, server_cpus, dependency_cpus))
 BOOST_DESCRIBE_STRUCT(Search, (), (full_load, repeats, steps))
 BOOST_DESCRIBE_STRUCT(Percentile, (), (share, us))
 BOOST_DESCRIBE_STRUCT(CurvePoint, (),
@@ -85,7 +85,7 @@ BOOST_DESCRIBE_STRUCT(Slice, (),
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
 BOOST_DESCRIBE_STRUCT(PairSide, (),
                       (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change,
-                       routes))
+                       routes, fell_behind))
 BOOST_DESCRIBE_STRUCT(Volleys, (),
                       (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns,
                        runs_dependency_cpu_ns))

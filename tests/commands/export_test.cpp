@@ -81,9 +81,9 @@ TEST(Exports, CsvHasNoFormulaAndNoZeroForAnAbsentFigure) {
                                                {{Metric::requests_per_second, {5, 4, 6.5}},
                                                 {Metric::latency_p99_us, Figure::missing("-why")}}}}}}};
     EXPECT_EQ(render_csv(result),
-              "profile,point,server,measure,value,unit,low,high,range,problems,unavailable\r\n"
-              "\"'=1+1,\"\"?\",,' @x,requests_per_second,5,1/s,4,6.5,spread,,\r\n"
-              "\"'=1+1,\"\"?\",,' @x,latency_p99_us,,us,,,,,'-why\r\n");
+              "profile,point,server,measure,value,unit,low,high,range,problems,unavailable,latency_kind\r\n"
+              "\"'=1+1,\"\"?\",,' @x,requests_per_second,5,1/s,4,6.5,spread,,,\r\n"
+              "\"'=1+1,\"\"?\",,' @x,latency_p99_us,,us,,,,,'-why,\r\n");
 }
 
 TEST(Exports, TrackersGetOnlyNumbersAndOneDirectionAFile) {

@@ -24,7 +24,7 @@ struct Queue {
     double fails_above = 1e9;     ///< It turns away what is beyond this rate.
     double speed_noise = 0;       ///< From run to run.
 
-    [[nodiscard]] Search start() const { return {{1e3 / service_ms, 1e3 / service_ms, false, {1, 1}}, 5}; }
+    [[nodiscard]] Search start() const { return {{std::min(fails_above, 1e3 / service_ms), {1, 1}}, 5}; }
 
     [[nodiscard]] Step run(Level level, Limits limits, std::uint64_t seed, std::mt19937_64& chance) const {
         std::mt19937_64 arrivals{seed};
@@ -91,7 +91,8 @@ Verdict verdict_between(const Queue& base, const Queue& head, std::uint64_t seed
         was.steps.push_back(base.run(*level, rule.limits, arrivals, random));
         is.steps.push_back(head.run(*level, rule.limits, arrivals, random));
     }
-    if (client_bound) was.full_load = is.full_load = {1000, 1000, true, {0.6}};
+    if (client_bound) was.full_load = is.full_load = {1000, {0.6, 0.6, {}, true}};
+    for (Step& step : is.steps) step.cpus.generator_is_full = client_bound;
     return analyse({.conditions = one_cpu,
                     .servers = {{.name = "base", .search = was}, {.name = "head", .search = is}},
                     .comparisons = {{"base", "head"}}},
@@ -147,6 +148,10 @@ TEST(Search, FailuresAreALimitAndNeverGoodput) {
     const ServerResult found = result_of(searched({.fails_above = 400}, rule), rule);
     EXPECT_NEAR(value_of(found.metrics, Metric::capacity_per_second).value(), 400, 1);
     EXPECT_EQ(found.capacity->gave_way, Bottleneck::errors);
+    EXPECT_NEAR(
+        value_of(result_of(searched({.fails_above = 50}, rule), rule).metrics, Metric::capacity_per_second)
+            .value(),
+        50, 1);
 }
 
 TEST(Search, SaysWhenNoRateHolds) {
@@ -180,31 +185,35 @@ TEST(Search, OneDreadfulRunIsNamedButDoesNotSetTheAnswer) {
     EXPECT_EQ(std::ranges::count(analysis.problems, ProblemCode::rare_miss, &Problem::code), 1);
 }
 
-TEST(Search, WhatGaveWayIsWhatRunsOutAtFullLoad) {
+TEST(Search, WhatGaveWayIsWhatRunsOut) {
     const Rule rule = rule_with("p99<10ms");
     Search search = searched({}, rule);
-    const auto cause = [&](const CpuUse& cpus, const Conditions& conditions = one_cpu,
-                           bool client_bound = false) {
-        search.full_load.cpus = cpus;
-        search.full_load.client_bound = client_bound;
-        return *result_of(search, rule, conditions).capacity;
+    for (Step& step : search.steps) step.cpus = {0.1};
+    const auto cause = [&](const CpuUse& used, unsigned cpus = 1, unsigned dependency_cpus = 0,
+                           unsigned connections = 64) {
+        search.full_load = {1000, used, cpus, dependency_cpus};
+        return *result_of(search, rule, {.connections = connections}).capacity;
     };
     EXPECT_EQ(cause({1, 1}).gave_way, Bottleneck::server_cpu);
-    EXPECT_EQ(cause({1.2, 1}, {.connections = 64, .server_cpus = {0, 1, 2, 3}}).gave_way,
-              Bottleneck::one_reactor);
+    EXPECT_EQ(cause({1.2, 1}, 4).gave_way, Bottleneck::one_reactor);
     EXPECT_EQ(cause({0.3, 0.1, {{"cache", 0.05}, {"db", 0.6}}}).dependency, "db");
-    EXPECT_EQ(cause({0.1, 0.1}).gave_way, Bottleneck::waiting);
+    EXPECT_EQ(cause({0.3, 0.1, {{"db", 0.9}}}, 1, 14).gave_way, Bottleneck::waiting);
     EXPECT_FALSE(cause({0.1, 0.1}).at_least);
     EXPECT_EQ(cause({}).gave_way, Bottleneck::unknown);
-    EXPECT_EQ(cause({0.1, 0.1}, {.connections = 1, .server_cpus = {0}}).gave_way, Bottleneck::connections);
-    EXPECT_EQ(cause({0.7, 0.7}, one_cpu, true).gave_way, Bottleneck::generator);
-    EXPECT_TRUE(cause({0.7, 0.7}, one_cpu, true).at_least);
+    EXPECT_EQ(cause({0.1, 0.1}, 1, 0, 1).gave_way, Bottleneck::connections);
+    EXPECT_EQ(cause({0.7, 0.7, {}, true}).gave_way, Bottleneck::generator);
+    EXPECT_TRUE(cause({0.7, 0.7, {}, true}).at_least);
+
+    // Streams share their writes at full load, and so cost far less there than at a fixed rate.
+    search.full_load = {10'000, {1, 1}};
+    for (Step& step : search.steps) step.cpus = {0.99};
+    EXPECT_EQ(result_of(search, rule).capacity->gave_way, Bottleneck::server_cpu);
 }
 
 RC_GTEST_PROP(Search, EndsOnAnySharpEdgeAndFindsIt, ()) {
     const Rule rule = rule_with("p99<10ms");
     const Level edge = *rc::gen::inRange(level_near(200), level_near(50'000));
-    Search search{{10'000, 10'000}, 3};
+    Search search{{10'000}, 3};
     while (const auto level = next_level(search, rule.limits)) {
         search.steps.push_back({.rate_per_second = rate_at(*level),
                                 .seconds = 2,
