@@ -15,6 +15,7 @@
 #include "harness/analysis/recovery.hpp"
 #include "harness/analysis/routes.hpp"
 #include "harness/analysis/turns.hpp"
+#include "harness/analysis/why.hpp"
 
 namespace layerbench {
 namespace {
@@ -67,7 +68,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     for (Comparison& comparison : run.comparisons) {
         compare_servers(run, comparison);
         note_doubts_about_cpu(comparison, problems);
-        note_unserved_rate(comparison, problems);
+        note_latency_at_rate(comparison, problems);
     }
 
     switch (rule.question) {
@@ -81,6 +82,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
             analysis.verdict = run.comparisons.at(0).verdict;
             note_limited_generator(run.comparisons.at(0), problems);
             note_growth(run, problems);
+            run.comparisons[0].why = why_of(run);
             break;
         case Question::budgets:
             run.checks = check_budgets(run, rule, problems);

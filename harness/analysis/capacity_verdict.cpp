@@ -91,7 +91,7 @@ Contrast contrast_searches(const Search& base, const Search& head, const Rule& r
     Contrast contrast{.margin = margin,
                       .verdict = Verdict::inconclusive,
                       .method = Method::search,
-                      .unavailable = "too few rounds were measured"};
+                      .unavailable = "there was time for too few runs"};
     if (!is_bracketed(base, rule.limits) || !is_bracketed(head, rule.limits)) return contrast;
     const Standing was = standing_of(base, rule.limits);
     const Standing is = standing_of(head, rule.limits);

@@ -94,7 +94,15 @@ void summarize_latency(ServerResult& server, const std::vector<Turn>& turns, con
     note_late_generator(server, turns, problems);
 }
 
-void note_unserved_rate(const Comparison& comparison, std::vector<Problem>& problems) {
+void note_latency_at_rate(const Comparison& comparison, std::vector<Problem>& problems) {
+    if (!comparison.plan || comparison.plan->rate_slice_ms == 0) return;
+    const Contrast& tail = comparison.metrics.at(Metric::latency_p99_us);
+    if (const auto interval = tail.interval(); interval && interval->low > 1.5 && !tail.verdict) {
+        problems.push_back({.code = ProblemCode::tail_differs,
+                            .server = comparison.head,
+                            .message = "Its p99 at this rate is clearly higher than base's, but has no vote. "
+                                       "Give it one with --decide-by p99."});
+    }
     for (const auto side : {&Pair::base, &Pair::head}) {
         const auto behind = std::ranges::count_if(
             comparison.pairs, [side](const Pair& pair) { return (pair.*side).fell_behind == true; });

@@ -113,7 +113,7 @@ void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
              .server = subject.name,
              .message = fmt::format(
                  "A lone request spends {:.0f}% of its time waiting, not on this server's CPU, so "
-                 "CPU/request is not the whole story. Look at what it waits for.",
+                 "CPU/request is not the whole story. hotspots --off-cpu shows what it waits for.",
                  *share * 100)});
     }
 }

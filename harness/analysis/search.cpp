@@ -173,6 +173,11 @@ double fewest_requests(Limits limits) {
     return 2 * static_cast<double>(fewest);
 }
 
+double enough_requests(Limits limits) {
+    return static_cast<double>(
+        enough_samples_for(1 - std::ranges::min(limits, {}, &Limit::allowed_share).allowed_share));
+}
+
 Level lowest_level(const Search& search, Limits limits) {
     return level_near(std::min(search.full_load.goodput_per_second / 8, fewest_requests(limits) / 2));
 }
@@ -182,9 +187,7 @@ bool is_confirmed(const Standing& standing, Level level, unsigned runs, Limits l
     double requests = 0;
     for (const Step* step : standing.levels.at(level).counted)
         requests += step->rate_per_second * step->seconds;
-    return std::ranges::all_of(limits, [&](const Limit& limit) {
-        return requests + 1 >= static_cast<double>(enough_samples_for(1 - limit.allowed_share));
-    });
+    return requests >= enough_requests(limits);
 }
 
 std::optional<Level> next_to_narrow(const Search& search, Limits limits) {

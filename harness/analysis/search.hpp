@@ -60,6 +60,9 @@ Level lowest_level(const Search& search, Limits limits);
 /// The fewest requests that one run must hold.
 double fewest_requests(Limits limits);
 
+/// The fewest that a rate is judged by, over all its runs.
+double enough_requests(Limits limits);
+
 /// Whether a level has had so many runs, with enough requests between them for every limit.
 bool is_confirmed(const Standing& standing, Level level, unsigned runs, Limits limits);
 

@@ -21,17 +21,6 @@ bool is_standard(const Frame& frame) {
            has_any(frame.file, {"/include/c++/"});
 }
 
-bool is_users(const Frame& frame) {
-    if (frame.module.starts_with("/usr/lib") || frame.module.starts_with("/lib")) return false;
-    if (frame.file.empty())
-        return !is_standard(frame) && !frame.function.starts_with("boost::") &&
-               !frame.function.starts_with("asio::");
-    // The file decides: a lambda that was inlined into a standard function has that function's name.
-    return !has_any(frame.file,
-                    {"/include/c++/", "/libstdc++-v3/", "/usr/include/", "/usr/lib/", "/usr/local/include/",
-                     "/boost/", "/_deps/", "/vcpkg_installed/", "/.conan"});
-}
-
 /// What lies between asking for memory and getting it.
 bool is_plumbing(const Frame& frame) {
     return frame.function.empty() || has_any(frame.function, {"allocate", "operator new", "aligned_new"});
@@ -46,6 +35,19 @@ std::string via(Stack::const_iterator innermost, Stack::const_iterator users) {
         if (!is_standard(**at) && !(*at)->module.starts_with("/usr/lib")) break;
     }
     return replace_all(called, "__cxx11::", "");
+}
+
+Site site_in_library(const Stack& stack) {
+    for (const Frame* frame : stack) {
+        const std::string library = library_name(frame->module);
+        if (is_standard(*frame) || library == "libc" || library == "libstdc++" || library == "libc++")
+            continue;
+        const auto named = std::ranges::find_if(stack, [&](const Frame* each) {
+            return each->module == frame->module && !is_plumbing(*each) && !is_standard(*each);
+        });
+        return {library, named == stack.end() ? "" : (*named)->function};
+    }
+    return {.location = "unknown", .via = via(stack.begin(), stack.end())};
 }
 
 bool same_count(const Site& a, const Site& b) {
@@ -91,31 +93,47 @@ std::string short_name(std::string_view function) {
                 at + 1 < text.size() &&
                 (std::isalpha(static_cast<unsigned char>(text[at + 1])) != 0 || text[at + 1] == '_');
             if (name_follows) name.clear();  // What came before was the return type.
-        } else if (depth == 0) {
+        } else if (depth == 0 && (c != '&' || name.ends_with("operator") || name.ends_with("operator&"))) {
             name += c;
         }
     }
     return name;
 }
 
+bool is_users(const Frame& frame) {
+    if (frame.module.starts_with("/usr/lib") || frame.module.starts_with("/lib") ||
+        frame.module.starts_with('['))
+        return false;
+    if (frame.file.empty())
+        return !is_standard(frame) && !frame.function.starts_with("boost::") &&
+               !frame.function.starts_with("asio::");
+    // The file decides: a lambda that was inlined into a standard function has that function's name.
+    return !has_any(frame.file,
+                    {"/include/c++/", "/libstdc++-v3/", "/usr/include/", "/usr/lib/", "/usr/local/include/",
+                     "/boost/", "/_deps/", "/vcpkg_installed/", "/.conan"});
+}
+
+std::string location_of(const Frame& frame, const std::string& root) {
+    if (frame.file.empty())
+        return fmt::format("{}+{:#x}", frame.module.substr(frame.module.rfind('/') + 1), frame.offset);
+    return fmt::format("{}:{}",
+                       frame.file.starts_with(root + "/") ? frame.file.substr(root.size() + 1) : frame.file,
+                       frame.line);
+}
+
 Site site_of(const Stack& stack, const std::string& root) {
     const auto users = std::ranges::find_if(stack, [](const Frame* frame) { return is_users(*frame); });
-    Site site{.location = "unknown", .via = via(stack.begin(), users)};
-    if (users != stack.end()) {
-        const Frame& frame = **users;
-        const std::string file =
-            frame.file.starts_with(root + "/") ? frame.file.substr(root.size() + 1) : frame.file;
-        site.location =
-            file.empty()
-                ? fmt::format("{}+{:#x}", frame.module.substr(frame.module.rfind('/') + 1), frame.offset)
-                : fmt::format("{}:{}", file, frame.line);
-        site.function = frame.function;
-    }
+    if (users == stack.end()) return site_in_library(stack);
+    const Frame& frame = **users;
+    Site site{location_of(frame, root), frame.function, via(stack.begin(), users)};
+    if (frame.is_inlined && users + 1 != stack.end() && is_users(*users[1]))
+        site.called_from = location_of(*users[1], root) + " in " + users[1]->function;
     return site;
 }
 
 void SiteTally::add(const Site& site, double bytes_each, double times) {
-    Site& total = sites_.try_emplace({site.location, site.function, site.via}, site).first->second;
+    Site& total =
+        sites_.try_emplace({site.location, site.function, site.via, site.called_from}, site).first->second;
     total.allocations_per_request += times;
     total.bytes_per_request += bytes_each * times;
 }

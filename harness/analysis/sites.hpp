@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "harness/model/modules.hpp"
 #include "harness/model/samples.hpp"
 
 namespace layerbench {
@@ -17,6 +18,7 @@ struct Frame {
     std::string function;  ///< Empty without symbols.
     std::string file;      ///< Empty without debug information.
     unsigned line = 0;
+    bool is_inlined = false;  ///< Into the next frame.
 };
 
 /// Innermost first.
@@ -25,8 +27,14 @@ using Stack = std::vector<const Frame*>;
 /// A demangled name without its template arguments, parameters and return type.
 std::string short_name(std::string_view function);
 
-/// The nearest frame in the user's own code, and what it went through. Files below `root` are named relative
-/// to it.
+/// Whether it is in the user's own code, and not in a library or a library's header.
+bool is_users(const Frame& frame);
+
+/// "file:line", or "module+offset" without debug information. Files below `root` are named relative to it.
+std::string location_of(const Frame& frame, const std::string& root);
+
+/// The nearest frame in the user's own code, and what it went through. Without any, the nearest in a library
+/// other than the standard ones.
 Site site_of(const Stack& stack, const std::string& root);
 
 /// Groups allocations by their site.
@@ -38,7 +46,7 @@ public:
     [[nodiscard]] std::vector<Site> per_request(unsigned requests) const;
 
 private:
-    std::map<std::tuple<std::string, std::string, std::string>, Site> sites_;
+    std::map<std::tuple<std::string, std::string, std::string, std::string>, Site> sites_;
 };
 
 /// A site without its line, which any edit above it would move.

@@ -31,6 +31,7 @@ struct CapacityOptions {
         job.declare_remote(flags);
         const Flag earlier =
             flags.text("--base", "CMD", base, "An earlier version, for a verdict on the change");
+        flags.text("--head", "CMD", job.selection.server, "The same as --server").needs(earlier);
         flags.text("--margin", "PERCENT", margin, "The least change in capacity that matters (10%)")
             .needs(earlier);
         flags.text("--max-time", "TIME", max_time,
@@ -77,6 +78,9 @@ RunSamples search_beside_ceiling(Job& job, Launcher& launcher, LoadSources& sour
     const auto deadline = Clock::now() + max_time - time_to_close;
     const std::string& ceiling = ceiling_name(launcher.setup().link.protocol);
     const LadderSubjects subjects{launcher, {ceiling}, job.progress};
+    // Failures at full load say nothing of a lower rate.
+    std::erase_if(job.result.problems,
+                  [](const Problem& problem) { return problem.code == ProblemCode::hidden_trouble; });
     RunSamples samples = samples_for(job, launcher, sources, {&subjects[subject_name()], &subjects[ceiling]});
 
     SearchPlan brief{rule, samples.conditions, Clock::now() + max_time / 6};

@@ -10,6 +10,7 @@
 #include "harness/measure/checks.hpp"
 #include "harness/measure/counting.hpp"
 #include "harness/measure/examine.hpp"
+#include "harness/measure/explaining.hpp"
 #include "harness/measure/pairing.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/output/journal.hpp"
@@ -32,6 +33,7 @@ struct CompareOptions {
     JournalFlag journal;
     bool instructions = false;
     bool strict = false;
+    bool no_why = false;
 
     void declare(Flags& flags) {
         sides.declare(flags);
@@ -51,6 +53,8 @@ struct CompareOptions {
         journal.declare(flags);
         declare_instructions(flags, instructions);
         declare_strict(flags, strict);
+        flags.toggle("--no-why", no_why,
+                     "Do not look for the cause of a worse or a better, which takes up to 15 s more");
     }
 };
 
@@ -78,11 +82,13 @@ struct ComparePlan {
     std::optional<Duration> age;
     CounterSet counters;
     bool replies_may_differ = false;
+    bool explains = true;
 };
 
 ComparePlan plan_from(const CompareOptions& options, const Rule& rule) {
     ComparePlan plan{.max_time = options.max_time.parse(1s),
-                     .replies_may_differ = options.allow_different_reply};
+                     .replies_may_differ = options.allow_different_reply,
+                     .explains = !options.no_why};
     if (options.age) {
         plan.age = parse_option("--age", [&] { return parse_duration(*options.age, 1s, 24h); });
         if (std::ranges::none_of(metrics_of(rule.checks),
@@ -222,6 +228,9 @@ void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule&
         require_same_work_in_pairs(samples.comparisons[0], plan.replies_may_differ, launcher.problems());
     }
     if (!plan.counters.empty()) count_sides(job, launcher, base, head, plan.counters, cut_off(), samples);
+    const auto is_explained = [](const Run& run) { return run.comparisons.front().why.has_value(); };
+    if (plan.explains && std::ranges::none_of(job.result.runs, is_explained))
+        look_for_cause(launcher, {base, head}, rule, samples, job.progress);
     job.add(samples, rule);
 }
 

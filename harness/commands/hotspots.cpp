@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/measure/ladder_subjects.hpp"
+#include "harness/measure/own_costs.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/measure/profiling.hpp"
 
@@ -15,21 +16,17 @@ struct HotspotsOptions {
     std::vector<std::string> rules;
     std::optional<std::string> folded;
     std::string stacks = "dwarf";
+    bool off_cpu = false;
 
     void declare(Flags& flags) {
         job.declare_subject(flags);
         flags.text("--base", "CMD", base, "An earlier version, to show which buckets changed");
         declare_allow_different_reply(flags, allow_different_reply);
         flags.repeatable("--rules", "FILE", rules, "Rules that come before the bundled ones; repeatable");
-        const Flag to_fold =
-            flags.text("--folded", "FILE", folded, "Also write folded stacks, for a flame graph");
-        flags.text("--stacks", "TEXT", stacks, "How to unwind them; fp needs frame pointers (dwarf)")
-            .choices({"dwarf", "fp"})
-            .needs(to_fold);
-    }
-
-    [[nodiscard]] Unwinding unwinding() const {
-        return !folded ? Unwinding::none : stacks == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf;
+        flags.toggle("--off-cpu", off_cpu, "Rank where requests wait, in place of where they compute");
+        flags.text("--folded", "FILE", folded, "Also write folded stacks, for other tools' flame graphs");
+        flags.text("--stacks", "TEXT", stacks, "How to unwind stacks; fp needs frame pointers (dwarf)")
+            .choices({"dwarf", "fp"});
     }
 };
 
@@ -42,24 +39,35 @@ std::vector<Subject> profiled_subjects(Launcher& launcher, const HotspotsOptions
     return {base, head};
 }
 
-RunSamples sample_cpu(Launcher& launcher, const BucketRules& rules, const HotspotsOptions& options,
-                      Progress& progress) {
+RunSamples take_profile(Launcher& launcher, const BucketRules& rules, const HotspotsOptions& options,
+                        Progress& progress) {
     const std::vector<Subject> subjects = profiled_subjects(launcher, options, progress);
     RunSamples samples = empty_samples(launcher.setup(), {&subjects.front()});
     if (options.base) samples.servers.push_back(describe(subjects.back()));
-    samples.conditions.offer(launcher.setup().profile.load.rate, launcher.setup().profile.load.arrivals);
+    const LoadSpec& load = launcher.setup().profile.load;
+    samples.conditions.offer(load.rate, load.arrivals);
+    const CostBasis basis = options.off_cpu ? CostBasis::waiting : CostBasis::cpu;
     try {
-        const PerfSetup perf = choose_perf_setup(options.unwinding());
-        const std::vector<ProfiledRounds> sides = profile_subjects(launcher, subjects, perf, progress);
+        const PerfSetup perf =
+            choose_perf_setup(options.stacks == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf);
+        const std::vector<ProfiledRounds> sides =
+            profile_subjects(launcher, subjects, {basis, perf, load.repeats, load.duration}, progress);
         for (std::size_t side = 0; side < sides.size(); ++side) {
-            samples.servers[side].cpu_samples = samples_by_function(sides[side], rules, perf.sees_kernel);
-            samples.servers[side].cpu_samples->event = perf.event;
+            samples.servers[side].own_costs[basis] = own_costs_in(sides[side], basis);
+            if (options.off_cpu) continue;
+            CpuSamples& cpu = samples.servers[side].cpu_samples.emplace(
+                samples_by_function(sides[side], rules, perf.sees_kernel));
+            cpu.event = perf.event;
+            cpu.kernel_shares = kernel_shares_in(sides[side]);
+            cpu.flame = flame_of(sides[side]);
         }
         if (options.base) samples.comparisons = {{subjects[0].name, subjects[1].name}};
         if (options.folded) write_atomically(*options.folded, folded_rounds(sides));
     } catch (const PerfUnavailable& why) {
-        for (ServerSamples& server : samples.servers)
-            server.cpu_samples = CpuSamples{.unavailable = why.what()};
+        for (ServerSamples& server : samples.servers) {
+            server.own_costs[basis].unavailable = why.what();
+            if (!options.off_cpu) server.cpu_samples = CpuSamples{.unavailable = why.what()};
+        }
     }
     return samples;
 }
@@ -70,17 +78,19 @@ ExitCode run_hotspots(const HotspotsOptions& options) {
         throw UsageError{"--base is empty. Give the command that starts it."};
     if (options.folded && profiles.size() > 1)
         throw UsageError{"--folded holds one profile's stacks. Give a single --profile."};
+    if (options.folded && options.off_cpu)
+        throw UsageError{"--folded holds samples of the CPU. Leave out that or --off-cpu."};
     if (options.folded) require_writable(*options.folded);
     const BucketRules rules{options.rules};
     return exit_code_of(run_on_each("hotspots", options.job, profiles, [&](Job& job, Launcher& launcher) {
-        job.add(sample_cpu(launcher, rules, options, job.progress));
+        job.add(take_profile(launcher, rules, options, job.progress));
     }));
 }
 
 }  // namespace
 
 Command hotspots_command() {
-    return {"hotspots", "A CPU profile, in buckets that say what to try",
+    return {"hotspots", "Which of your functions and lines take the CPU, or wait",
             "--base './shop-old --port {port}' --server './shop --port {port}'", with_options(run_hotspots)};
 }
 

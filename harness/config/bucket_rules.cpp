@@ -8,6 +8,7 @@
 #include "harness/config/toml_table.hpp"
 #include "harness/config/values.hpp"
 #include "harness/model/hotspots.hpp"
+#include "harness/model/modules.hpp"
 #include "harness/system/installation.hpp"
 
 namespace layerbench {
@@ -22,15 +23,15 @@ bool fits(const std::vector<std::string>& patterns, const std::string& text) {
            });
 }
 
-bool is_system_library(const std::string& module) {
-    return (module.starts_with("/usr/lib") || module.starts_with("/lib")) &&
-           module.find(".so") != std::string::npos;
+bool is_library(const fs::path& module) {
+    return module.filename().string().find(".so") != std::string::npos;
 }
 
 }  // namespace
 
 BucketRules::BucketRules(const std::vector<std::string>& user_files) {
     for (const std::string& file : user_files) read(file);
+    users_advice_ = advice_;
     read(bundled_rules());
 }
 
@@ -43,6 +44,7 @@ void BucketRules::read(const fs::path& file) {
                 {"bucket", [&](const Entry& e) { rule.bucket = trimmed(e.text()); }},
                 {"functions", [&](const Entry& e) { rule.functions = e.texts(); }},
                 {"modules", [&](const Entry& e) { rule.modules = e.texts(); }},
+                {"advice", [&](const Entry& e) { rule.advice = e.text(); }},
             });
             if (rule.bucket.empty() || (rule.functions.empty() && rule.modules.empty())) {
                 throw BadValue{"needs, in every [[rule]], a bucket and either functions or modules"};
@@ -59,16 +61,26 @@ void BucketRules::read(const fs::path& file) {
         {{"format", format_reader(rules_format)}, {"rule", read_rules}, {"advice", read_advice}});
 }
 
-std::string BucketRules::bucket_of(const std::string& function, const fs::path& module) const {
-    for (const Rule& rule : rules_) {
-        if (fits(rule.functions, function) && fits(rule.modules, module.filename())) return rule.bucket;
-    }
-    return function.empty() || is_system_library(module) ? unknown_bucket : application_bucket;
+const BucketRules::Rule* BucketRules::rule_for(const std::string& function, const fs::path& module) const {
+    const auto found = std::ranges::find_if(rules_, [&](const Rule& rule) {
+        return fits(rule.functions, function) && fits(rule.modules, module.filename());
+    });
+    return found == rules_.end() ? nullptr : &*found;
 }
 
-std::string BucketRules::advice_for(const std::string& bucket) const {
-    const auto found = advice_.find(bucket);
-    return found == advice_.end() ? "" : found->second;
+std::string BucketRules::bucket_of(const std::string& function, const fs::path& module) const {
+    if (const Rule* rule = rule_for(function, module)) return rule->bucket;
+    if (is_system_library(module.string()) || (function.empty() && is_library(module)))
+        return library_name(module.string());
+    return function.empty() ? unknown_bucket : application_bucket;
+}
+
+std::string BucketRules::advice_for(const std::string& function, const fs::path& module) const {
+    const std::string bucket = bucket_of(function, module);
+    if (users_advice_.contains(bucket)) return users_advice_.at(bucket);
+    if (const Rule* rule = rule_for(function, module); rule != nullptr && !rule->advice.empty())
+        return rule->advice;
+    return advice_.contains(bucket) ? advice_.at(bucket) : "";
 }
 
 }  // namespace layerbench

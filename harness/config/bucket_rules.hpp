@@ -16,19 +16,23 @@ public:
 
     /// `function` is empty where there is no symbol.
     [[nodiscard]] std::string bucket_of(const std::string& function, const fs::path& module) const;
-    [[nodiscard]] std::string advice_for(const std::string& bucket) const;
+    /// That of the user's files for its bucket, else that of its rule, else the bundled one for its bucket.
+    [[nodiscard]] std::string advice_for(const std::string& function, const fs::path& module) const;
 
 private:
     struct Rule {
         std::string bucket;
         std::vector<std::string> functions;
         std::vector<std::string> modules;
+        std::string advice;
     };
 
     void read(const fs::path& file);
+    [[nodiscard]] const Rule* rule_for(const std::string& function, const fs::path& module) const;
 
     std::vector<Rule> rules_;
     std::map<std::string, std::string> advice_;
+    std::map<std::string, std::string> users_advice_;
 };
 
 }  // namespace layerbench

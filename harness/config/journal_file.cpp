@@ -12,7 +12,8 @@ constexpr unsigned journal_format = 1;
 
 const std::vector<std::pair<std::string, std::string Experiment::*>> fields{
     {"date", &Experiment::date},     {"note", &Experiment::note},     {"verdict", &Experiment::verdict},
-    {"metric", &Experiment::metric}, {"method", &Experiment::method}, {"decision", &Experiment::decision}};
+    {"metric", &Experiment::metric}, {"method", &Experiment::method}, {"decision", &Experiment::decision},
+    {"why", &Experiment::why}};
 
 // Keys of the user's own, such as a link to a ticket, are passed over.
 Experiment read_experiment(const TomlTable& table) {

@@ -47,10 +47,10 @@ bool announces_absent_body(const loadgen::Reply& reply) {
 void plan_for_wrk(const Setup& setup, const Subject& subject, Conditions& conditions, ProblemLog& problems) {
     conditions.generator = GeneratorKind::wrk;
     if (too_slow_for_wrk(subject.traits, setup.profile.load.duration)) {
-        problems.note(
-            ProblemCode::tail_censored, subject.name,
-            "Some replies are slow for turns this short, and wrk drops those still in flight: req/s "
-            "reads low and the tail is cut off. Use --generator builtin, or a longer --duration.");
+        problems.note(ProblemCode::tail_censored, subject.name,
+                      "Under full load, replies take long for turns this short, and wrk drops those still in "
+                      "flight: req/s "
+                      "reads low and the tail is cut off. Use --generator builtin, or a longer --duration.");
     }
     if (const double share = seconds(subject.traits.opening_cpu) / conditions.duration_s; share > 0.03) {
         problems.note(ProblemCode::adjusted, subject.name,
@@ -109,7 +109,10 @@ std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
     }
     // A user who asks for wrk gets it for a slow server too, with a warning.
     if (!profile.load.generator && too_slow_for_wrk(subject.traits, profile.load.duration))
-        return "wrk drops replies that outlast a turn, and this server's are slow";
+        return subject.traits.unloaded_latency > profile.load.duration / 100
+                   ? "wrk drops the replies in flight when a turn ends, and this server's are slow"
+                   : "wrk drops the replies in flight when a turn ends, and with this many connections those "
+                     "queue for long";
     return {};
 }
 

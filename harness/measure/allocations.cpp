@@ -24,9 +24,7 @@ std::map<std::uint32_t, Site> sites_of(const shim::Ledger& ledger, const std::se
     for (const std::uint32_t slot : slots)
         symbols.want(ledger.stacks.at(slot).process, frames_of(ledger.stacks[slot]));
     symbols.resolve();
-    const auto checkout = subject.placeholders.find("checkout");
-    const std::string root =
-        checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second;
+    const std::string root = source_root(subject);
     std::map<std::uint32_t, Site> sites;
     for (const std::uint32_t slot : slots)
         sites[slot] =

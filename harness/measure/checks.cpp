@@ -18,7 +18,7 @@ namespace {
 constexpr unsigned most_passes = 4;
 constexpr const char* no_time = "there was no time for it: raise --max-time";
 
-constexpr const char* too_slow = "a server starts or replies too slowly for so brief a look: use compare";
+constexpr const char* too_slow = "it would take too long for so brief a look: use compare";
 
 void note_start_time(CheckedServers& servers, const StepPlan& /*plan*/) {
     for (CheckedServer& each : servers) each.series[Metric::start_up_ms] = {{in_ms(each.start_time)}};

@@ -11,9 +11,10 @@ namespace layerbench {
 namespace {
 
 [[noreturn]] void refuse_lesser_work(const std::string& message, const ProblemLog& problems) {
-    problems.fail(
-        ProblemCode::replies_differ, "head",
-        message + " Doing less is no speed-up; if the change is meant, add --allow-different-reply.");
+    problems.fail(ProblemCode::replies_differ, "head",
+                  message +
+                      " The sides must do the same work to be compared. If the change is meant, add "
+                      "--allow-different-reply.");
 }
 
 void refuse_or_note(const std::string& message, bool allowed_to_differ, ProblemLog& problems) {

@@ -51,22 +51,39 @@ PerfSetup choose_perf_setup(Unwinding unwinding) {
     throw PerfUnavailable{std::string{"perf events are denied: "} + perf_remedy};
 }
 
-PerfRecording::PerfRecording(const PerfSetup& setup, const std::vector<pid_t>& processes,
+// The rates are primes, so as not to fall in step with a timer. DWARF copies a stack for each sample.
+std::vector<std::string> cpu_events(const PerfSetup& setup, std::size_t cpus) {
+    const std::string name = setup.event.substr(0, setup.event.find(':'));
+    const char* privilege = setup.sees_kernel ? "" : "u";
+    const bool by_dwarf = setup.unwinding == Unwinding::dwarf;
+    const int stacks_per_second = !by_dwarf ? 4999 : cpus <= 2 ? 499 : cpus <= 8 ? 127 : 31;
+    // A call graph that is asked for one event alone lacks the registers to unwind by.
+    return {"--event", fmt::format("{}/name=deep,freq={}/{}", name, stacks_per_second, privilege), "--event",
+            fmt::format("{}/name=flat,freq=4999,call-graph=no/{}", name, privilege),
+            by_dwarf ? "--call-graph=dwarf,32768" : "--call-graph=fp"};
+}
+
+std::vector<std::string> switch_events(const PerfSetup& setup) {
+    if (!setup.sees_kernel)
+        throw PerfUnavailable{std::string{"only the kernel sees a thread wait: "} + perf_remedy};
+    std::vector<std::string> options{
+        "--event=context-switches", "--count=1", "--switch-events", "--clockid=monotonic",
+        setup.unwinding == Unwinding::dwarf ? "--call-graph=dwarf,16384" : "--call-graph=fp"};
+    if (::geteuid() == 0) options.emplace_back("--mmap-pages=8M");  // Others may not lock that much.
+    return options;
+}
+
+PerfRecording::PerfRecording(const std::vector<std::string>& events, const std::vector<pid_t>& processes,
                              const std::vector<int>& own_cpus) {
     const fs::path pipe = folder_.path() / "hold";
     if (::mkfifo(pipe.c_str(), 0600) != 0) throw_errno("making " + pipe.string());
 
-    // Primes, so as not to fall in step with a timer. DWARF copies a stack for each sample.
     std::vector<std::string> arguments{"perf",          "record",
-                                       "--event",       setup.event,
-                                       "--freq",        setup.unwinding == Unwinding::dwarf ? "499" : "4999",
                                        "--pid",         fmt::to_string(fmt::join(processes, ",")),
                                        "--output",      folder_.path() / "perf.data",
                                        "--no-buildid",  "--no-buildid-cache",
                                        "--no-bpf-event"};
-    if (setup.unwinding != Unwinding::none)
-        arguments.emplace_back(setup.unwinding == Unwinding::dwarf ? "--call-graph=dwarf,32768"
-                                                                   : "--call-graph=fp");
+    arguments.insert(arguments.end(), events.begin(), events.end());
     // perf starts this command once it is recording, and stops when the command ends.
     arguments.insert(arguments.end(), {"--", "cat", pipe});
     perf_.emplace(Launch{.arguments = arguments, .environment = perf_environment(), .cpus = own_cpus});
@@ -77,15 +94,16 @@ PerfRecording::PerfRecording(const PerfSetup& setup, const std::vector<pid_t>& p
     }
 }
 
-StackWeights PerfRecording::finish() {
+std::string PerfRecording::finish(const std::vector<std::string>& options) {
     stop();
     if (perf_->wait(perf_patience) != 0) give_up(perf_->stop());
-    const Captured script =
-        capture({.arguments = {"perf", "script", "--input", folder_.path() / "perf.data", "--fields",
-                               "period,ip,sym,dso", "--no-demangle", "--no-inline"},
-                 .environment = perf_environment()});
+    Launch launch{.arguments = {"perf", "script", "--input", folder_.path() / "perf.data", "--no-demangle",
+                                "--no-inline"},
+                  .environment = perf_environment()};
+    launch.arguments.insert(launch.arguments.end(), options.begin(), options.end());
+    Captured script = capture(launch);
     if (!script.ok) give_up(script.errors);
-    return with_short_names(parse_perf_script(script.output));
+    return std::move(script.output);
 }
 
 void PerfRecording::give_up(const std::string& output) const {

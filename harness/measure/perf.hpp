@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "harness/measure/stacks.hpp"
 #include "harness/system/files.hpp"
 #include "harness/system/process.hpp"
 
@@ -17,26 +16,35 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-enum class Unwinding { none, dwarf, frame_pointers };
+enum class Unwinding { dwarf, frame_pointers };
 
 struct PerfSetup {
     std::string event;
     bool sees_kernel = false;
-    Unwinding unwinding = Unwinding::none;
+    Unwinding unwinding = Unwinding::dwarf;
 };
 
 /// The best event that this user may sample here. Throws PerfUnavailable.
 PerfSetup choose_perf_setup(Unwinding unwinding);
 
+/// Options of `perf record` for a server on so many CPUs. The event "flat" has many samples of the running
+/// function, and "deep" fewer of the whole stack.
+std::vector<std::string> cpu_events(const PerfSetup& setup, std::size_t cpus);
+
+/// Likewise for the stack at each context switch, and its moments by our clock.
+std::vector<std::string> switch_events(const PerfSetup& setup);
+
 /// `perf record` on some running processes, from construction to `finish`. Throws PerfUnavailable.
 class PerfRecording {
 public:
-    PerfRecording(const PerfSetup& setup, const std::vector<pid_t>& processes,
+    PerfRecording(const std::vector<std::string>& events, const std::vector<pid_t>& processes,
                   const std::vector<int>& own_cpus);
 
     /// Stops recording, without waiting for perf.
     void stop() { hold_ = {}; }
-    StackWeights finish();
+
+    /// What `perf script` prints with these options.
+    std::string finish(const std::vector<std::string>& options);
 
 private:
     [[noreturn]] void give_up(const std::string& output) const;

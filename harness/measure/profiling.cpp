@@ -1,7 +1,5 @@
 #include "harness/measure/profiling.hpp"
 
-#include "harness/measure/examine.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,8 @@
 #include <span>
 
 #include "harness/load/builtin_load.hpp"
+#include "harness/measure/examine.hpp"
+#include "harness/measure/waits.hpp"
 
 namespace layerbench {
 namespace {
@@ -27,7 +27,8 @@ public:
     }
 
     void start(const PerfSetup& perf) {
-        recording_.emplace(perf, server_.tree().processes(), server_.setup().cpus.load);
+        recording_.emplace(cpu_events(perf, server_.setup().cpus.server.size()), server_.tree().processes(),
+                           server_.setup().cpus.load);
         cpu_before_ = server_.tree().settle(50ms).cpu;
     }
 
@@ -44,13 +45,19 @@ public:
     }
 
     ProfiledRound finish(const PerfSetup& perf) {
-        ProfiledRound round{recording_->finish(), requests_};
+        const std::string script = recording_->finish({"--fields", "period,event,ip,sym,dso"});
+        ProfiledRound round{with_short_names(parse_perf_script(script, "flat")), requests_, 1,
+                            with_short_names(parse_perf_script(script, "deep"))};
         double period = 0;
         for (const auto& [stack, weight] : round.samples) period += weight.period;
         if (period == 0 || requests_ == 0)
             throw PerfUnavailable{"perf took no samples: use a longer --duration"};
         // The CPU clock gives the total, and the samples share it out, whatever perf counted or lost.
         if (perf.sees_kernel) round.ns_per_period = in_ns(cpu_) / period;
+        double deep_period = 0;
+        for (const auto& [stack, weight] : round.stacks) deep_period += weight.period;
+        for (auto& [stack, weight] : round.stacks)
+            weight.period *= round.ns_per_period * period / deep_period;
         return round;
     }
 
@@ -68,25 +75,8 @@ private:
     std::uint64_t requests_ = 0;
 };
 
-/// One round of each subject. Where only one copy can run, they take turns.
-ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjects, const PerfSetup& perf) {
-    if (subjects.size() > 1 && is_exclusive(subjects[0])) {
-        return {profile_fresh(launcher, subjects.first(1), perf).front(),
-                profile_fresh(launcher, subjects.last(1), perf).front()};
-    }
-    std::vector<std::unique_ptr<Server>> owned;
-    std::vector<Server*> servers;
-    for (const Subject& subject : subjects) {
-        if (!subject.traits.cpu_unavailable.empty()) throw PerfUnavailable{subject.traits.cpu_unavailable};
-        servers.push_back(owned.emplace_back(launcher.start(subject)).get());
-        if (is_paused_at_rest(subject)) servers.back()->tree().pause();
-    }
-    return profile_servers(servers, perf);
-}
-
-}  // namespace
-
-ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSetup& perf) {
+/// Two servers take the load in alternating slices, so that the host's changes of speed fall on both.
+ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSetup& perf, Duration turn) {
     std::list<Profiled> all;
     std::vector<Profiled*> order;
     Duration slice = 50ms;
@@ -95,7 +85,6 @@ ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSe
         slice = std::max(slice, 20 * server->subject().traits.loaded_latency);
     }
     const LoadSpec& load = servers.front()->setup().profile.load;
-    const Duration turn = load.duration;
     const auto slices = servers.size() == 1 || load.rate ? 1 : std::max<Duration::rep>(turn / slice, 1);
 
     for (Profiled& each : all) each.start(perf);
@@ -110,17 +99,43 @@ ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSe
     return rounds;
 }
 
+/// One round of each subject. Where only one copy can run, they take turns.
+ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjects, const ProfilePlan& plan) {
+    if (subjects.size() > 1 && is_exclusive(subjects[0])) {
+        return {profile_fresh(launcher, subjects.first(1), plan).front(),
+                profile_fresh(launcher, subjects.last(1), plan).front()};
+    }
+    std::vector<std::unique_ptr<Server>> owned;
+    std::vector<Server*> servers;
+    for (const Subject& subject : subjects) {
+        if (!subject.traits.cpu_unavailable.empty()) throw PerfUnavailable{subject.traits.cpu_unavailable};
+        servers.push_back(owned.emplace_back(launcher.start(subject)).get());
+        if (is_paused_at_rest(subject)) servers.back()->tree().pause();
+    }
+    return profile_servers(servers, plan.perf, plan.duration);
+}
+
+}  // namespace
+
 std::vector<ProfiledRounds> profile_subjects(Launcher& launcher, const std::vector<Subject>& subjects,
-                                             const PerfSetup& perf, Progress& progress) {
-    const LoadSpec& load = launcher.setup().profile.load;
-    progress.stage("profiling with " + perf.event);
-    progress.expect((load.duration + 700ms) * load.repeats * subjects.size());
+                                             const ProfilePlan& plan, Progress& progress) {
+    progress.stage(plan.basis == CostBasis::waiting ? "watching threads wait"
+                                                    : "profiling with " + plan.perf.event);
+    progress.expect((plan.duration + 700ms) * plan.rounds * subjects.size());
     std::vector<ProfiledRounds> sides(subjects.size());
-    for (unsigned round = 1; round <= load.repeats; ++round) {
-        progress.detail(fmt::format("round {} of {}", round, load.repeats));
-        ProfiledRounds taken = profile_fresh(launcher, subjects, perf);
+    for (unsigned round = 1; round <= plan.rounds; ++round) {
+        progress.detail(fmt::format("round {} of {}", round, plan.rounds));
+        ProfiledRounds taken;
+        if (plan.basis == CostBasis::waiting) {
+            for (const Subject& subject : subjects)
+                taken.push_back(watch_waits(*launcher.start(subject), plan.perf, plan.duration));
+        } else {
+            taken = profile_fresh(launcher, subjects, plan);
+        }
         for (std::size_t side = 0; side < sides.size(); ++side) sides[side].push_back(std::move(taken[side]));
     }
+    for (std::size_t side = 0; side < sides.size(); ++side)
+        locate_stacks(sides[side], OwnCode{source_root(subjects[side])});
     return sides;
 }
 

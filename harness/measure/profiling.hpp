@@ -8,12 +8,15 @@
 
 namespace layerbench {
 
-/// Profiles running servers for one turn, and gives a round for each. Two servers take the load in
-/// alternating slices, so that the host's changes of speed fall on both. Throws PerfUnavailable.
-ProfiledRounds profile_servers(const std::vector<Server*>& servers, const PerfSetup& perf);
+struct ProfilePlan {
+    CostBasis basis = CostBasis::cpu;  ///< Or waiting.
+    PerfSetup perf;
+    unsigned rounds = 1;
+    Duration duration{0};
+};
 
-/// For each subject, as many rounds as the profile has repeats, each of a fresh process.
+/// For each subject, its rounds with their stacks located, each of a fresh process. Throws PerfUnavailable.
 std::vector<ProfiledRounds> profile_subjects(Launcher& launcher, const std::vector<Subject>& subjects,
-                                             const PerfSetup& perf, Progress& progress);
+                                             const ProfilePlan& plan, Progress& progress);
 
 }  // namespace layerbench

@@ -27,7 +27,7 @@ std::optional<std::uint64_t> take_number(std::string_view& line, int base) {
 }
 
 /// "ADDRESS SYMBOL (MODULE)". A mangled symbol has no brackets, but a path may.
-std::optional<SampledFrame> frame_in(std::string_view line) {
+std::optional<SampledFrame> frame_in(std::string_view line, bool in_chain) {
     const auto address = take_number(line, 16);
     const std::size_t bracket = line.find(" (");
     if (!address || bracket == std::string_view::npos || !line.ends_with(')')) return std::nullopt;
@@ -36,13 +36,15 @@ std::optional<SampledFrame> frame_in(std::string_view line) {
     std::string_view module = line.substr(bracket + 2, line.size() - bracket - 3);
     if (module.ends_with(" (deleted)")) module.remove_suffix(10);
     const bool named = symbol != "[unknown]" && !symbol.starts_with("*ABS*");
+    const bool may_be_own = in_chain && module.starts_with('/') && !is_system_library(module);
     return SampledFrame{std::string{named ? symbol : ""}, std::string{module},
-                        *address >> 63U != 0 && *address != ~std::uint64_t{0}};
+                        *address >> 63U != 0 && *address != ~std::uint64_t{0}, may_be_own ? *address : 0};
 }
 
 std::string folded_line(const std::vector<SampledFrame>& stack) {
     std::string line;
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
+        if (frame->is_inlined && !frame->is_own) continue;
         std::string name =
             probe::printable(frame->function.empty() ? "[" + fs::path{frame->module}.filename().string() + "]"
                                                      : frame->function);
@@ -57,22 +59,32 @@ std::string folded_line(const std::vector<SampledFrame>& stack) {
 
 }  // namespace
 
-StackWeights parse_perf_script(std::string_view text) {
+void add_frame(std::string_view line, SampledStack& stack) {
+    // perf ends a chain that it could not follow with a frame of nothing.
+    if (auto frame = frame_in(line, true); frame && (stack.empty() || frame->module != "[unknown]"))
+        stack.push_back(std::move(*frame));
+}
+
+StackWeights parse_perf_script(std::string_view text, std::string_view event) {
     StackWeights samples;
     std::optional<std::uint64_t> period;
     std::vector<SampledFrame> stack;
     const auto end_sample = [&] {
         if (!period) return;
-        Weight& weight = samples[stack.empty() ? std::vector<SampledFrame>{{"", "[unknown]"}} : stack];
-        weight = {weight.samples + 1, weight.period + static_cast<double>(*period)};
+        add_weight(samples, stack.empty() ? SampledStack{{"", "[unknown]"}} : stack,
+                   {1, static_cast<double>(*period)});
     };
     for (std::string_view line : split(text, "\n")) {
-        if (!line.starts_with('\t')) {
-            end_sample();
-            stack.clear();
-            period = take_number(line, 10);
+        if (line.starts_with('\t')) {
+            if (period) add_frame(line, stack);
+            continue;
         }
-        if (auto frame = frame_in(line)) stack.push_back(std::move(*frame));
+        end_sample();
+        stack.clear();
+        period = take_number(line, 10);
+        if (!trimmed(line).starts_with(event)) period.reset();
+        if (!event.empty()) line.remove_prefix(line.find(':') + 1);
+        if (auto frame = frame_in(line, false)) stack.push_back(std::move(*frame));
     }
     end_sample();
     return samples;
@@ -110,8 +122,7 @@ StackWeights with_short_names(const StackWeights& samples) {
                                       ? 0
                                       : std::min(frame.function.size(), frame.function.find('.')));
         }
-        Weight& sum = renamed[frames];
-        sum = {sum.samples + weight.samples, sum.period + weight.period};
+        add_weight(renamed, frames, weight);
     }
     return renamed;
 }

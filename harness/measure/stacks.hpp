@@ -12,6 +12,12 @@ struct SampledFrame {
     std::string function;  ///< Empty without a symbol.
     std::string module;
     bool in_kernel = false;
+    std::uintptr_t offset = 0;  ///< In its file, for a frame of a call chain that may be the user's.
+
+    // Once it has been located.
+    bool is_own = false;
+    bool is_inlined = false;
+    std::string location;
 
     auto operator<=>(const SampledFrame&) const = default;
 };
@@ -22,10 +28,20 @@ struct Weight {
 };
 
 /// By stack, innermost frame first. No stack is empty.
-using StackWeights = std::map<std::vector<SampledFrame>, Weight>;
+using SampledStack = std::vector<SampledFrame>;
+using StackWeights = std::map<SampledStack, Weight>;
 
-/// Reads the output of `perf script -F period,ip,sym,dso`, with or without call chains.
-StackWeights parse_perf_script(std::string_view text);
+inline void add_weight(StackWeights& all, const SampledStack& stack, const Weight& weight) {
+    Weight& sum = all[stack];
+    sum = {sum.samples + weight.samples, sum.period + weight.period};
+}
+
+/// Adds the frame on a line of a call chain, as `perf script` prints it, if there is one.
+void add_frame(std::string_view line, SampledStack& stack);
+
+/// Reads the output of `perf script -F period,ip,sym,dso`, with or without call chains. With an `event`, the
+/// lines name theirs too, and only its samples are read.
+StackWeights parse_perf_script(std::string_view text, std::string_view event = {});
 
 /// Gives mangled functions their short readable names, by way of c++filt.
 StackWeights with_short_names(const StackWeights& samples);

@@ -1,53 +1,19 @@
 #include "harness/measure/symbols.hpp"
 
-#include <elf.h>
 #include <fmt/format.h>
 
 #include <cinttypes>
 
 #include "base/text.hpp"
-#include "harness/system/process.hpp"
+#include "harness/system/files.hpp"
 #include "probe/shim/ledger.hpp"
 
 namespace layerbench {
 namespace {
 
-bool has_fixed_addresses(const std::string& module) {
-    const std::string header = try_read(module, sizeof(Elf64_Ehdr)).value_or("");
-    return header.size() > offsetof(Elf64_Ehdr, e_type) && header[offsetof(Elf64_Ehdr, e_type)] == ET_EXEC;
-}
-
 /// A return address is just past its call, which may be the last instruction of its line.
 std::uintptr_t call_before(std::uintptr_t address) {
     return address - 1;
-}
-
-void ask_addr2line(const std::string& module, std::map<std::uintptr_t, std::vector<Frame>>& calls) {
-    Launch launch{{"addr2line", "--addresses", "--functions", "--inlines", "--demangle", "--no-recurse-limit",
-                   "--exe", module}};
-    for (const auto& [address, frames] : calls) launch.arguments.push_back(fmt::format("{:#x}", address));
-    const Captured answer = capture(launch);
-    const auto lines = split(answer.output, "\n");
-    std::uintptr_t address = 0;
-    for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
-        if (lines[i].starts_with("0x")) {
-            address = std::stoull(std::string{lines[i]}, nullptr, 16);
-            continue;
-        }
-        const std::string_view function = lines[i];
-        const std::string place{lines[++i]};
-        const std::size_t colon = place.rfind(':');
-        const auto line = static_cast<unsigned>(std::atoi(&place[colon + 1]));
-        calls[address].push_back(
-            {.module = module,
-             .offset = address,
-             .function = function == "??" ? "" : short_name(function),
-             .file = line == 0 ? "" : fs::path{place.substr(0, colon)}.lexically_normal(),
-             .line = line});
-    }
-    for (auto& [offset, frames] : calls) {
-        if (frames.empty()) frames.push_back({.module = module, .offset = offset});
-    }
 }
 
 }  // namespace
@@ -86,7 +52,7 @@ void Symbols::want(pid_t process, std::span<const std::uintptr_t> addresses) {
 }
 
 void Symbols::resolve() {
-    for (auto& [module, calls] : modules_) ask_addr2line(module, calls);
+    for (auto& [module, calls] : modules_) find_frames(module, calls);
 }
 
 Stack Symbols::stack(pid_t process, std::span<const std::uintptr_t> addresses) const {

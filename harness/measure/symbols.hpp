@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/analysis/sites.hpp"
+#include "harness/measure/debug_info.hpp"
 
 namespace layerbench {
 
@@ -36,7 +36,7 @@ private:
     [[nodiscard]] const Mapping* mapping_of(pid_t process, std::uintptr_t address) const;
 
     std::map<pid_t, Mappings> processes_;
-    std::map<std::string, std::map<std::uintptr_t, std::vector<Frame>>> modules_;
+    std::map<std::string, FramesByAddress> modules_;
 };
 
 }  // namespace layerbench

@@ -117,7 +117,7 @@ Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
         server.note(ProblemCode::fell_behind,
                     "The load fell behind its fixed rate; latency counts from when each request was due, and "
                     "for those never sent it is only the wait so far. Lower "
-                    "--rate, or raise --connections.");
+                    "the rate; or, if the server has CPU to spare, raise --connections.");
     }
     return seen.turn;
 }

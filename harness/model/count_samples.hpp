@@ -17,6 +17,7 @@ struct Site {
     std::string via;  ///< The library function that it called, if any.
     double allocations_per_request = 0;
     double bytes_per_request = 0;
+    std::string called_from;  ///< Where the function was inlined.
 };
 
 /// Running totals, by a metric's key.

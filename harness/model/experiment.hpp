@@ -12,6 +12,7 @@ struct Experiment {
     std::string metric;
     std::string method;
     std::string decision;
+    std::string why;
 };
 
 }  // namespace layerbench

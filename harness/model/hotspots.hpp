@@ -6,7 +6,10 @@
 #include <string>
 #include <vector>
 
-// A CPU profile in buckets. Member names are the keys of the JSON result.
+#include "harness/model/names.hpp"
+
+// Where a request's time goes: by kind of work, and by the user's own functions. Member names are the keys of
+// the JSON result.
 namespace layerbench {
 
 inline constexpr const char* kernel_bucket = "kernel";
@@ -22,6 +25,46 @@ struct SampledFunction {
     std::vector<double> rounds;  ///< Nanoseconds per request in each fresh process.
 };
 
+/// One of the user's functions on the way to a line.
+struct Caller {
+    std::string function;
+    std::string location;
+    double share = 0;  ///< Of that line's cost, which came this way.
+};
+
+struct OwnLine {
+    std::string location;
+    std::string via;  ///< The library function that most of its cost went into, if any.
+    double per_request = 0;
+    std::vector<Caller> callers;  ///< The dearest way there, nearest first.
+};
+
+/// What one of the user's functions costs, with the library code that it calls: nanoseconds, or instructions.
+struct OwnCost {
+    std::string function;
+    std::string kind;  ///< Of a wait: lock, sleep, disk, call or other.
+    double per_request = 0;
+    std::vector<double> rounds;
+    std::uint64_t samples = 0;   ///< Behind a figure that is sampled.
+    std::vector<OwnLine> lines;  ///< The dearest few.
+};
+
+BOOST_DEFINE_ENUM_CLASS(CostBasis, instructions, cpu, waiting)
+
+struct OwnCosts {
+    std::vector<OwnCost> functions;  ///< Dearest first.
+    double total_per_request = 0;    ///< Of the whole server.
+    std::string unavailable;
+};
+
+/// A box of a flame graph. Each is followed by those that it called, which are one deeper.
+struct FlameNode {
+    unsigned depth = 0;
+    std::string name;
+    double ns_per_request = 0;
+    bool own = false;
+};
+
 /// What perf saw of one server.
 struct CpuSamples {
     std::string event;
@@ -30,6 +73,8 @@ struct CpuSamples {
     std::vector<SampledFunction> functions;
     std::map<std::string, std::string> advice;  ///< By bucket.
     std::string unavailable;
+    std::map<std::string, double> kernel_shares;  ///< By kind of work.
+    std::vector<FlameNode> flame;
 };
 
 /// Self time: that of the function and what was inlined into it, not of what it calls.
@@ -63,6 +108,25 @@ struct BucketChange {
     double ns_per_request = 0;
     std::optional<double> low;
     std::optional<double> high;
+};
+
+/// One function in head against base.
+struct CostChange {
+    std::string function;
+    std::string kind;
+    double base = 0;
+    double head = 0;
+    OwnLine line;  ///< Its dearest, on the dearer side.
+};
+
+BOOST_DEFINE_ENUM_CLASS(Cause, instructions, cpu, waiting, syscalls, dependency, cache_or_layout, unknown)
+
+/// What lies behind a verdict.
+struct Why {
+    Cause cause = Cause::unknown;
+    std::optional<CostBasis> basis;   ///< Of the changes.
+    std::vector<CostChange> changes;  ///< Those that go the verdict's way come first.
+    std::string unavailable;
 };
 
 }  // namespace layerbench

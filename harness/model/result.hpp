@@ -71,6 +71,7 @@ struct Comparison : ComparisonSamples {
     std::vector<BucketChange> bucket_changes;
     std::vector<RouteComparison> requests;
     std::string decided_by_request;  ///< Where `decided_by` is a route's metric, and not the mix's.
+    std::optional<Why> why;
 };
 
 /// The CPU time per request that one step of the ladder adds.

@@ -197,6 +197,7 @@ struct ServerSamples {
     std::vector<Recovery> recoveries;
     std::vector<Turn> turns;
     std::optional<Search> search;
+    std::map<CostBasis, OwnCosts> own_costs;
 };
 
 /// Two servers to hold against each other, and their pairs if any were measured.

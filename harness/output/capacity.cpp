@@ -36,7 +36,7 @@ std::string describe_limits(const Run& run) {
                                                format_time(*limit.latency_us * 1e3)
                                          : fmt::format("errors < {:.6g}%", limit.allowed_share * 100));
     }
-    return fmt::to_string(fmt::join(parts, " and "));
+    return fmt::to_string(fmt::join(parts, ", "));
 }
 
 /// The one that charts show.
@@ -67,7 +67,7 @@ std::vector<const ServerResult*> searched(const Run& run) {
 std::pair<std::string, std::string> cause_and_remedy(const Capacity& capacity) {
     if (!capacity.gave_way) return {"No rate was seen to miss", "raise --max-time"};
     switch (*capacity.gave_way) {
-        case Bottleneck::server_cpu: return {"Its CPU gave way", "hotspots shows where that goes"};
+        case Bottleneck::server_cpu: return {"Its CPU gave way", "run layerbench hotspots to see why"};
         case Bottleneck::one_reactor:
             return {"One reactor gave way, with other CPUs still free",
                     "spread the work over more threads or connections"};
@@ -77,7 +77,7 @@ std::pair<std::string, std::string> cause_and_remedy(const Capacity& capacity) {
             return {"Replies waited, with CPU to spare",
                     "look for a stall, a lock, a small pool, a slow call or a slow route"};
         case Bottleneck::errors:
-            return {"Too many requests failed or fell back", "--limit 'errors<5%' would allow more"};
+            return {"The limit on errors broke first", "it turns requests away, fails or falls back"};
         case Bottleneck::generator:
             return {"The generator gave way first", "give it more CPUs, or use --load-via"};
         case Bottleneck::connections: return {"The connections ran out first", "raise --connections"};
@@ -97,9 +97,8 @@ std::string describe_capacity(const ServerResult& server, const std::string& tit
     const auto [cause, remedy] = cause_and_remedy(capacity);
     const std::string why = in_full ? cause + ": " + remedy + "." : cause + ".";
     if (!figure.value)
-        return fmt::format("{} has no figure: {}. {}\n", title, figure.unavailable,
-                           capacity.gave_way ? why : "");
-    const std::string range = in_full ? format_range(server.metrics, Metric::capacity_per_second) : "";
+        return fmt::format("{}: {}. {}\n", title, figure.unavailable, capacity.gave_way ? why : "");
+    const std::string range = format_range(server.metrics, Metric::capacity_per_second);
     return fmt::format(
         "{} holds {}{} req/s{}{}. {}\n", title, capacity.at_least ? "at least " : "",
         format_rate(*figure.value), range.empty() ? "" : " (range " + range + ")",
@@ -112,7 +111,7 @@ std::string describe_capacities(const Run& run) {
     for (const ServerResult* server : searched(run)) text += describe_capacity(*server, server->name, true);
     const Rung& ceiling = ceiling_of(run.conditions.protocol);
     if (const ServerResult* server = run.server(ceiling.name))
-        text += describe_capacity(*server, "The ceiling, " + ceiling.title + ",", false);
+        text += describe_capacity(*server, "The ceiling (" + ceiling.title + ")", false);
     return text;
 }
 
@@ -181,11 +180,20 @@ std::string curve_table(const Run& run, const std::vector<CurvePoint>& curve) {
 
 std::string capacity_legend(const Run& run) {
     unsigned dropped = 0;
+    bool is_smoothed = false;
+    bool has_errors = false;
     for (const ServerResult* server : searched(run)) {
-        for (const CurvePoint& point : server->capacity->curve) dropped += point.dropped;
+        for (const CurvePoint& point : server->capacity->curve) {
+            dropped += point.dropped;
+            is_smoothed = is_smoothed || (point.runs > 0 && point.held == (point.holds ? 0 : point.runs));
+            has_errors = has_errors || (point.holds && point.failed_share > 0);
+        }
     }
     return explain_latency(LatencyKind::from_due) +
            "Each row is of all its runs together. A dash is a percentile with too few requests.\n" +
+           (is_smoothed ? "Where runs at nearby rates contradict each other, they are judged together.\n"
+                        : "") +
+           (has_errors ? "The answer leaves out the requests that failed.\n" : "") +
            (dropped == 0 ? ""
                          : fmt::format("Left out: {} that missed while the host stalled or did other work.\n",
                                        counted(dropped, "run")));
@@ -197,21 +205,24 @@ Html curve_charts(const Run& run, const std::vector<CurvePoint>& curve) {
     std::vector<double> rates;
     std::vector<ChartLine> latency{{limit ? percentile_name(1 - limit->allowed_share) : ""}, {"limit"}};
     ChartLine busy;
+    const bool is_cut = limit && std::ranges::any_of(curve, [&](const CurvePoint& point) {
+                            return point.holds && limited_us(point, *limit);
+                        });
     for (const CurvePoint& point : curve) {
         if (point.runs == 0) continue;
         ticks.push_back(format_rate(rates.emplace_back(point.rate_per_second)));
         busy.points.push_back({point.cpu_busy_share});
         if (!limit) continue;
         const auto us = limited_us(point, *limit);
-        latency[0].points.push_back({us <= chart_reach * *limit->latency_us ? us : std::nullopt});
+        latency[0].points.push_back({!is_cut || us <= chart_reach * *limit->latency_us ? us : std::nullopt});
         latency[1].points.push_back({limit->latency_us});
     }
     const auto as_time = [](double us) { return format_time(us * 1e3); };
-    return Html::element(
-        "div",
-        line_chart("latency, up to three times the limit", "req/s offered", ticks, latency, as_time, rates) +
-            line_chart("CPU busy", "req/s offered", ticks, {busy}, format_share, rates),
-        {{"class", "charts"}});
+    return Html::element("div",
+                         line_chart(is_cut ? "latency, up to three times the limit" : "latency",
+                                    "req/s offered", ticks, latency, as_time, rates) +
+                             line_chart("CPU busy", "req/s offered", ticks, {busy}, format_share, rates),
+                         {{"class", "charts"}});
 }
 
 }  // namespace

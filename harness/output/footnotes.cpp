@@ -1,7 +1,11 @@
 #include "harness/output/footnotes.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "harness/output/format.hpp"
 
@@ -53,9 +57,14 @@ std::string Footnotes::text() const {
     std::vector<std::string> said = notes_;
     for (const Problem& problem : problems_) {
         if (std::ranges::count(said, problem.message) != 0) continue;
-        if (!problem.point.empty()) said.push_back(problem.message);
-        text +=
-            "Note" + (problem.server.empty() ? "" : " on " + problem.server) + ": " + problem.message + "\n";
+        said.push_back(problem.message);
+        std::set<std::string> servers;
+        for (const Problem& alike : problems_) {
+            if (alike.message == problem.message) servers.insert(alike.server);
+        }
+        text += fmt::format("Note{}: {}\n",
+                            servers.contains("") ? "" : fmt::format(" on {}", fmt::join(servers, ", ")),
+                            problem.message);
     }
     return text;
 }

@@ -73,7 +73,7 @@ std::string format_difference(double value) {
 
 std::string format_change(double ratio) {
     const double percent = (ratio - 1) * 100;
-    return fmt::format("{:+.{}f}%", percent, std::abs(percent) >= 100 ? 0 : 1);
+    return fmt::format("{:+.{}f}%", std::abs(percent) < 0.05 ? 0 : percent, std::abs(percent) >= 100 ? 0 : 1);
 }
 
 std::string format_interval(const std::optional<Interval>& interval) {
@@ -165,7 +165,8 @@ std::string describe_plan(const PairPlan& plan) {
 
 std::string describe_site(const Site& site) {
     return site.location + (site.function.empty() ? "" : " in " + site.function) +
-           (site.via.empty() ? "" : ", via " + site.via);
+           (site.via.empty() ? "" : ", via " + site.via) +
+           (site.called_from.empty() ? "" : ", from " + site.called_from);
 }
 
 std::string describe_syscalls(const ServerResult& server) {

@@ -1,11 +1,14 @@
 #include "harness/output/hotspots.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/why.hpp"
 #include "harness/output/footnotes.hpp"
+#include "harness/output/own_costs.hpp"
 #include "probe/text.hpp"
 
 namespace layerbench {
@@ -43,17 +46,82 @@ std::string direction_of(const BucketChange& change) {
     return change.low > 0 ? "grew" : change.high && *change.high < 0 ? "shrank" : "";
 }
 
+/// The first line for an application: its own dearest function. Empty where its own code is a small part.
+std::string own_headline(const ServerResult& server) {
+    const OwnCosts* costs = own_costs_of(server, CostBasis::cpu);
+    if (costs == nullptr || costs->functions.empty()) return {};
+    const OwnCost& top = costs->functions.front();
+    if (top.per_request < 0.05 * costs->total_per_request || top.lines.empty()) return {};
+    return fmt::format("{:.0f}% of the CPU goes to {}.\n", 100 * top.per_request / costs->total_per_request,
+                       describe_place(top.function, top.lines.front()));
+}
+
+std::string waiting_headline(const OwnCosts& waits) {
+    if (!waits.unavailable.empty()) return "The waits are unavailable: " + waits.unavailable + ".";
+    if (waits.functions.empty() || waits.functions.front().lines.empty() || waits.total_per_request < 1000)
+        return "No thread blocks while it serves a request.";
+    const OwnCost& top = waits.functions.front();
+    return fmt::format("Each request waits {} ({}) in {}.", format_time(top.per_request), top.kind,
+                       describe_place(top.function, top.lines.front()));
+}
+
+/// For base and head.
+std::string own_changes(const Run& run, CostBasis basis) {
+    const std::vector<Row> rows = own_change_rows(run, basis);
+    return rows.size() > 1 ? format_table(rows, "lrrrl") + "\n" : "";
+}
+
+std::string heading_of(const Run& run) {
+    std::string text = fmt::format("{} · {} × {:g} s\n", describe_load(run.conditions),
+                                   run.conditions.repeats, run.conditions.duration_s);
+    for (const ServerResult& server : run.servers) text += server.name + ": " + server.command + "\n";
+    return text + "\n";
+}
+
+std::string render_waits(const Result& result, const Run& run, const OwnCosts& waits) {
+    std::string text =
+        waiting_headline(waits) + "\n\n" + heading_of(run) + own_changes(run, CostBasis::waiting);
+    if (!waits.functions.empty())
+        text += format_table(own_cost_rows(waits, CostBasis::waiting), "rlll") + "\n";
+    if (waits.unavailable.empty())
+        text +=
+            "These are waits that block a thread, summed over the threads. An idle thread is not waiting, "
+            "and an asynchronous wait does not show.\n";
+    return text + Footnotes{result, run}.text();
+}
+
 std::string next_target(const Hotspots& hotspots) {
     if (hotspots.buckets.empty()) return "No sample fell in user space.";
     const Bucket& top = hotspots.buckets.front();
     std::string text =
-        fmt::format("Next target: {}, at {} ns a request", top.name, whole_ns(top.ns_per_request));
+        fmt::format("Dearest bucket: {}, at {} ns a request", top.name, whole_ns(top.ns_per_request));
     if (hotspots.kernel) {
         text += fmt::format(
             ". Removing all of it would save {} of the CPU",
             format_share(top.ns_per_request / (user_ns(hotspots) + hotspots.kernel->ns_per_request)));
     }
     return text + "." + (top.advice.empty() ? "" : "\n" + top.advice);
+}
+
+std::string bucket_conclusion(const Run& run) {
+    if (!run.servers.back().hotspots) return {};
+    const Hotspots& hotspots = *run.servers.back().hotspots;
+    if (!hotspots.unavailable.empty()) return describe_profile(hotspots);
+    if (run.comparisons.empty()) return next_target(hotspots);
+
+    const BucketChange* largest = nullptr;
+    for (const BucketChange& change : run.comparisons.front().bucket_changes) {
+        if (!change.low)
+            return "One round gives no interval, so no change is shown to be real. Use more --repeats.";
+        if (!direction_of(change).empty() &&
+            (largest == nullptr || std::abs(change.ns_per_request) > std::abs(largest->ns_per_request)))
+            largest = &change;
+    }
+    if (largest == nullptr)
+        return "No bucket clearly grew or shrank. More --repeats would narrow the intervals.";
+    return fmt::format(
+        "The largest clear change: {} {} by {} ns a request. For a verdict on the whole, use compare.",
+        largest->name, direction_of(*largest), whole_ns(std::abs(largest->ns_per_request)));
 }
 
 }  // namespace
@@ -112,39 +180,56 @@ std::vector<Row> bucket_change_rows(const Run& run) {
     return rows;
 }
 
-std::string hotspots_conclusion(const Run& run) {
-    if (run.servers.empty() || !run.servers.back().hotspots) return {};
-    const Hotspots& hotspots = *run.servers.back().hotspots;
-    if (!hotspots.unavailable.empty()) return describe_profile(hotspots);
-    if (run.comparisons.empty()) return next_target(hotspots);
-
-    const BucketChange* largest = nullptr;
-    for (const BucketChange& change : run.comparisons.front().bucket_changes) {
-        if (!change.low)
-            return "One round gives no interval, so no change is shown to be real. Use more --repeats.";
-        if (!direction_of(change).empty() &&
-            (largest == nullptr || std::abs(change.ns_per_request) > std::abs(largest->ns_per_request)))
-            largest = &change;
+std::string describe_kernel(const ServerResult& server) {
+    if (!server.cpu_samples || !server.hotspots || !server.hotspots->kernel) return {};
+    std::multimap<double, std::string, std::greater<>> dearest;
+    for (const auto& [work, share] : server.cpu_samples->kernel_shares) dearest.emplace(share, work);
+    std::vector<std::string> parts;
+    for (const auto& [share, work] : dearest) {
+        if (share >= 0.005) parts.push_back(fmt::format("{} {:.0f}%", work, 100 * share));
     }
-    if (largest == nullptr)
-        return "No bucket clearly grew or shrank. More --repeats would narrow the intervals.";
-    return fmt::format(
-        "The largest clear change: {} {} by {} ns a request. For a verdict on the whole, use compare.",
-        largest->name, direction_of(*largest), whole_ns(std::abs(largest->ns_per_request)));
+    return parts.empty() ? "" : fmt::format("Of the kernel's time: {}.\n", fmt::join(parts, ", "));
+}
+
+std::vector<Row> own_change_rows(const Run& run, CostBasis basis) {
+    if (run.servers.size() != 2 || own_costs_of(run.servers[0], basis) == nullptr ||
+        own_costs_of(run.servers[1], basis) == nullptr)
+        return {};
+    std::vector<CostChange> changes =
+        cost_changes(*own_costs_of(run.servers[0], basis), *own_costs_of(run.servers[1], basis));
+    if (changes.size() > 8) changes.erase(changes.begin() + 4, changes.end() - 4);
+    return cost_change_rows(changes, basis);
+}
+
+std::string hotspots_conclusion(const Run& run) {
+    if (run.servers.empty()) return {};
+    if (const OwnCosts* waits = own_costs_of(run.servers.back(), CostBasis::waiting))
+        return waiting_headline(*waits);
+    return own_headline(run.servers.back()) + bucket_conclusion(run);
 }
 
 std::string render_hotspots(const Result& result, const Run& run) {
-    if (run.servers.empty() || !run.servers.back().hotspots) return {};
-    const Hotspots& hotspots = *run.servers.back().hotspots;
-    std::string text = fmt::format("{} · {} × {:g} s\n", describe_load(run.conditions),
-                                   run.conditions.repeats, run.conditions.duration_s);
-    for (const ServerResult& server : run.servers) text += server.name + ": " + server.command + "\n";
-    text += "\n";
+    if (run.servers.empty()) return {};
+    const ServerResult& subject = run.servers.back();
+    if (const OwnCosts* waits = own_costs_of(subject, CostBasis::waiting))
+        return render_waits(result, run, *waits);
+    if (!subject.hotspots) return {};
+    const Hotspots& hotspots = *subject.hotspots;
+    const std::string headline = own_headline(subject);
+    std::string text = headline + (headline.empty() ? "" : "\n") + heading_of(run);
     if (hotspots.unavailable.empty()) {
+        text += own_changes(run, CostBasis::cpu);
+        if (const OwnCosts* own = own_costs_of(subject, CostBasis::cpu);
+            own != nullptr && !own->functions.empty()) {
+            text += format_table(own_cost_rows(*own, CostBasis::cpu), "rrll");
+            if (own->functions.front().lines.at(0).location.empty())
+                text += "Build with -g to see lines and inlined functions.\n";
+            text += "\n";
+        }
         for (const ServerResult& server : run.servers) {
             if (server.hotspots)
                 text += (run.servers.size() > 1 ? server.name + ": " : "") +
-                        describe_profile(*server.hotspots) + "\n";
+                        describe_profile(*server.hotspots) + "\n" + describe_kernel(server);
         }
         std::vector<Row> buckets = bucket_rows(hotspots);
         for (std::size_t i = 0; i < hotspots.buckets.size(); ++i) {
@@ -156,7 +241,7 @@ std::string render_hotspots(const Result& result, const Run& run) {
                                             : format_table(bucket_change_rows(run), "lrrrll") + "\nIn head:");
         text += "\n" + format_table(function_rows(hotspots), "rll") + "\n";
     }
-    return text + hotspots_conclusion(run) + "\n" + Footnotes{result, run}.text();
+    return text + bucket_conclusion(run) + "\n" + Footnotes{result, run}.text();
 }
 
 }  // namespace layerbench

@@ -20,4 +20,10 @@ std::string hotspots_conclusion(const Run& run);
 
 std::string render_hotspots(const Result& result, const Run& run);
 
+/// A line with the kinds of work in the kernel. Empty where its symbols are hidden.
+std::string describe_kernel(const ServerResult& server);
+
+/// The user's functions that clearly rose or fell from base to head. None where there is no base.
+std::vector<Row> own_change_rows(const Run& run, CostBasis basis);
+
 }  // namespace layerbench

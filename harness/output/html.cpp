@@ -45,6 +45,10 @@ svg { width: 100% } svg text { fill: var(--ink); font-size: 13px } line { stroke
 .grid { stroke: var(--rule) } .zero { stroke: var(--faint) } .curve { stroke-width: 2 } .sample { opacity: .55 }
 .margin { stroke: var(--faint); stroke-width: 28; opacity: .16 } .interval { stroke: var(--ink); stroke-width: 3 }
 .estimate { fill: var(--ink) }
+.flame { position: relative; margin-bottom: 8px } .rose { --c: var(--bad) } .fell { --c: var(--good) }
+.flame div { position: absolute; height: 17px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; text-indent: 3px;
+  font-size: 11px; line-height: 17px; box-shadow: -1px 0 var(--page); isolation: isolate }
+.flame div::before { content: ""; position: absolute; inset: 0; z-index: -1; background: var(--c); opacity: var(--a) }
 </style>
 )";
 
@@ -123,11 +127,9 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
                                               c.duration_s)});
     }
     if (!run.servers.empty() && run.servers.front().hotspots) {
-        rows.push_back(
-            {"profile",
-             fmt::format(
-                 "perf record on {} fresh processes for {:g} s each. Inlined code counts towards its caller.",
-                 c.repeats, c.duration_s)});
+        rows.push_back({"profile", fmt::format("perf record on {} fresh processes for {:g} s each. In "
+                                               "buckets, inlined code counts towards its caller.",
+                                               c.repeats, c.duration_s)});
     }
 }
 

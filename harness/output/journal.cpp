@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/output/text.hpp"
+#include "harness/output/why.hpp"
 
 namespace layerbench {
 
@@ -21,6 +22,7 @@ Experiment experiment_of(const Result& result, const std::string& note) {
     experiment.metric = summary.metric;
     experiment.method = summary.method;
     experiment.decision = summary.decision;
+    experiment.why = why_sentence(result);
     return experiment;
 }
 
@@ -33,6 +35,7 @@ std::string render_journal(const std::vector<Experiment>& experiments, const std
         text += fmt::format("{:<10.10}  {:<12}  {}\n", experiment.date, experiment.verdict,
                             indented(experiment.note));
         if (!experiment.decision.empty()) text += fmt::format("{:26}{}\n", "", indented(experiment.decision));
+        if (!experiment.why.empty()) text += fmt::format("{:26}Why: {}\n", "", indented(experiment.why));
     }
     if (text.empty()) {
         text = fmt::format(

@@ -125,7 +125,7 @@ std::string ladder_conclusion(const Run& run) {
                            title, cpu->value);
     if (cpu->interval->high <= 1.05)
         return fmt::format("app is within 5% of {}: what remains belongs to the stack.", title);
-    if (cpu->interval->low <= 1) {
+    if (cpu->interval->low <= 1 || cpu->interval->high > 1.5 * cpu->interval->low) {
         return fmt::format(
             "app is between {:.2f} and {:.2f} times {}'s CPU. More --repeats would narrow that.",
             cpu->interval->low, cpu->interval->high, title);

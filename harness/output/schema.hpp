@@ -38,7 +38,15 @@ BOOST_DESCRIBE_STRUCT(CheckSeries, (), (values, earlier, resolution, alone, unav
 BOOST_DESCRIBE_STRUCT(TlsFacts, (), (version, cipher, group, key, alpn, records_per_reply, resumes))
 BOOST_DESCRIBE_STRUCT(Age, (), (requests, seconds))
 BOOST_DESCRIBE_STRUCT(SampledFunction, (), (bucket, name, module, samples, rounds))
-BOOST_DESCRIBE_STRUCT(CpuSamples, (), (event, sees_kernel, requests, functions, advice, unavailable))
+BOOST_DESCRIBE_STRUCT(Caller, (), (function, location, share))
+BOOST_DESCRIBE_STRUCT(OwnLine, (), (location, via, per_request, callers))
+BOOST_DESCRIBE_STRUCT(OwnCost, (), (function, kind, per_request, rounds, samples, lines))
+BOOST_DESCRIBE_STRUCT(OwnCosts, (), (functions, total_per_request, unavailable))
+BOOST_DESCRIBE_STRUCT(FlameNode, (), (depth, name, ns_per_request, own))
+BOOST_DESCRIBE_STRUCT(CostChange, (), (function, kind, base, head, line))
+BOOST_DESCRIBE_STRUCT(Why, (), (cause, basis, changes, unavailable))
+BOOST_DESCRIBE_STRUCT(CpuSamples, (),
+                      (event, sees_kernel, requests, functions, advice, unavailable, kernel_shares, flame))
 BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance, ceiling))
 BOOST_DESCRIBE_STRUCT(LayerBudgets, (), (metrics, parts, sites))
 BOOST_DESCRIBE_STRUCT(Limit, (), (allowed_share, latency_us))
@@ -94,7 +102,8 @@ BOOST_DESCRIBE_STRUCT(PairPlan, (),
                       (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
                        unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
                        requests_per_connection, varies, route_batches, route_rounds, rate_slice_ms))
-BOOST_DESCRIBE_STRUCT(Site, (), (location, function, via, allocations_per_request, bytes_per_request))
+BOOST_DESCRIBE_STRUCT(Site, (),
+                      (location, function, via, allocations_per_request, bytes_per_request, called_from))
 BOOST_DESCRIBE_STRUCT(Figure, (),
                       (value, min, max, method, steady, background, at_least, at_most, unavailable, low, high,
                        latency_kind))
@@ -111,11 +120,12 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        requests_per_connection, cpu_busy_share, generator_busy_share,
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
-                       counts, recounts, cpu_samples, checked, age, leak_sites, tls, capacity, search))
+                       counts, recounts, cpu_samples, checked, age, leak_sites, tls, capacity, search,
+                       own_costs))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, decided_by_request, requests,
                        more_seconds_needed, changed_sites, bucket_changes, plan, planned_pairs,
-                       seconds_per_pair, long_pairs, pairs, pairs_for_rare_costs, rotated))
+                       seconds_per_pair, long_pairs, pairs, pairs_for_rare_costs, rotated, why))
 BOOST_DESCRIBE_STRUCT(MixedRequest, (), (name, method, path, share))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,

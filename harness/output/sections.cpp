@@ -9,10 +9,12 @@
 #include "harness/model/rungs.hpp"
 #include "harness/output/charts.hpp"
 #include "harness/output/checks.hpp"
+#include "harness/output/flame.hpp"
 #include "harness/output/gate.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/inside.hpp"
 #include "harness/output/latency.hpp"
+#include "harness/output/own_costs.hpp"
 #include "harness/output/routes.hpp"
 
 namespace layerbench {
@@ -152,6 +154,28 @@ Html budget_section(const Run& run) {
     return section("Budgets", html);
 }
 
+Html own_code_sections(const Run& run) {
+    if (run.servers.empty()) return {};
+    if (!run.comparisons.empty() && run.comparisons.front().why) {
+        const Why& why = *run.comparisons.front().why;
+        return why.basis ? section("Functions that changed",
+                                   html_table(cost_change_rows(why.changes, *why.basis), "lrrrl"))
+                         : Html{};
+    }
+    Html html;
+    const ServerResult& subject = run.servers.back();
+    for (const auto& [basis, costs] : subject.own_costs) {
+        html += section("Functions that changed", html_table(own_change_rows(run, basis), "lrrrl"));
+        html += section(basis == CostBasis::waiting ? "Where requests wait" : "Your own code",
+                        html_table(own_cost_rows(costs, basis), "rrll"));
+    }
+    if (!subject.cpu_samples) return html;
+    html += section("Flame graph of " + subject.name, flame_graph(subject.cpu_samples->flame));
+    if (const auto& base = run.servers.front().cpu_samples; base && run.servers.size() == 2)
+        html += section("The same against base", flame_graph(subject.cpu_samples->flame, &base->flame));
+    return html;
+}
+
 Html bucket_sections(const Run& run) {
     Html html;
     if (!run.comparisons.empty())
@@ -166,8 +190,8 @@ Html bucket_sections(const Run& run) {
                             fmt::format("{} ns · {} · {} samples", row[1], row[2], row[3])});
         }
         html += section("User-space self time per request in " + server.name,
-                        paragraphs(describe_profile(*server.hotspots)) + bar_chart(bars) +
-                            html_table(function_rows(*server.hotspots), "rll"));
+                        paragraphs(describe_profile(*server.hotspots) + "\n" + describe_kernel(server)) +
+                            bar_chart(bars) + html_table(function_rows(*server.hotspots), "rll"));
     }
     return html;
 }
@@ -234,7 +258,8 @@ Html run_sections(const Run& run) {
     for (const ServerResult& server : run.servers) legend += describe_percentiles(server);
     html += section("Throughput and latency",
                     figure_table(run, timings) + latency_bars(run) + paragraphs(legend, "aside"));
-    html += route_section(run) + check_section(run) + count_section(run) + bucket_sections(run);
+    html += route_section(run) + check_section(run) + count_section(run) + own_code_sections(run) +
+            bucket_sections(run);
     for (const ServerResult& server : run.servers)
         html += section("From inside", preformatted(render_inside(server, server.name)));
     return html;

@@ -10,6 +10,7 @@
 #include "harness/output/markdown.hpp"
 #include "harness/output/sections.hpp"
 #include "harness/output/text.hpp"
+#include "harness/output/why.hpp"
 
 namespace layerbench {
 namespace {
@@ -39,8 +40,9 @@ std::string compare_text(const Result& result) {
     std::string text = each_run<render_comparison>(result);
     if (!result.verdict) return text;
     const Summary summary = summarize_comparison(result);
-    return text + fmt::format("\nMetric: {}\nMethod: {}\nDecision: {}\n", summary.metric, summary.method,
-                              summary.decision);
+    return text + render_why(result) +
+           fmt::format("\nMetric: {}\nMethod: {}\nDecision: {}\n", summary.metric, summary.method,
+                       summary.decision);
 }
 
 std::string compare_conclusion(const Result& result) {
@@ -48,7 +50,9 @@ std::string compare_conclusion(const Result& result) {
     std::string word{name_of(*result.verdict)};
     word[0] = static_cast<char>(word[0] - 'a' + 'A');
     const Summary summary = summarize_comparison(result);
-    return fmt::format("{}\nDecision: {}\nMetric: {}", word, summary.decision, summary.metric);
+    const std::string why = why_sentence(result);
+    return fmt::format("{}\nDecision: {}\n{}Metric: {}", word, summary.decision,
+                       why.empty() ? "" : "Why: " + why + "\n", summary.metric);
 }
 
 std::string gate_text(const Result& result) {

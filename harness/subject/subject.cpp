@@ -34,6 +34,11 @@ Subject bundled_subject(const std::string& name, const std::string& arguments, c
             .link = link};
 }
 
+std::string source_root(const Subject& subject) {
+    const auto checkout = subject.placeholders.find("checkout");
+    return checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second;
+}
+
 ServerSamples describe(const Subject& subject) {
     return {.name = subject.name,
             .command = subject.label,

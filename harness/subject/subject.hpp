@@ -64,6 +64,9 @@ Subject subject_of(const Profile& profile);
 Subject bundled_subject(const std::string& name, const std::string& arguments, const loadgen::Link& link,
                         bool on_unix_socket = false);
 
+/// The folder that its source files are named from: its checkout, or the working folder.
+std::string source_root(const Subject& subject);
+
 /// The start of an examined subject's samples.
 ServerSamples describe(const Subject& subject);
 

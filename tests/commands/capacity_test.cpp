@@ -15,7 +15,7 @@ TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
     EXPECT_FALSE(outcome.server("beast").search.value().steps.empty());
     EXPECT_EQ(outcome.result.runs[0].conditions.arrivals, Arrivals::poisson);
     EXPECT_THAT(outcome.out, HasSubstr("runs held"));
-    EXPECT_THAT(outcome.out, HasSubstr("The ceiling, raw Beast,"));
+    EXPECT_THAT(outcome.out, HasSubstr("The ceiling (raw Beast)"));
     EXPECT_THAT(workspace.read("report.html"), HasSubstr("Latency against rate"));
     EXPECT_EQ(workspace.shell("layerbench report ../result.json --format text").out, outcome.out);
 }

@@ -31,7 +31,12 @@ TEST(BucketRules, GoByAFunctionsOwnNameAndNotItsTemplateArguments) {
         EXPECT_EQ(rules.bucket_of(short_name(function), "/srv/shop"), bucket) << function;
     }
     EXPECT_EQ(rules.bucket_of("__memmove_avx_unaligned_erms", libc), "strings and copying");
-    EXPECT_EQ(rules.bucket_of("deflate", "/usr/lib/libz.so.1"), "unknown");
+    EXPECT_EQ(rules.bucket_of("deflate", "/usr/lib/libz.so.1"), "compression");
+    EXPECT_EQ(rules.bucket_of("", "/usr/lib/libsqlite3.so.0"), "databases");
+    EXPECT_EQ(rules.bucket_of("", "/usr/lib/libpistache.so.0"), "libpistache");
+    EXPECT_EQ(rules.bucket_of("boost::json::serializer::read", "/srv/shop"), "JSON");
+    EXPECT_THAT(rules.advice_for("boost::beast::http::serializer::next", "/srv/shop"), HasSubstr("Beast"));
+    EXPECT_THAT(rules.advice_for("std::num_put::put", "/srv/shop"), ::testing::Not(HasSubstr("Beast")));
     EXPECT_EQ(rules.bucket_of("", "/usr/lib/libjemalloc.so.2"), "allocation");
 }
 
@@ -39,7 +44,7 @@ TEST(BucketRules, AUsersOwnComeFirstAndBadOnesAreNamed) {
     const BucketRules rules{{source_file("tests/data/formats/1/rules.toml")}};
     EXPECT_EQ(rules.bucket_of("deflate", "/usr/lib/libz.so.1"), "compression");
     EXPECT_EQ(rules.bucket_of("boost::json::serializer::read", "/srv/shop"), "JSON");
-    EXPECT_EQ(rules.advice_for("compression"), "Try a lower level.");
+    EXPECT_EQ(rules.advice_for("deflate", "/usr/lib/libz.so.1"), "Try a lower level.");
     for (const auto& [text, complaint] :
          std::map<std::string, std::string>{{"[[rule]]\nbucket = 'a'", "functions or modules"},
                                             {"[[rule]]\nfunction = 'a'", "functions"},

@@ -46,7 +46,7 @@ struct Queue {
             for (std::size_t each = 0; each < limits.size(); ++each)
                 step.beyond[each] += limits[each].latency_us < (wait + service) * 1e3 ? 1.0 / requests : 0;
         }
-        step.latencies = {{service * 1e3, static_cast<std::uint64_t>(requests)}};
+        step.latencies = {{(service + step.backlog_share * 1e3) * 1e3, static_cast<std::uint64_t>(requests)}};
         for (std::size_t each = 0; each < limits.size(); ++each) {
             if (!limits[each].latency_us)
                 step.beyond[each] = step.failed_share;
@@ -161,6 +161,33 @@ TEST(Search, SaysWhenNoRateHolds) {
     const ServerResult found = result_of(search, rule);
     EXPECT_THAT(found.metrics.at(Metric::capacity_per_second).unavailable, HasSubstr("no rate holds"));
     EXPECT_EQ(found.capacity->gave_way, Bottleneck::waiting);
+}
+
+TEST(Search, AStallThatOnlySomeRunsMeetGivesNoFigure) {
+    const Rule rule = rule_with("p99<10ms");
+    Search search{{100'000, {1, 1}}, 2};
+    for (const auto& [rate, beyond] : {std::pair{80'000, 0.0},
+                                       {40'000, 0.09},
+                                       {20'000, 0.09},
+                                       {18'000, 0.09},
+                                       {17'000, 0.0},
+                                       {17'000, 0.0}})
+        search.steps.push_back({.rate_per_second = rate_at(level_near(rate)),
+                                .seconds = 1,
+                                .beyond = {beyond, 0},
+                                .stalled = {0, 0},
+                                .cpus = {0.3},
+                                .latencies = {{1e5, 1}}});
+    EXPECT_THAT(result_of(search, rule).metrics.at(Metric::capacity_per_second).unavailable,
+                HasSubstr("stalls now and then for about 100 ms"));
+}
+
+TEST(Search, TooFewRequestsForTheLimitGiveNoFigure) {
+    const Rule rule = rule_with("p99.99<50ms");
+    const Search search{
+        {2000}, 2, {{.rate_per_second = 1880, .seconds = 10, .beyond = {0, 0}, .stalled = {0, 0}}}};
+    EXPECT_THAT(result_of(search, rule).metrics.at(Metric::capacity_per_second).unavailable,
+                HasSubstr("need 50000 requests"));
 }
 
 TEST(Search, AHostThatAlwaysStallsMakesTheAnswerAtLeast) {

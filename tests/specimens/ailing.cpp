@@ -58,13 +58,7 @@ class Server {
 public:
     explicit Server(const Arguments& arguments) : arguments_{arguments} {
         watch(listener_);
-        if (arguments["ask"] == 0) return;
-        const sockaddr_in address{.sin_family = AF_INET,
-                                  .sin_port = htons(static_cast<std::uint16_t>(arguments["ask"])),
-                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
-        upstream_ = ::socket(AF_INET, SOCK_STREAM, 0);
-        if (::connect(upstream_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-            std::exit(1);
+        if (arguments["ask"] > 0) upstream_ = connect_on_loopback(arguments["ask"]);
     }
 
     [[noreturn]] void serve() {

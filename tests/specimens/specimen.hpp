@@ -63,6 +63,15 @@ inline int listen_on_loopback(const Arguments& arguments) {
     return listener;
 }
 
+inline int connect_on_loopback(long port) {
+    const sockaddr_in address{.sin_family = AF_INET,
+                              .sin_port = htons(static_cast<std::uint16_t>(port)),
+                              .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const int socket = ::socket(AF_INET, SOCK_STREAM, 0);
+    if (::connect(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) std::exit(1);
+    return socket;
+}
+
 inline void send_all(int socket, std::string_view bytes) {
     while (!bytes.empty()) {
         const ssize_t sent = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "harness/model/result.hpp"
+
+namespace layerbench {
+
+/// What lies behind a comparison's verdict, without its label. Empty if that was not looked for.
+std::string why_sentence(const Result& result);
+
+/// The same as a `Why:` line, with a table of the functions that changed.
+std::string render_why(const Result& result);
+
+}  // namespace layerbench
