@@ -174,7 +174,11 @@ std::vector<Site> changed_sites(const std::vector<Site>& base, const std::vector
            [&](const Site& a, const Site& b) { return same_identity(a, b) && same_count(a, b); });
     for (const Site& old : gone) {
         auto now = std::ranges::find_if(changed, [&](const Site& site) { return same_identity(old, site); });
-        if (now == changed.end()) now = changed.insert(changed.end(), {old.location, old.function, old.via});
+        if (now == changed.end())
+            now = changed.insert(changed.end(), {.location = old.location,
+                                                 .function = old.function,
+                                                 .via = old.via,
+                                                 .called_from = old.called_from});
         now->allocations_per_request -= old.allocations_per_request;
         now->bytes_per_request -= old.bytes_per_request;
     }

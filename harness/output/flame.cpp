@@ -61,9 +61,11 @@ Html flame_graph(const std::vector<FlameNode>& nodes, const std::vector<FlameNod
         double strength = 0.45;
         if (base != nullptr) {
             const double was = before[paths[i]];
-            tip += ", and in base " + format_time(was);
+            tip += was > 0 ? ", and in base " + format_time(was) : ", and in base too little to draw";
             colour = node.ns_per_request > was ? "rose" : "fell";
-            strength = 0.06 + 0.6 * std::abs(node.ns_per_request - was) / std::max(node.ns_per_request, was);
+            // A narrow box has few samples, so only chance would colour it.
+            strength = 0.06 + 0.6 * std::abs(node.ns_per_request - was) /
+                                  (std::max(node.ns_per_request, was) + whole / 25);
         }
         boxes +=
             Html::element("div", box_label(node.name),

@@ -197,7 +197,10 @@ std::vector<Row> own_change_rows(const Run& run, CostBasis basis) {
         return {};
     std::vector<CostChange> changes =
         cost_changes(*own_costs_of(run.servers[0], basis), *own_costs_of(run.servers[1], basis));
-    if (changes.size() > 8) changes.erase(changes.begin() + 4, changes.end() - 4);
+    std::ranges::stable_sort(changes, std::greater{}, [](const CostChange& each) {
+        return static_cast<float>(std::abs(each.head - each.base));
+    });
+    changes.resize(std::min(changes.size(), functions_listed));
     return cost_change_rows(changes, basis);
 }
 

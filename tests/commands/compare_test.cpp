@@ -11,7 +11,7 @@ namespace {
 
 Outcome compare(const Workspace& workspace, const std::string& base, const std::string& head,
                 const std::string& options) {
-    return workspace.layerbench("compare --connections 4" + server_option(specimen(base), "--base") +
+    return workspace.layerbench("compare --no-why --connections 4" + server_option(specimen(base), "--base") +
                                 server_option(specimen(head), "--head") + options);
 }
 

@@ -59,7 +59,55 @@ TEST_F(Profiling, AStrippedProgramIsUnknownAndStacksFold) {
     const Outcome folded = workspace.layerbench(brief_profile + "--folded stacks --rules rules.toml" +
                                                 server_option(specimen("costly steps=30000")));
     EXPECT_EQ(folded.server().hotspots.value().buckets.at(0).name, "mine") << folded;
-    EXPECT_THAT(workspace.read("stacks"), ::testing::ContainsRegex(";main;specimen::[a-zA-Z:;]+ [0-9]+\n"));
+    EXPECT_THAT(workspace.read("stacks"),
+                ::testing::ContainsRegex(";main;specimen::serve;[^ ]*pay [0-9]+\n"));
+}
+
+TEST_F(Profiling, AServicesOwnLineComesFirstWithItsLibraryCallAndItsCaller) {
+    const Outcome outcome = workspace.layerbench(
+        "hotspots --duration 1s --repeats 1 --connections 8 --path '/item?q=7' --header 'Connection: "
+        "keep-alive' "
+        "--html report.html" +
+        server_option(specimen("store")));
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex(
+                    "\n[^\n]* Statement [^\n]*store.cpp:[0-9]+, via [a-z_0-9A-Z]*sqlite3[^\n]*from item "));
+    EXPECT_THAT(outcome.out.substr(0, outcome.out.find('\n')), HasSubstr("store.cpp:"));
+    EXPECT_THAT(outcome.out, ::testing::AllOf(HasSubstr("databases"), HasSubstr("libpistache")));
+    EXPECT_THAT(workspace.read("report.html"),
+                ::testing::AllOf(HasSubstr("class=\"flame\""), HasSubstr(">Routes::onRequest</div>")));
+}
+
+TEST_F(Profiling, OffCpuNamesASleepAndNoIdleThread) {
+    const Outcome outcome =
+        workspace.layerbench(brief_profile + "--off-cpu" + server_option(specimen("waiting sleep-us=5000")));
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    const OwnCosts& waits = outcome.server().own_costs.at(CostBasis::waiting);
+    if (waits.unavailable.starts_with("only the kernel") || waits.unavailable.starts_with("perf lost"))
+        GTEST_SKIP() << waits.unavailable;
+    ASSERT_FALSE(waits.functions.empty()) << outcome;
+    EXPECT_EQ(waits.functions[0].function, "back_off") << outcome;
+    EXPECT_EQ(waits.functions[0].kind, "sleep");
+    EXPECT_GT(waits.functions[0].per_request, 4e6);
+    EXPECT_EQ(std::ranges::count(waits.functions, "call", &OwnCost::kind), 0) << outcome;
+}
+
+TEST(Why, CompareNamesTheFunctionWhoseInstructionsGrewAndTheJournalKeepsIt) {
+    const Workspace workspace;
+    const Outcome outcome = workspace.layerbench("compare --checks timing --connections 4 --note idea" +
+                                                 server_option(specimen("costly"), "--base") +
+                                                 server_option(specimen("costly steps=50000"), "--head"));
+    ASSERT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
+    const Why& why = outcome.result.runs.at(0).comparisons.at(0).why.value();
+    EXPECT_THAT(workspace.shell("layerbench journal").out, HasSubstr("Why: "));
+    // The search has a time limit, which a busy host may use up.
+    if (why.unavailable == "it would have taken too long") GTEST_SKIP() << why.unavailable;
+    ASSERT_EQ(why.cause, Cause::instructions) << outcome;
+    EXPECT_EQ(why.changes.at(0).function, "pay");
+    EXPECT_GT(why.changes[0].head - why.changes[0].base, 2 * 50'000);
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex("\nWhy: [0-9,]+ more instructions for each request in pay"));
 }
 
 TEST(Hotspots, WithoutAWorkingPerfTheProfileIsUnavailable) {

@@ -102,7 +102,7 @@ TEST_F(Protocols, SniAndAClientCertificateReachTheServerAndARefusalSaysWhatToChe
 
 TEST_F(Protocols, ADearerKeyIsWorseAndIsNamed) {
     const Outcome outcome = workspace.layerbench(
-        "compare --tls --checks connections --connections 8 --max-time 3m" +
+        "compare --no-why --tls --checks connections --connections 8 --max-time 3m" +
         server_option(bundled("beast --cert {cert} --key {key}"), "--base") +
         server_option(bundled("beast --cert {cert.rsa-4096} --key {key.rsa-4096}"), "--head"));
     EXPECT_EQ(outcome.contrast(Metric::cpu_ns_per_connection).verdict, Verdict::worse) << outcome;

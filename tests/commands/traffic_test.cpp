@@ -21,8 +21,8 @@ protected:
     }
 
     [[nodiscard]] Outcome compare(const std::string& head, const std::string& options = "") const {
-        return workspace.layerbench("compare --checks timing --base bookshop --head 'bookshop " + head +
-                                    "' " + options);
+        return workspace.layerbench("compare --no-why --checks timing --base bookshop --head 'bookshop " +
+                                    head + "' " + options);
     }
 
     Workspace workspace;

@@ -9,7 +9,7 @@ namespace {
 
 /// --max-time is only a limit here, since nothing is timed to a verdict.
 Outcome check(const std::string& base, const std::string& head, const std::string& options) {
-    return Workspace{}.layerbench("compare --connections 4 --max-time 200s" +
+    return Workspace{}.layerbench("compare --no-why --connections 4 --max-time 200s" +
                                   server_option(specimen("ailing " + base), "--base") +
                                   server_option(specimen("ailing " + head), "--head") + options);
 }
@@ -45,7 +45,7 @@ TEST(WholeCost, WhatAConnectionHoldsKeepsAndCostsIsFound) {
 
 TEST(WholeCost, AHeadThatCannotHoldIdleConnectionsIsWorse) {
     const Outcome outcome =
-        Workspace{}.layerbench("compare --connections 2 --max-time 200s --checks connections" +
+        Workspace{}.layerbench("compare --no-why --connections 2 --max-time 200s --checks connections" +
                                server_option(specimen("costly"), "--base") +
                                server_option("ulimit -n 40; " + specimen("costly"), "--head"));
     EXPECT_EQ(outcome.contrast(Metric::idle_connections_refused).verdict, Verdict::worse) << outcome;

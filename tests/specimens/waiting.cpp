@@ -64,6 +64,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     const specimen::Arguments arguments{argc, argv};
     std::FILE* log =
         arguments.text("timed").empty() ? nullptr : std::fopen(arguments.text("timed").c_str(), "a");
+    if (log != nullptr) ::setlinebuf(log);
     if (arguments["lock-us"] > 0)
         std::thread{specimen::rebuild_catalogue_forever, std::chrono::microseconds{arguments["lock-us"]}}
             .detach();
