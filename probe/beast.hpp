@@ -29,7 +29,11 @@ void read_request(Context& context, const Fields<Allocator>& request) {
         traceparent = field.value();
         ++traceparents;
     }
-    if (traceparents == 1) context.trace().receive(traceparent);
+    if (traceparents != 1 || !context.trace().receive(traceparent)) return;
+    for (const auto& field : request) {
+        if (boost::beast::iequals(field.name_string(), "tracestate"))
+            context.trace().receive_state(field.value());
+    }
 }
 
 /// In a server: reports the outcome so far, to a caller that sent a trace. Others are told nothing.
@@ -44,6 +48,8 @@ template <typename Allocator>
 void write_request(Context& context, Fields<Allocator>& request) {
     if (!compiled_in) return;
     request.set("traceparent", context.trace().traceparent());
+    if (const std::string& state = context.trace().tracestate(); !state.empty())
+        request.set("tracestate", state);
     if (const std::string baggage = context.trace().baggage.header(); !baggage.empty())
         request.set("baggage", baggage);
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdint>
@@ -16,6 +17,8 @@ namespace {
 constexpr std::string_view hex_digits = "0123456789abcdef";
 constexpr std::size_t max_members = 64;
 constexpr std::size_t max_baggage_bytes = 8192;
+constexpr std::ptrdiff_t max_state_members = 32;
+constexpr std::size_t max_state_member_bytes = 513;  // A key and a value of 256 each.
 
 std::string hex(std::uint64_t value, std::size_t digits) {
     std::string text(digits, '0');
@@ -133,6 +136,18 @@ bool Trace::receive(std::string_view traceparent) {
         static_cast<unsigned>(hex_digits.find(text[54])) & 3U;  // Only "sampled" and "random" are defined.
     continued_ = true;
     return true;
+}
+
+void Trace::receive_state(std::string_view tracestate) {
+    while (continued_ && !tracestate.empty()) {
+        const std::string_view member = take_until(tracestate, ',');
+        const bool is_text =
+            std::all_of(member.begin(), member.end(), [](char c) { return c >= ' ' && c < 0x7F; });
+        if (!is_text || member.find('=') == std::string_view::npos || member.size() > max_state_member_bytes)
+            continue;
+        if (std::count(state_.begin(), state_.end(), ',') + 1 >= max_state_members) return;
+        state_.append(state_.empty() ? "" : ",").append(member);
+    }
 }
 
 std::string Trace::traceparent() const {

@@ -32,7 +32,7 @@ private:
 /// An operation's place in a W3C trace.
 class Trace {
 public:
-    /// Starts a new trace.
+    /// Starts a new trace, marked as sampled. Otherwise the usual samplers downstream would record nothing.
     Trace();
 
     /// Joins the caller's trace. An invalid header is ignored, and gives false.
@@ -44,12 +44,19 @@ public:
     /// The `traceparent` for calls that this operation makes.
     [[nodiscard]] std::string traceparent() const;
 
+    /// Adds the members of one `tracestate` header. They belong to the caller's trace, so without that they
+    /// are dropped.
+    void receive_state(std::string_view tracestate);
+    /// The `tracestate` for calls that this operation makes. Empty when there is nothing to send.
+    [[nodiscard]] const std::string& tracestate() const noexcept { return state_; }
+
     Baggage baggage;
 
 private:
     std::string trace_id_;
     std::string span_id_;
-    unsigned flags_ = 0;
+    std::string state_;
+    unsigned flags_ = 1;
     bool continued_ = false;
 };
 

@@ -102,7 +102,7 @@ std::string short_name(std::string_view function) {
 
 bool is_users(const Frame& frame) {
     if (frame.module.starts_with("/usr/lib") || frame.module.starts_with("/lib") ||
-        frame.module.starts_with('['))
+        frame.module.starts_with('[') || is_system_library(frame.module))
         return false;
     if (frame.file.empty())
         return !is_standard(frame) && !frame.function.starts_with("boost::") &&

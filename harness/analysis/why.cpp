@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace layerbench {
 namespace {
@@ -10,10 +11,19 @@ constexpr std::size_t changes_kept = 6;
 
 /// Instructions that miss the cache can take this long each. A change that needs more has another cause.
 constexpr double slowest_instruction_ns = 10;
+constexpr double usual_instruction_ns = 1;
 
 /// Three deviations of a figure that rests on so many samples.
 double sampling_error(const OwnCost& cost) {
     return cost.samples == 0 ? 0 : 3 * cost.per_request / std::sqrt(static_cast<double>(cost.samples));
+}
+
+void add_cost(OwnCost& sum, const OwnCost& more) {
+    sum.per_request += more.per_request;
+    sum.samples += more.samples;
+    sum.rounds.resize(std::max(sum.rounds.size(), more.rounds.size()));
+    std::ranges::transform(more.rounds, sum.rounds, sum.rounds.begin(), std::plus{});
+    sum.lines.insert(sum.lines.end(), more.lines.begin(), more.lines.end());
 }
 
 bool is_beyond_chance(const OwnCost& was, const OwnCost& is) {
@@ -25,6 +35,34 @@ bool is_beyond_chance(const OwnCost& was, const OwnCost& is) {
         if ((at(is, round) - at(was, round)) / change < 0.2) return false;
     }
     return std::abs(change) >= std::max(1.0, std::hypot(sampling_error(was), sampling_error(is)));
+}
+
+/// Lines move with any edit, so they are matched by what they call and what they cost.
+OwnLine changed_line(const OwnCost& dearer, const OwnCost& other) {
+    if (dearer.lines.empty()) return {};
+    OwnLine changed = std::ranges::max(dearer.lines, {}, [&](const OwnLine& line) {
+        double unmatched = line.per_request;
+        for (const OwnLine& twin : other.lines) {
+            if (twin.via == line.via)
+                unmatched = std::min(unmatched, std::abs(line.per_request - twin.per_request));
+        }
+        return static_cast<float>(unmatched);
+    });
+    // Of several callers, the dearest need not be the one that changed.
+    std::erase_if(changed.callers, [](const Caller& caller) { return caller.share < 0.9; });
+    return changed;
+}
+
+/// A function that only changed its name is gone from one side and new on the other, at about the same cost.
+void drop_renamed(std::vector<CostChange>& changes) {
+    for (CostChange& added : changes) {
+        const auto gone = std::ranges::find_if(changes, [&](const CostChange& each) {
+            return added.base == 0 && each.head == 0 && each.base > 0 &&
+                   std::abs(each.base - added.head) <= 0.1 * added.head;
+        });
+        if (gone != changes.end()) added.base = std::exchange(gone->base, 0);
+    }
+    std::erase_if(changes, [](const CostChange& each) { return std::abs(each.head - each.base) < 1; });
 }
 
 /// A run with a verdict of `worse` or `better`.
@@ -43,7 +81,7 @@ public:
     /// By how much head is the worse, in a `worse`; or the better.
     [[nodiscard]] double shift(Metric metric) const {
         const auto in = [&](const ServerResult& server) {
-            const RouteResult* route = server.request(comparison_.decided_by_request);
+            const RouteResult* route = server.request(changed_route(comparison_));
             return value_of(route != nullptr ? route->metrics : server.metrics, metric).value_or(0);
         };
         return sign() * (in(run_.servers[1]) - in(run_.servers[0]));
@@ -57,10 +95,12 @@ public:
     [[nodiscard]] bool is_in_waiting() const {
         const double waited_ns = 1e3 * shift(Metric::unloaded_latency_p50_us);
         if (is_in_dependency()) return false;
-        if (!voted(Metric::cpu_ns_per_request))
-            return voted(Metric::unloaded_latency_p50_us) || voted(Metric::requests_per_second);
-        return voted(Metric::unloaded_latency_p50_us) && waited_ns > 20e3 &&
-               waited_ns > 4 * shift(Metric::cpu_ns_per_request);
+        const double cpu_ns = shift(Metric::cpu_ns_per_request);
+        if (voted(Metric::unloaded_latency_p50_us) && waited_ns > 4 * cpu_ns &&
+            (waited_ns > 20e3 || !voted(Metric::cpu_ns_per_request)))
+            return true;
+        return voted(Metric::requests_per_second) &&
+               run_.contrast("head", Metric::cpu_ns_per_request).verdict == Verdict::same;
     }
 
     [[nodiscard]] bool has(CostBasis basis) const { return run_.servers[1].own_costs.contains(basis); }
@@ -79,13 +119,25 @@ public:
         return why;
     }
 
+    /// In the whole server.
+    [[nodiscard]] double more_instructions() const {
+        if (!has(CostBasis::instructions)) return 0;
+        const auto total = [](const ServerResult& side) {
+            return side.own_costs.at(CostBasis::instructions).total_per_request;
+        };
+        return total(run_.servers[1]) - total(run_.servers[0]);
+    }
+
+    [[nodiscard]] bool instructions_suffice() const {
+        const double more = sign() * more_instructions();
+        const double each_ns =
+            voted(Metric::syscalls_per_request) ? usual_instruction_ns : slowest_instruction_ns;
+        return more > 0 &&
+               (!voted(Metric::cpu_ns_per_request) || more * each_ns >= shift(Metric::cpu_ns_per_request));
+    }
+
     [[nodiscard]] bool is_in_instructions() const {
-        const CostBasis basis = CostBasis::instructions;
-        if (by(basis, Cause::instructions).changes.empty()) return false;
-        const double more = sign() * (run_.servers[1].own_costs.at(basis).total_per_request -
-                                      run_.servers[0].own_costs.at(basis).total_per_request);
-        return more > 0 && (!voted(Metric::cpu_ns_per_request) ||
-                            more * slowest_instruction_ns >= shift(Metric::cpu_ns_per_request));
+        return instructions_suffice() && !by(CostBasis::instructions, Cause::instructions).changes.empty();
     }
 
 private:
@@ -104,20 +156,31 @@ bool is_decided(const Run& run) {
 
 std::vector<CostChange> cost_changes(const OwnCosts& base, const OwnCosts& head) {
     std::map<std::pair<std::string, std::string>, std::pair<OwnCost, OwnCost>> sides;
-    for (const OwnCost& cost : base.functions) sides[{cost.function, cost.kind}].first = cost;
-    for (const OwnCost& cost : head.functions) sides[{cost.function, cost.kind}].second = cost;
+    for (const OwnCost& cost : base.functions) add_cost(sides[{cost.function, cost.kind}].first, cost);
+    for (const OwnCost& cost : head.functions) add_cost(sides[{cost.function, cost.kind}].second, cost);
     std::vector<CostChange> changes;
     for (const auto& [key, both] : sides) {
         const auto& [was, is] = both;
         if (!is_beyond_chance(was, is)) continue;
-        const std::vector<OwnLine>& lines = (is.per_request > was.per_request ? is : was).lines;
         changes.push_back({key.first, key.second, was.per_request, is.per_request,
-                           lines.empty() ? OwnLine{} : lines.front()});
+                           is.per_request > was.per_request ? changed_line(is, was) : changed_line(was, is)});
     }
+    drop_renamed(changes);
     std::ranges::stable_sort(changes, std::greater{}, [](const CostChange& each) {
         return static_cast<float>(each.head - each.base);
     });
     return changes;
+}
+
+std::string changed_route(const Comparison& comparison) {
+    if (!comparison.decided_by_request.empty()) return comparison.decided_by_request;
+    std::map<double, std::string> changed;
+    for (const RouteComparison& route : comparison.requests) {
+        const auto cpu = route.metrics.find(Metric::cpu_ns_per_request);
+        if (cpu != route.metrics.end() && cpu->second.verdict == comparison.verdict)
+            changed[std::abs(std::log(cpu->second.ratio().value_or(1)))] = route.name;
+    }
+    return changed.empty() || 2 * changed.size() > comparison.requests.size() ? "" : changed.rbegin()->second;
 }
 
 std::optional<CostBasis> next_basis(const Run& run) {
@@ -136,15 +199,20 @@ std::optional<Why> why_of(const Run& run) {
     const Decided decided{run};
     if (decided.is_in_dependency()) return decided.by(CostBasis::waiting, Cause::dependency);
     if (decided.is_in_waiting()) return decided.by(CostBasis::waiting, Cause::waiting);
-    if (decided.is_in_instructions()) return decided.by(CostBasis::instructions, Cause::instructions);
-
+    if (decided.is_in_instructions()) {
+        Why why = decided.by(CostBasis::instructions, Cause::instructions);
+        why.total_change = decided.more_instructions();
+        return why;
+    }
     const std::string uncounted = decided.by(CostBasis::instructions, Cause::unknown).unavailable;
-    if (decided.voted(Metric::syscalls_per_request)) return decided.by(CostBasis::cpu, Cause::syscalls);
-    if (!decided.voted(Metric::cpu_ns_per_request)) return Why{.unavailable = uncounted};
-    const bool same_syscalls = run.contrast("head", Metric::syscalls_per_request).verdict == Verdict::same;
-    Why why =
-        decided.by(CostBasis::cpu, uncounted.empty() && same_syscalls ? Cause::cache_or_layout : Cause::cpu);
-    if (!uncounted.empty()) why.unavailable = uncounted;
+    const bool nothing_else_moved =
+        uncounted.empty() && !decided.instructions_suffice() &&
+        run.contrast("head", Metric::syscalls_per_request).verdict == Verdict::same;
+    Why why = decided.by(CostBasis::cpu, decided.voted(Metric::syscalls_per_request)  ? Cause::syscalls
+                                         : !decided.voted(Metric::cpu_ns_per_request) ? Cause::unknown
+                                         : nothing_else_moved                         ? Cause::cache_or_layout
+                                                                                      : Cause::cpu);
+    why.uncounted = uncounted;
     return why;
 }
 

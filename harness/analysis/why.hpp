@@ -11,6 +11,10 @@ namespace layerbench {
 /// The functions whose cost differs by more than chance, the largest rise first.
 std::vector<CostChange> cost_changes(const OwnCosts& base, const OwnCosts& head);
 
+/// The route of a mix that the verdict rests on, or that changed most of the few that did. Empty if there is
+/// none.
+std::string changed_route(const Comparison& comparison);
+
 /// What to measure next of a run's base and head. Nothing once the cause is known, or all has been tried.
 std::optional<CostBasis> next_basis(const Run& run);
 

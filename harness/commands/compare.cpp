@@ -246,16 +246,19 @@ ExitCode run_compare(const CompareOptions& options) {
     if (options.note) {
         require_writable(options.journal.file);
         read_journal(options.journal.file);
+        note_input(options.journal.file);
     }
-    const Result result = run_job("compare", options.job, profiles, [&](Job& job) {
+    const auto measure = [&](Job& job) {
         sides.build(job.progress);
         for (const Profile& profile : profiles) {
             job.with_launcher(profile, [&](Launcher& launcher) {
                 compare_sides(job, launcher, sides, rule_for(profile, rule), plan);
             });
         }
+    };
+    const Result result = run_job("compare", options.job, profiles, measure, [&](const Result& found) {
+        if (options.note) append_to_journal(options.journal.file, experiment_of(found, *options.note));
     });
-    if (options.note) append_to_journal(options.journal.file, experiment_of(result, *options.note));
     return exit_code_of(result, options.strict);
 }
 

@@ -247,7 +247,7 @@ ExitCode run_gate(const GateOptions& options) {
     // A first update takes profiles that nobody named, and one may be there to inject faults.
     const bool may_skip = budgets.empty() && options.job.selection.profiles.empty();
     std::vector<ProfileBudgets> measured;
-    const Result result = run_on_each("gate", options.job, profiles, [&](Job& job, Launcher& launcher) {
+    const auto measure = [&](Job& job, Launcher& launcher) {
         const Profile& profile = launcher.setup().profile;
         if (measured.empty()) note_unbudgeted(budgets, profiles, job.result.problems);
         ProfileBudgets own = budgets_for(profile, budgets);
@@ -271,11 +271,14 @@ ExitCode run_gate(const GateOptions& options) {
         note_lost_routes(launcher, own);
         gate_profile(job, launcher, subjects, options.update, on_trial, max_time, own);
         measured.push_back(std::move(own));
+    };
+    note_input(options.budgets);
+    const Result result = run_on_each("gate", options.job, profiles, measure, [&](const Result& found) {
+        if (options.update && found.valid)
+            write_atomically(options.budgets, with_budgets(text, options.budgets, measured));
     });
-    if (options.update && result.valid) {
-        write_atomically(options.budgets, with_budgets(text, options.budgets, measured));
+    if (options.update && result.valid)
         print(printable(fmt::format("Wrote {}. Commit it.\n", options.budgets)));
-    }
     return exit_code_of(result, options.strict);
 }
 

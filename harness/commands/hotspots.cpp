@@ -79,9 +79,10 @@ ExitCode run_hotspots(const HotspotsOptions& options) {
     if (options.folded && profiles.size() > 1)
         throw UsageError{"--folded holds one profile's stacks. Give a single --profile."};
     if (options.folded && options.off_cpu)
-        throw UsageError{"--folded holds samples of the CPU. Leave out that or --off-cpu."};
+        throw UsageError{"--folded writes samples of the CPU, and --off-cpu takes none. Use one of the two."};
     if (options.folded) require_writable(*options.folded);
     const BucketRules rules{options.rules};
+    if (options.folded) require_no_input(*options.folded, "--folded");
     return exit_code_of(run_on_each("hotspots", options.job, profiles, [&](Job& job, Launcher& launcher) {
         job.add(take_profile(launcher, rules, options, job.progress));
     }));

@@ -38,6 +38,15 @@ void look_for_other_harnesses(Result& result) {
              fmt::join(others, ", "))});
 }
 
+void protect_inputs(const JobOptions& options, const std::vector<Profile>& profiles) {
+    for (const Profile& profile : profiles) {
+        if (profile.server && profile.server->template_file) note_input(*profile.server->template_file);
+    }
+    if (options.json) require_no_input(*options.json, "--json");
+    if (options.json) note_input(*options.json);
+    if (options.html) require_no_input(*options.html, "--html");
+}
+
 void build_first(const std::vector<Profile>& profiles, Progress& progress) {
     std::set<std::string> done;
     for (const Profile& profile : profiles) {
@@ -66,7 +75,8 @@ void Job::add(const RunSamples& samples, const Rule& rule) {
 }
 
 Result run_job(const std::string& command, const JobOptions& options, const std::vector<Profile>& profiles,
-               const std::function<void(Job&)>& measure) {
+               const std::function<void(Job&)>& measure, const Keeping& keep) {
+    protect_inputs(options, profiles);
     const auto started = Clock::now();
     const std::uint64_t seed = std::random_device{}();
     Job job{.result = {.command = command,
@@ -101,6 +111,11 @@ Result run_job(const std::string& command, const JobOptions& options, const std:
     job.progress.clear();
     std::exception_ptr unsaved;
     try {
+        if (keep) keep(result);
+    } catch (const std::runtime_error&) {
+        unsaved = std::current_exception();
+    }
+    try {
         if (options.json) write_atomically(*options.json, to_json(result));
         if (options.html) write_atomically(*options.html, render_html(result));
         const char* summary = std::getenv("GITHUB_STEP_SUMMARY");
@@ -115,12 +130,15 @@ Result run_job(const std::string& command, const JobOptions& options, const std:
 }
 
 Result run_on_each(const std::string& command, const JobOptions& options,
-                   const std::vector<Profile>& profiles,
-                   const std::function<void(Job&, Launcher&)>& measure) {
-    return run_job(command, options, profiles, [&](Job& job) {
-        for (const Profile& profile : profiles)
-            job.with_launcher(profile, [&](Launcher& launcher) { measure(job, launcher); });
-    });
+                   const std::vector<Profile>& profiles, const std::function<void(Job&, Launcher&)>& measure,
+                   const Keeping& keep) {
+    return run_job(
+        command, options, profiles,
+        [&](Job& job) {
+            for (const Profile& profile : profiles)
+                job.with_launcher(profile, [&](Launcher& launcher) { measure(job, launcher); });
+        },
+        keep);
 }
 
 ExitCode exit_code_of(const Result& result, bool strict) {

@@ -26,14 +26,18 @@ struct Job {
     void add(const RunSamples& samples, const Rule& rule = {});
 };
 
+/// What a command saves of a result by itself. It runs before any printing, which a closed pipe could end.
+using Keeping = std::function<void(const Result&)>;
+
 /// What every measuring command does around `measure`: records the host, turns an InvalidRun into
 /// an invalid result, prints the result and saves it.
 Result run_job(const std::string& command, const JobOptions& options, const std::vector<Profile>& profiles,
-               const std::function<void(Job&)>& measure);
+               const std::function<void(Job&)>& measure, const Keeping& keep = {});
 
 /// `run_job` for a command that measures one profile after another.
 Result run_on_each(const std::string& command, const JobOptions& options,
-                   const std::vector<Profile>& profiles, const std::function<void(Job&, Launcher&)>& measure);
+                   const std::vector<Profile>& profiles, const std::function<void(Job&, Launcher&)>& measure,
+                   const Keeping& keep = {});
 
 ExitCode exit_code_of(const Result& result, bool strict = false);
 

@@ -1,6 +1,7 @@
 #include "harness/config/journal_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/config/toml_table.hpp"
 #include "harness/model/escaping.hpp"
@@ -26,6 +27,21 @@ Experiment read_experiment(const TomlTable& table) {
     return experiment;
 }
 
+/// For a journal that is written `experiment = [{...}]`: where the next goes, and what must come before it.
+std::optional<std::pair<std::size_t, const char*>> place_in_inline_list(const std::string& text,
+                                                                        const fs::path& file) {
+    const std::string plain = without_byte_order_mark(text, file);
+    const std::size_t mark = text.size() - plain.size();
+    for (const TomlTable::Entry& entry : TomlTable::parse(plain, file).entries()) {
+        if (entry.key() != "experiment") continue;
+        const auto items = entry.items();
+        if (items.empty()) return std::pair{mark + entry.span().first + 1, ""};
+        if (const auto [begin, end] = items.back().span(); plain[begin] == '{')
+            return std::pair{mark + end, ","};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Experiment> read_journal(const fs::path& file) {
@@ -33,6 +49,7 @@ std::vector<Experiment> read_journal(const fs::path& file) {
     if (!fs::exists(file)) return experiments;
     TomlTable::load(file).read(
         {{"format", format_reader(journal_format)}, {"experiment", [&](const TomlTable::Entry& entry) {
+                                                         if (entry.is_list() && entry.items().empty()) return;
                                                          for (const TomlTable& table : entry.tables())
                                                              experiments.push_back(read_experiment(table));
                                                      }}});
@@ -45,11 +62,19 @@ void append_to_journal(const fs::path& file, const Experiment& experiment) {
     if (text.empty())
         text = fmt::format("# Experiments, from layerbench compare --note. Commit this file.\nformat = {}\n",
                            journal_format);
-    text += text.ends_with('\n') ? "\n[[experiment]]\n" : "\n\n[[experiment]]\n";
+    std::vector<std::string> members;
     for (const auto& [key, member] : fields) {
         if (!(experiment.*member).empty())
-            text += fmt::format("{} = {}\n", key, toml_string(experiment.*member));
+            members.push_back(fmt::format("{} = {}", key, toml_string(experiment.*member)));
     }
+    if (const auto place = place_in_inline_list(text, file)) {
+        text.insert(place->first, fmt::format("{}\n  {{ {} }}", place->second, fmt::join(members, ", ")));
+    } else {
+        text += fmt::format("{}\n[[experiment]]\n{}\n", text.ends_with('\n') ? "" : "\n",
+                            fmt::join(members, "\n"));
+    }
+    TomlTable::parse(without_byte_order_mark(text, file),
+                     file);  // One that cannot be read back is not written.
     write_atomically(file, text);
 }
 

@@ -18,26 +18,49 @@ struct Document {
     fs::path file;
     std::string text;
     toml::table root;
+    std::vector<std::size_t> line_starts{0};
 };
 
-// toml++ bounds the nesting of brackets, but recurses once for each part of a dotted key.
+/// Just past the string or the comment that starts here.
+std::size_t end_of_quoted(std::string_view text, std::size_t at) {
+    const char quote = text[at];
+    if (quote == '#') return std::min(text.find('\n', at), text.size());
+    const std::string triple(3, quote);
+    const std::string_view closing =
+        text.substr(at).starts_with(triple) ? std::string_view{triple} : text.substr(at, 1);
+    for (at += closing.size(); at < text.size() && !text.substr(at).starts_with(closing); ++at) {
+        if (closing.size() == 1 && text[at] == '\n') return at;
+        if (quote == '"' && text[at] == '\\') ++at;
+    }
+    // A long string may end in one or two quotes of its own.
+    return std::min(closing.size() == 1 ? at + 1 : text.find_first_not_of(quote, at), text.size());
+}
+
+// toml++ bounds the nesting of brackets, but recurses once for each part of a dotted key, in every table on
+// the way.
 void refuse_deep_keys(std::string_view text, const fs::path& file) {
+    std::vector<std::size_t> outer_dots{0};
     std::size_t dots = 0;
-    std::size_t line = 1;
-    for (const char c : text) {
-        if (c == '\n') ++line;
-        if (c == '\n' || c == '=' || c == ',') dots = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char c = text[at];
+        if (c == '"' || c == '\'' || c == '#') at = end_of_quoted(text, at) - 1;
+        if (c == '{' || c == '[') outer_dots.push_back(dots);
+        if ((c == '}' || c == ']') && outer_dots.size() > 1) outer_dots.pop_back();
+        if (c == '\n' || c == ',') dots = outer_dots.back();
         if (c == '.' && ++dots > max_key_parts) {
             throw UsageError{
-                fmt::format("{}:{}: a key is nested more than {} deep. If this is a body, use body_file.",
-                            file.string(), line, max_key_parts)};
+                fmt::format("{}:{}: a key is nested more than {} deep. If this is a body, put it in quotes "
+                            "or use body_file.",
+                            file.string(), std::ranges::count(text.substr(0, at), '\n') + 1, max_key_parts)};
         }
     }
 }
 
-std::size_t offset_of(std::string_view text, toml::source_position position) {
-    std::size_t at = 0;
-    for (std::size_t line = 1; line < position.line; ++line) at = text.find('\n', at) + 1;
+std::size_t offset_of(const Document& document, toml::source_position position) {
+    const std::string& text = document.text;
+    std::size_t at = position.line < 1 || position.line > document.line_starts.size()
+                         ? text.size()
+                         : document.line_starts[position.line - 1];
     for (std::size_t column = 1; column < position.column && at < text.size(); ++column) {
         ++at;  // Columns count characters, so continuation bytes are passed over.
         while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
@@ -57,6 +80,8 @@ struct TomlTable::Node {
 TomlTable TomlTable::parse(std::string_view text, const fs::path& file) {
     refuse_deep_keys(text, file);
     auto document = std::make_shared<Document>(Document{file, std::string{text}});
+    for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1))
+        document->line_starts.push_back(at + 1);
     try {
         document->root = toml::parse(text);
     } catch (const toml::parse_error& error) {
@@ -156,7 +181,7 @@ fs::path TomlTable::Entry::path() const {
 
 std::pair<std::size_t, std::size_t> TomlTable::Entry::span() const {
     const toml::source_region& region = node_->value->source();
-    return {offset_of(node_->document->text, region.begin), offset_of(node_->document->text, region.end)};
+    return {offset_of(*node_->document, region.begin), offset_of(*node_->document, region.end)};
 }
 
 void TomlTable::Entry::with(const std::function<void(const Entry&)>& use) const {

@@ -16,9 +16,9 @@
 namespace layerbench {
 namespace {
 
-// Stopping a server that is cut off takes up to a second more.
+// Stopping a server that is cut off takes up to a second more, and there may be two.
 constexpr Duration time_for_callgrind = 9s;
-constexpr Duration time_for_cause = 13500ms;
+constexpr Duration time_for_cause = 13s;
 
 constexpr unsigned most_explained_requests = 200;
 constexpr Duration longest_explained_window = 600ms;
@@ -51,6 +51,11 @@ ProfiledRounds executed_by(Launcher& launcher, const Subject& subject, std::opti
             add_call_graph(
                 dump, [&code](const Frame& frame) { return code.is_own(frame); }, window.stacks);
     }
+    const auto is_named = [](const auto& each) {
+        return each.first.back().offset != 0 && !each.first.back().function.empty();
+    };
+    if (std::ranges::none_of(windows[0].stacks, is_named))
+        throw std::runtime_error{"the program has no symbols: do not strip it"};
     return windows;
 }
 
@@ -75,11 +80,10 @@ void keep_changed(std::vector<ProfiledRounds>& sides) {
     }
 }
 
-/// The route that the verdict rests on, if one does.
 std::optional<unsigned> deciding_route(const Setup& setup, const Comparison& comparison) {
-    for (unsigned route = 0; route < setup.scenario.mix_size() && !comparison.decided_by_request.empty();
-         ++route) {
-        if (setup.traffic.routes[route].name == comparison.decided_by_request) return route;
+    const std::string name = changed_route(comparison);
+    for (unsigned route = 0; route < setup.scenario.mix_size() && !name.empty(); ++route) {
+        if (setup.traffic.routes[route].name == name) return route;
     }
     return std::nullopt;
 }
@@ -127,7 +131,7 @@ void look_for_cause(Launcher& launcher, const std::vector<Subject>& sides, const
          run = analyse(samples, rule).run) {
         const bool counts = basis == CostBasis::instructions;
         std::vector<OwnCosts> costs(2, {.unavailable = "it would have taken too long"});
-        progress.stage("looking for the cause");
+        if (run.servers[1].own_costs.empty()) progress.stage("looking for the cause");
         try {
             run_until(began + (counts ? time_for_callgrind : time_for_cause), [&] {
                 costs = counts ? instructions_of(launcher, sides, run.comparisons.front())
@@ -136,7 +140,7 @@ void look_for_cause(Launcher& launcher, const std::vector<Subject>& sides, const
         } catch (const InvalidRun&) {
             costs.assign(2, {.unavailable = counts ? "valgrind could not run the server"
                                                    : "the server failed under perf"});
-        } catch (const std::runtime_error& obstacle) {
+        } catch (const std::exception& obstacle) {
             costs.assign(2, {.unavailable = obstacle.what()});
         }
         for (std::size_t side = 0; side < 2; ++side) samples.servers[side].own_costs[*basis] = costs[side];

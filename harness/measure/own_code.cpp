@@ -43,7 +43,7 @@ SampledStack OwnCode::located(const SampledStack& stack) const {
             continue;
         }
         for (Frame frame : modules_.at(sampled.module).frames.at(address_of(stack, index))) {
-            if (frame.file.empty()) frame.function = sampled.function;
+            if (frame.file.empty() && !frame.is_inlined) frame.function = sampled.function;
             const bool own = is_own(frame);
             all.push_back({.function = frame.function,
                            .module = sampled.module,

@@ -1,6 +1,7 @@
 #include "harness/measure/own_costs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "harness/analysis/sites.hpp"
@@ -10,7 +11,7 @@ namespace layerbench {
 namespace {
 
 constexpr std::size_t own_functions_kept = 60;
-constexpr std::size_t lines_kept = 3;
+constexpr std::size_t lines_kept = 20;
 constexpr std::size_t callers_kept = 2;
 constexpr double least_flame_share = 0.003;
 
@@ -35,27 +36,44 @@ SampledStack::const_iterator nearest_own(const SampledStack& stack) {
     return std::ranges::find(stack, true, &SampledFrame::is_own);
 }
 
-std::string title_of(const SampledFrame& frame) {
+std::string frame_title(const SampledFrame& frame) {
     return frame.function.empty() ? library_name(frame.module) : frame.function;
+}
+
+/// The C library's debug information has "__GI___libc_open" for `open`.
+std::string public_name(std::string_view function) {
+    for (const std::string_view prefix : {"__GI_", "__libc_"}) {
+        if (function.starts_with(prefix)) function.remove_prefix(prefix.size());
+    }
+    return std::string{function};
 }
 
 /// The library function that this frame called. A stripped library may name only what lies further in.
 std::string via_below(const SampledStack& stack, SampledStack::const_iterator own) {
     if (own == stack.begin() || own[-1].in_kernel) return {};
     for (auto at = own; at != stack.begin() && at[-1].module == own[-1].module; --at) {
-        if (!at[-1].function.empty()) return at[-1].function;
+        if (!at[-1].function.empty()) return public_name(at[-1].function);
     }
     return library_name(own[-1].module);
 }
 
-/// Whether the user's line runs an event loop, and so has the whole framework below it.
-bool runs_event_loop(const SampledStack& stack, SampledStack::const_iterator own) {
-    const std::string via = via_below(stack, own);
-    return via.ends_with("::run") || via.ends_with("_run") || via.ends_with("_loop") ||
-           via.ends_with("_dispatch") || std::any_of(stack.begin(), own, [](const SampledFrame& frame) {
-               return frame.function.find("epoll_wait") != std::string::npos ||
-                      frame.function.find("epoll_pwait") != std::string::npos;
-           });
+using Lines = std::set<std::pair<std::string, std::string>>;
+
+/// Adds the user's lines that run an event loop, and so have the whole framework below them.
+void find_event_loops(const SampledStack& stack, Lines& loops) {
+    const auto nearest = nearest_own(stack);
+    const bool polls = std::any_of(stack.begin(), nearest, [](const SampledFrame& frame) {
+        return frame.function.find("epoll_wait") != std::string::npos ||
+               frame.function.find("epoll_pwait") != std::string::npos;
+    });
+    for (auto own = nearest; own != stack.end(); ++own) {
+        // Without debug information a function has no lines, and its own work must not go with its loop.
+        if (!own->is_own || (own->location.empty() && own->function != "main")) continue;
+        const std::string via = own == nearest || own[-1].is_own ? "" : via_below(stack, own);
+        const bool calls_back = via.ends_with("::run") || via.ends_with("_run") || via.ends_with("_loop") ||
+                                via.ends_with("_dispatch");
+        if (calls_back || (own == nearest && polls)) loops.emplace(own->function, own->location);
+    }
 }
 
 struct Booked {
@@ -105,13 +123,17 @@ OwnLine line_of(const std::string& location, const std::vector<Booked>& booked) 
 }
 
 /// The frame that a stack is booked to, or its end.
-SampledStack::const_iterator payer_of(const SampledStack& stack, CostBasis basis,
-                                      const std::set<std::pair<std::string, std::string>>& loops) {
+SampledStack::const_iterator payer_of(const SampledStack& stack, CostBasis basis, const Lines& loops) {
     const auto own = nearest_own(stack);
     if (basis == CostBasis::cpu) {
         const bool is_loop = own != stack.end() && loops.contains({own->function, own->location});
         const std::string work = kernel_work_in(stack);
-        return is_loop || work == "TCP" || work == "epoll" || work == "scheduling" ? stack.end() : own;
+        // A stripped program may still export some names. What lies below those is not theirs.
+        const bool is_nameless = own != stack.end() && own != stack.begin() && own[-1].function.empty() &&
+                                 own[-1].module == own->module;
+        return is_loop || is_nameless || work == "TCP" || work == "epoll" || work == "scheduling"
+                   ? stack.end()
+                   : own;
     }
     if (own != stack.end()) return own;
     if (basis == CostBasis::instructions) return stack.end() - 1;
@@ -170,19 +192,13 @@ std::string wait_in(const SampledStack& stack) {
 }
 
 OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis) {
-    std::set<std::pair<std::string, std::string>> loops;
+    Lines loops;
     for (const ProfiledRound& round : rounds) {
-        for (const auto& [stack, weight] : round.stacks) {
-            // Without debug information a function has no lines, and its own work must not go with its loop.
-            const auto own = nearest_own(stack);
-            if (basis == CostBasis::cpu && own != stack.end() && runs_event_loop(stack, own) &&
-                (!own->location.empty() || own->function == "main"))
-                loops.emplace(own->function, own->location);
-        }
+        for (const auto& [stack, weight] : round.stacks) find_event_loops(stack, loops);
     }
     OwnCosts costs;
-    std::map<std::pair<std::string, std::string>,
-             std::pair<OwnCost, std::map<std::string, std::vector<Booked>>>>
+    // Lambdas have no names to tell them apart, so each of their lines stands alone.
+    std::map<std::array<std::string, 3>, std::pair<OwnCost, std::map<std::string, std::vector<Booked>>>>
         functions;
     for (std::size_t index = 0; index < rounds.size(); ++index) {
         for (const auto& [stack, weight] : rounds[index].stacks) {
@@ -191,7 +207,8 @@ OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis) {
             const auto payer = payer_of(stack, basis, loops);
             if (payer == stack.end()) continue;
             auto& [function, lines] =
-                functions[{title_of(*payer), basis == CostBasis::waiting ? wait_in(stack) : ""}];
+                functions[{frame_title(*payer), basis == CostBasis::waiting ? wait_in(stack) : "",
+                           payer->function == "{lambda}" ? payer->location : ""}];
             function.per_request += cost;
             function.rounds.resize(rounds.size());
             function.rounds[index] += cost * static_cast<double>(rounds.size());
@@ -201,7 +218,8 @@ OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis) {
     }
     for (auto& [key, entry] : functions) {
         OwnCost& function = costs.functions.emplace_back(std::move(entry.first));
-        std::tie(function.function, function.kind) = key;
+        function.function = key[0];
+        function.kind = key[1];
         for (const auto& [location, booked] : entry.second)
             function.lines.push_back(line_of(location, booked));
         sort_largest_first(function.lines, &OwnLine::per_request);
@@ -237,7 +255,7 @@ std::vector<FlameNode> flame_of(const ProfiledRounds& rounds) {
             std::string last;
             for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
                 const std::string name =
-                    frame->in_kernel ? "kernel: " + kernel_work_in(stack) : title_of(*frame);
+                    frame->in_kernel ? "kernel: " + kernel_work_in(stack) : frame_title(*frame);
                 if ((frame->is_inlined && !frame->is_own) || name == last) continue;
                 at = &at->called[last = name];
                 at->ns += ns;

@@ -96,7 +96,9 @@ PerfRecording::PerfRecording(const std::vector<std::string>& events, const std::
 
 std::string PerfRecording::finish(const std::vector<std::string>& options) {
     stop();
-    if (perf_->wait(perf_patience) != 0) give_up(perf_->stop());
+    for (const auto deadline = Clock::now() + perf_patience; !perf_->wait(50ms) && Clock::now() < deadline;)
+        throw_if_interrupted();
+    if (perf_->wait(0s) != 0) give_up(perf_->stop());
     Launch launch{.arguments = {"perf", "script", "--input", folder_.path() / "perf.data", "--no-demangle",
                                 "--no-inline"},
                   .environment = perf_environment()};

@@ -32,11 +32,12 @@ std::optional<SampledFrame> frame_in(std::string_view line, bool in_chain) {
     const std::size_t bracket = line.find(" (");
     if (!address || bracket == std::string_view::npos || !line.ends_with(')')) return std::nullopt;
     std::string_view symbol = trimmed(line.substr(0, bracket));
+    const bool is_stub = symbol.ends_with("@plt");
     symbol = symbol.substr(0, symbol.find('@'));  // A version, or the stub that leads to the function.
     std::string_view module = line.substr(bracket + 2, line.size() - bracket - 3);
     if (module.ends_with(" (deleted)")) module.remove_suffix(10);
     const bool named = symbol != "[unknown]" && !symbol.starts_with("*ABS*");
-    const bool may_be_own = in_chain && module.starts_with('/') && !is_system_library(module);
+    const bool may_be_own = in_chain && !is_stub && module.starts_with('/') && !is_system_library(module);
     return SampledFrame{std::string{named ? symbol : ""}, std::string{module},
                         *address >> 63U != 0 && *address != ~std::uint64_t{0}, may_be_own ? *address : 0};
 }

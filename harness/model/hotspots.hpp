@@ -116,7 +116,7 @@ struct CostChange {
     std::string kind;
     double base = 0;
     double head = 0;
-    OwnLine line;  ///< Its dearest, on the dearer side.
+    OwnLine line;  ///< On the dearer side: the one that has least of a match on the other.
 };
 
 BOOST_DEFINE_ENUM_CLASS(Cause, instructions, cpu, waiting, syscalls, dependency, cache_or_layout, unknown)
@@ -127,6 +127,8 @@ struct Why {
     std::optional<CostBasis> basis;   ///< Of the changes.
     std::vector<CostChange> changes;  ///< Those that go the verdict's way come first.
     std::string unavailable;
+    std::string uncounted;               ///< Why instructions were not counted.
+    std::optional<double> total_change;  ///< In the whole server's instructions.
 };
 
 }  // namespace layerbench

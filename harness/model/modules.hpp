@@ -7,8 +7,11 @@
 namespace layerbench {
 
 inline bool is_system_library(std::string_view module) {
-    return (module.starts_with("/usr/lib") || module.starts_with("/lib")) &&
-           module.find(".so") != std::string_view::npos;
+    const auto has = [module](std::string_view part) { return module.find(part) != std::string_view::npos; };
+    return has(".so") && (module.starts_with("/usr/lib") || module.starts_with("/lib") ||
+                          module.starts_with("/usr/local/lib") || module.starts_with("/opt/") ||
+                          module.starts_with("/nix/store/") || has("conda") || has("/.conan") ||
+                          has("/vcpkg_installed/") || has("/_deps/"));
 }
 
 /// "libsqlite3", for "/usr/lib/libsqlite3.so.0".

@@ -66,6 +66,22 @@ struct Problem {
     std::string point;   ///< Of a sweep, when it concerns one point.
 };
 
+/// The problem as it may be published or committed. A server's own words could hold a secret in a form that
+/// redaction does not know.
+inline Problem without_servers_words(Problem problem) {
+    using enum ProblemCode;
+    if (problem.code != build_failed) problem.output.clear();
+    constexpr std::array quoting{wrong_status,    wrong_body,     malformed_reply,
+                                 surplus_replies, replies_differ, reply_changed,
+                                 not_listening,   unanswered,     reset};
+    if (std::ranges::count(quoting, problem.code) == 0) return problem;
+    std::string code{name_of(problem.code)};
+    std::ranges::replace(code, '_', '-');
+    problem.message = problem.server + " has the problem " + code +
+                      ". The terminal and the --json result have the details, which may quote it.";
+    return problem;
+}
+
 /// A build or a server failed, or did not do the work.
 class InvalidRun : public std::runtime_error {
 public:

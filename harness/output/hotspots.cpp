@@ -15,6 +15,7 @@ namespace layerbench {
 namespace {
 
 constexpr std::size_t functions_listed = 12;
+constexpr std::uint64_t fewest_for_headline = 10;
 
 std::string whole_ns(double ns) {
     return ns > 0 && ns < 0.5 ? "<1" : format_count(std::round(ns));
@@ -46,14 +47,30 @@ std::string direction_of(const BucketChange& change) {
     return change.low > 0 ? "grew" : change.high && *change.high < 0 ? "shrank" : "";
 }
 
-/// The first line for an application: its own dearest function. Empty where its own code is a small part.
-std::string own_headline(const ServerResult& server) {
-    const OwnCosts* costs = own_costs_of(server, CostBasis::cpu);
+std::string describe_dearest(const OwnCost& cost) {
+    const OwnLine& line = cost.lines.front();
+    if (line.per_request >= 0.85 * cost.per_request) return describe_place(cost.function, line);
+    return fmt::format("{}, {:.0f}% of that at {}", cost.function, 100 * line.per_request / cost.per_request,
+                       describe_line(line));
+}
+
+/// The first line for an application: its own dearest function, or the one that changed most. Empty where
+/// none stands out.
+std::string own_headline(const Run& run) {
+    if (run.servers.size() > 1) {
+        const std::vector<Row> rows = own_change_rows(run, CostBasis::cpu);
+        return rows.size() < 2 ? ""
+                               : fmt::format("Of your functions, {} changed most: {} a request.\n",
+                                             rows[1][0], rows[1][3]);
+    }
+    const OwnCosts* costs = own_costs_of(run.servers.back(), CostBasis::cpu);
     if (costs == nullptr || costs->functions.empty()) return {};
     const OwnCost& top = costs->functions.front();
-    if (top.per_request < 0.05 * costs->total_per_request || top.lines.empty()) return {};
+    if (top.per_request < 0.05 * costs->total_per_request || top.samples < fewest_for_headline ||
+        top.lines.empty())
+        return {};
     return fmt::format("{:.0f}% of the CPU goes to {}.\n", 100 * top.per_request / costs->total_per_request,
-                       describe_place(top.function, top.lines.front()));
+                       describe_dearest(top));
 }
 
 std::string waiting_headline(const OwnCosts& waits) {
@@ -61,8 +78,8 @@ std::string waiting_headline(const OwnCosts& waits) {
     if (waits.functions.empty() || waits.functions.front().lines.empty() || waits.total_per_request < 1000)
         return "No thread blocks while it serves a request.";
     const OwnCost& top = waits.functions.front();
-    return fmt::format("Each request waits {} ({}) in {}.", format_time(top.per_request), top.kind,
-                       describe_place(top.function, top.lines.front()));
+    return fmt::format("For each request, threads wait {} ({}) in {}.", format_time(top.per_request),
+                       top.kind, describe_dearest(top));
 }
 
 /// For base and head.
@@ -85,7 +102,7 @@ std::string render_waits(const Result& result, const Run& run, const OwnCosts& w
         text += format_table(own_cost_rows(waits, CostBasis::waiting), "rlll") + "\n";
     if (waits.unavailable.empty())
         text +=
-            "These are waits that block a thread, summed over the threads. An idle thread is not waiting, "
+            "Only a wait that blocks a thread counts. An idle thread is not waiting, "
             "and an asynchronous wait does not show.\n";
     return text + Footnotes{result, run}.text();
 }
@@ -208,7 +225,7 @@ std::string hotspots_conclusion(const Run& run) {
     if (run.servers.empty()) return {};
     if (const OwnCosts* waits = own_costs_of(run.servers.back(), CostBasis::waiting))
         return waiting_headline(*waits);
-    return own_headline(run.servers.back()) + bucket_conclusion(run);
+    return own_headline(run) + bucket_conclusion(run);
 }
 
 std::string render_hotspots(const Result& result, const Run& run) {
@@ -218,15 +235,24 @@ std::string render_hotspots(const Result& result, const Run& run) {
         return render_waits(result, run, *waits);
     if (!subject.hotspots) return {};
     const Hotspots& hotspots = *subject.hotspots;
-    const std::string headline = own_headline(subject);
+    const std::string headline = own_headline(run);
     std::string text = headline + (headline.empty() ? "" : "\n") + heading_of(run);
     if (hotspots.unavailable.empty()) {
         text += own_changes(run, CostBasis::cpu);
         if (const OwnCosts* own = own_costs_of(subject, CostBasis::cpu);
             own != nullptr && !own->functions.empty()) {
-            text += format_table(own_cost_rows(*own, CostBasis::cpu), "rrll");
-            if (own->functions.front().lines.at(0).location.empty())
+            text += (run.servers.size() > 1 ? "In head:\n" : "") +
+                    format_table(own_cost_rows(*own, CostBasis::cpu), "rrll");
+            const auto has_lines = [](const OwnCost& cost) {
+                return std::ranges::any_of(cost.lines,
+                                           [](const OwnLine& line) { return !line.location.empty(); });
+            };
+            if (std::ranges::none_of(own->functions, has_lines))
                 text += "Build with -g to see lines and inlined functions.\n";
+            if (const std::uint64_t samples = own->functions.front().samples; samples < 50)
+                text += fmt::format(
+                    "The first row rests on only {}, so these figures are rough. Raise --duration.\n",
+                    counted(samples, "stack"));
             text += "\n";
         }
         for (const ServerResult& server : run.servers) {

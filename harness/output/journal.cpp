@@ -14,7 +14,9 @@ namespace layerbench {
 Experiment experiment_of(const Result& result, const std::string& note) {
     Experiment experiment{.date = result.started_at, .note = note, .verdict = "invalid"};
     if (!result.verdict) {
-        experiment.decision = std::ranges::find_if(result.problems, invalidates, &Problem::code)->message;
+        experiment.decision =
+            without_servers_words(*std::ranges::find_if(result.problems, invalidates, &Problem::code))
+                .message;
         return experiment;
     }
     const Summary summary = summarize_comparison(result);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
-#include <boost/json/parse.hpp>
+#include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <cmath>
@@ -208,8 +208,12 @@ Result result_from_json(std::string_view text, const std::string& source) {
             fmt::format("{} is not a layerbench result: {}. Write one with --json FILE.", source, why)};
     };
     boost::system::error_code error;
-    const json::value document = json::parse(text, error);
-    if (error) throw refuse("its JSON is broken (" + error.message() + ")");
+    json::parser parser;
+    const std::size_t read_up_to = parser.write(text, error);
+    if (error)
+        throw refuse(fmt::format("its JSON is broken at line {} ({})",
+                                 std::ranges::count(text.substr(0, read_up_to), '\n') + 1, error.message()));
+    const json::value document = parser.release();
     for (const char* key : {"format", "command", "valid", "runs"}) {
         if (!document.is_object() || !document.get_object().contains(key)) {
             throw refuse(fmt::format("it has no \"{}\"", key));

@@ -67,7 +67,9 @@ std::string gate_as_markdown(const Result& result) {
     return text;
 }
 
-std::string render_markdown(const Result& result) {
+std::string render_markdown(const Result& whole) {
+    Result result = whole;
+    for (Problem& problem : result.problems) problem = without_servers_words(problem);
     const View view = view_of(result);
     const std::string headline = view.markdown_headline(result);
     return fmt::format("### layerbench {}{}{}\n\n{}{}", escaped(result.command), headline.empty() ? "" : ": ",

@@ -17,9 +17,9 @@ std::string way_there(const OwnLine& line) {
     std::string text = line.via.empty() ? "" : ", via " + line.via;
     double share = 1;
     for (const Caller& caller : line.callers) {
-        text += fmt::format(", {}from {}",
-                            caller.share < 0.9 * share ? fmt::format("{:.0f}% ", 100 * caller.share) : "",
-                            with_location(caller.function, caller.location));
+        text += fmt::format(
+            ", {}from {}", caller.share < 0.9 * share ? fmt::format("{:.0f}% ", 100 * caller.share) : "",
+            with_location(caller.function, caller.location.substr(caller.location.rfind('/') + 1)));
         share = caller.share;
     }
     return text;
@@ -37,7 +37,7 @@ std::string format_cost(double cost, CostBasis basis) {
 }
 
 std::string describe_line(const OwnLine& line) {
-    const std::string text = line.location + way_there(line);
+    std::string text = line.location + way_there(line);
     return text.starts_with(", ") ? text.substr(2) : text;
 }
 
@@ -51,7 +51,7 @@ std::vector<Row> own_cost_rows(const OwnCosts& costs, CostBasis basis) {
         {"per request", waits ? "kind" : "of all CPU", waits ? "waits in" : "your function", "line"}};
     for (std::size_t i = 0; i < std::min(costs.functions.size(), own_functions_listed); ++i) {
         const OwnCost& cost = costs.functions[i];
-        if (i > 0 && cost.per_request < costs.total_per_request / 200) break;
+        if (i > 0 && (cost.per_request < costs.total_per_request / 200 || cost.samples < 5)) break;
         rows.push_back({format_time(cost.per_request),
                         waits ? cost.kind : format_share(cost.per_request / costs.total_per_request),
                         cost.function, ""});

@@ -44,7 +44,7 @@ BOOST_DESCRIBE_STRUCT(OwnCost, (), (function, kind, per_request, rounds, samples
 BOOST_DESCRIBE_STRUCT(OwnCosts, (), (functions, total_per_request, unavailable))
 BOOST_DESCRIBE_STRUCT(FlameNode, (), (depth, name, ns_per_request, own))
 BOOST_DESCRIBE_STRUCT(CostChange, (), (function, kind, base, head, line))
-BOOST_DESCRIBE_STRUCT(Why, (), (cause, basis, changes, unavailable))
+BOOST_DESCRIBE_STRUCT(Why, (), (cause, basis, changes, unavailable, uncounted, total_change))
 BOOST_DESCRIBE_STRUCT(CpuSamples, (),
                       (event, sees_kernel, requests, functions, advice, unavailable, kernel_shares, flame))
 BOOST_DESCRIBE_STRUCT(Budget, (), (form, amount, tolerance, ceiling))

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "harness/analysis/why.hpp"
 #include "harness/output/own_costs.hpp"
 
 namespace layerbench {
@@ -32,15 +33,24 @@ std::string largest_change(const Why& why) {
 std::string sentence_for(const Run& run) {
     const Comparison& comparison = run.comparisons.front();
     const Why& why = *comparison.why;
-    const std::string found = why.changes.empty() ? "" : largest_change(why);
+    std::string found = why.changes.empty() ? "" : largest_change(why);
     const std::string sampled = found.empty() ? "" : " Sampling shows " + found;
+    const std::string of_instructions = why.uncounted.empty()
+                                            ? "no function's instructions for a warm request explain it"
+                                            : "instructions were not counted, because " + why.uncounted;
     switch (why.cause) {
-        case Cause::instructions: return found;
-        case Cause::syscalls:
-            return "the syscalls changed, and the instructions too little to explain it." + sampled;
+        case Cause::instructions: {
+            const double top = why.changes.empty() ? 0 : why.changes.front().head - why.changes.front().base;
+            const double total = why.total_change.value_or(top);
+            return found + (std::abs(total - top) <= 0.2 * std::abs(top)
+                                ? ""
+                                : " In the whole server: " + format_difference(std::round(total)) + ".");
+        }
+        case Cause::syscalls: return "the number of syscalls changed." + sampled;
         case Cause::cache_or_layout:
             return "CPU moved, but neither instructions nor syscalls did enough to explain it. The cache or "
-                   "the code's layout is the likely cause." +
+                   "the code's layout is the likely cause, "
+                   "or else contention or rare work." +
                    sampled;
         case Cause::dependency:
             return "the change is in a dependency's CPU, not the server's own." +
@@ -52,17 +62,12 @@ std::string sentence_for(const Run& run) {
                        why.unavailable + ".";
             return "the change is in waiting, but no thread blocks for longer or shorter. Look at timers, "
                    "asynchronous calls and buffering.";
-        case Cause::cpu: {
-            const std::string lead = why.unavailable.empty()
-                                         ? "the instructions changed too little to explain it."
-                                         : "instructions were not counted, because " + why.unavailable + ".";
-            return lead + (found.empty() ? " Try hotspots --base." : sampled);
-        }
+        case Cause::cpu:
+            return found.empty() ? of_instructions + ". Try hotspots --base."
+                                 : found + " That is from samples: " + of_instructions + ".";
         case Cause::unknown: break;
     }
-    return why.unavailable.empty()
-               ? "no function's instructions for a warm request explain it, so go by the finding below."
-               : "not known, because " + why.unavailable + ".";
+    return of_instructions + ", so go by the finding below.";
 }
 
 }  // namespace
@@ -70,10 +75,10 @@ std::string sentence_for(const Run& run) {
 std::string why_sentence(const Result& result) {
     const Run* run = explained_run(result);
     if (run == nullptr) return {};
-    const std::string& route = run->comparisons.front().decided_by_request;
+    const std::string route = changed_route(run->comparisons.front());
     const bool is_of_route = !route.empty() && run->comparisons.front().why->basis == CostBasis::instructions;
     return (result.runs.size() > 1 ? "in profile " + run->profile + ", " : "") +
-           (is_of_route ? "in the route \"" + route + "\", " : "") + sentence_for(*run);
+           (is_of_route ? "on visits to the route \"" + route + "\", " : "") + sentence_for(*run);
 }
 
 std::string render_why(const Result& result) {

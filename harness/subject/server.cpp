@@ -62,7 +62,9 @@ void Server::launch(const Instrument& instrument) {
     }
 
     environment_ = {{"PORT", values["port"]}};
-    for (const auto& [name, value] : spec.environment) environment_[name] = fill_text(value, values);
+    for (const auto& [name, value] : spec.environment)
+        environment_[name] = expanded(fill_text(value, values));
+    secrets_.add_named_in(spec.command);
     if (!spec.teardown.empty()) teardown_.launch = step(spec.teardown);
     if (!spec.setup.empty()) set_up(step(spec.setup));
 
@@ -75,6 +77,27 @@ void Server::launch(const Instrument& instrument) {
     }
     server.cpus = setup_.cpus.server;
     tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+}
+
+/// With each `${NAME}` taken from the environment.
+std::string Server::expanded(std::string_view text) {
+    std::string result;
+    for (const Piece& piece : pieces_of(text)) {
+        const std::string name{piece.text};
+        if (piece.kind != Piece::Kind::secret) {
+            result += piece.kind == Piece::Kind::name ? "{" + name + "}" : name;
+        } else if (const char* value =
+                       name == "PORT" ? values_.at("port").c_str() : std::getenv(name.c_str())) {
+            result += value;
+        } else {
+            result += "${" + name + "}";
+            problems_.note(ProblemCode::unknown_name, {},
+                           fmt::format("server.env has ${{{0}}}, which is not set, so that text was passed "
+                                       "on as it stands. Export {0}.",
+                                       name));
+        }
+    }
+    return result;
 }
 
 /// They lie in its own folder, which other users cannot enter. A sweep's own {NAME} goes before any of them.

@@ -110,6 +110,7 @@ private:
     void launch(const Instrument& instrument);
     void set_up(const Launch& launch);
     void attach();
+    [[nodiscard]] std::string expanded(std::string_view text);
     void provide_files();
     void wait_for_listener(Clock::time_point deadline);
     void look_beyond_tcp(bool is_late);

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "harness/config/link.hpp"
 #include "harness/config/sweep.hpp"
+#include "harness/subject/server_files.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/user.hpp"
@@ -86,6 +87,8 @@ Setup Setup::of(const Profile& profile, Secrets& secrets) {
     const LoadSpec& load = profile.load;
     const Placement cpus = placement_for(load);
     const Traffic traffic = traffic_of(profile);
+    if (profile.server) secrets.add_named_in(placeholder_text(*profile.server));
+    for (const auto& [name, dependency] : profile.dependencies) secrets.add_named_in(dependency.command);
     return {profile,
             traffic,
             to_wire(traffic, secrets),

@@ -6,8 +6,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "base/errors.hpp"
 #include "harness/model/escaping.hpp"
@@ -19,6 +21,16 @@ namespace {
 bool is_special(const fs::path& path) {
     std::error_code ignored;
     return fs::is_other(path, ignored) || path.string().starts_with("/dev/std");
+}
+
+std::vector<fs::path>& noted_inputs() {
+    static std::vector<fs::path> inputs;
+    return inputs;
+}
+
+fs::path resolved(const fs::path& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::absolute(path), ignored);
 }
 
 void write_all(const Descriptor& file, std::string_view bytes, const std::string& doing) {
@@ -54,6 +66,7 @@ std::optional<std::string> try_read(const fs::path& path, std::size_t limit) {
 
 std::string read_input(const fs::path& path, std::size_t limit_mib) {
     const std::size_t limit = limit_mib << 20;
+    note_input(path);
     auto bytes = try_read(path, limit + 1);
     if (!bytes) {
         throw UsageError{
@@ -121,6 +134,17 @@ void require_writable(const fs::path& path) {
         throw UsageError{fmt::format("cannot write {}: {}: {}. Create the folder, or name another file.",
                                      path.string(), folder.string(), std::strerror(errno))};
     }
+}
+
+void note_input(const fs::path& path) {
+    if (const fs::path real = resolved(path); std::ranges::count(noted_inputs(), real) == 0)
+        noted_inputs().push_back(real);
+}
+
+void require_no_input(const fs::path& path, const std::string& option) {
+    if (is_special(path) || std::ranges::count(noted_inputs(), resolved(path)) == 0) return;
+    throw UsageError{fmt::format("{} would write over {}, which this run also uses. Name another file.",
+                                 option, path.string())};
 }
 
 Descriptor lock_folder(const fs::path& folder) {

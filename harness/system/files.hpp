@@ -34,6 +34,12 @@ void write_atomically(const fs::path& path, std::string_view bytes);
 /// Refuses a path that `write_atomically` could not write, before minutes go into measuring.
 void require_writable(const fs::path& path);
 
+/// Marks a file that this run depends on. `read_input` marks all that it reads.
+void note_input(const fs::path& path);
+
+/// Refuses to let `option` write over a file that has been marked.
+void require_no_input(const fs::path& path, const std::string& option);
+
 /// Waits for other layerbench processes to let go of the folder. Held until the descriptor closes.
 Descriptor lock_folder(const fs::path& folder);
 

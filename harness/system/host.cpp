@@ -64,8 +64,8 @@ std::uint64_t peak_memory_bytes() {
 std::uint64_t raise_descriptor_limit() {
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
-    // Some programs size a table by the limit, so a limit of a billion would be no kindness.
-    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65'536));
+    // Some programs size a table by the limit, and valgrind dies of the billion that many containers set.
+    limit.rlim_cur = std::clamp<rlim_t>(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65'536), 1'048'576);
     ::setrlimit(RLIMIT_NOFILE, &limit);
     return limit.rlim_cur;
 }

@@ -12,7 +12,18 @@ namespace {
 std::atomic<bool> interrupted{false};
 std::atomic<int> received{0};
 
+std::atomic<Clock::rep> first_received_at{0};
+
+/// `timeout` signals a process and then its group. That is one request to stop, and not two.
+constexpr Duration echo_time = 200ms;
+
 void on_signal(int signal) {
+    const Clock::rep now = Clock::now().time_since_epoch().count();
+    if (Clock::rep first = 0; !first_received_at.compare_exchange_strong(first, now)) {
+        if (Clock::duration{now - first} < echo_time) return;
+        std::signal(signal, SIG_DFL);
+        std::raise(signal);
+    }
     received = signal;
     interrupted = true;
 }
@@ -48,7 +59,6 @@ private:
 void catch_interrupts() {
     struct sigaction action {};
     action.sa_handler = on_signal;
-    action.sa_flags = static_cast<int>(SA_RESETHAND);
     for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP}) {
         struct sigaction old {};
         ::sigaction(signal, nullptr, &old);

@@ -168,6 +168,15 @@ TEST(Why, AChangeInOneRoundAloneOrWithinSamplingErrorIsNone) {
     EXPECT_TRUE(cost_changes({{{"f", "", 100, {100}, 25}}}, {{{"f", "", 140, {140}, 35}}}).empty());
 }
 
+TEST(Why, ARenamedFunctionIsNoChangeAndTheLineIsTheNewOne) {
+    const OwnLine query{"a.cpp:10", "sqlite3_step", 5000};
+    const auto changes = cost_changes(
+        {{{"old_name", "", 9000, {9000}}, {"item", "", 5000, {5000}, 0, {query}}}},
+        {{{"new_name", "", 9000, {9000}}, {"item", "", 5500, {5500}, 0, {query, {"a.cpp:20", "", 500}}}}});
+    ASSERT_EQ(changes.size(), 1);
+    EXPECT_EQ(changes[0].line.location, "a.cpp:20");
+}
+
 TEST(Footnotes, AMessageAppearsOnce) {
     const Result result{.problems = {{ProblemCode::adjusted, {}, "base", "Odd."},
                                      {ProblemCode::adjusted, {}, "head", "Odd."}}};

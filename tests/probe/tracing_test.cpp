@@ -18,6 +18,24 @@ TEST(Trace, ContinuesAValidParentUnderANewSpan) {
     EXPECT_NE(Trace{}.id(), Trace{}.id());
 }
 
+TEST(Trace, StartsSampledAndKeepsACallersChoice) {
+    EXPECT_THAT(Trace{}.traceparent(), ::testing::EndsWith("-01"));
+    Trace unsampled;
+    unsampled.receive(caller.substr(0, 53) + "00");
+    EXPECT_THAT(unsampled.traceparent(), ::testing::EndsWith("-00"));
+}
+
+TEST(Trace, PassesOnTheStateOfTheTraceThatItContinues) {
+    Trace trace;
+    trace.receive_state("orphan=1");
+    trace.receive(caller);
+    trace.receive_state("a=1 , ,b@c=x y,bad=\r\n1");
+    trace.receive_state("d=2");
+    EXPECT_EQ(trace.tracestate(), "a=1,b@c=x y,d=2");
+    for (int i = 0; i < 40; ++i) trace.receive_state("k" + std::to_string(i) + "=v");
+    EXPECT_EQ(std::ranges::count(trace.tracestate(), '='), 32);
+}
+
 TEST(Trace, IgnoresAnInvalidParent) {
     const auto with = [](std::size_t at, const std::string& text) {
         return std::string{caller}.replace(at, text.size(), text);

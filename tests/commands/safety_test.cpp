@@ -1,0 +1,112 @@
+// What must never be lost, overwritten or given away.
+
+#include "base/errors.hpp"
+#include "harness/config/journal_file.hpp"
+#include "harness/config/toml_table.hpp"
+#include "harness/model/secrets.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace layerbench::testing {
+namespace {
+
+TEST(Files, AResultDoesNotOverwriteWhatTheRunUses) {
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "[server]\ncommand = 'false'\n");
+    for (const std::string arguments :
+         {"count --json layerbench.toml", "count --html ./x/../layerbench.toml",
+          "gate --update --json layerbench-budgets.toml",
+          "compare --base a --head b --note n --html layerbench-journal.toml", "count --json r --html r"}) {
+        const Outcome outcome = workspace.shell("mkdir -p x; layerbench " + arguments);
+        EXPECT_EQ(outcome.exit, 2) << arguments;
+        EXPECT_THAT(outcome.err, HasSubstr("would write over"));
+    }
+    EXPECT_THAT(workspace.read("layerbench.toml"), HasSubstr("[server]"));
+}
+
+TEST(Files, BudgetsAreWrittenThoughTheOutputIsClosed) {
+    const Workspace workspace;
+    workspace.write("layerbench-budgets.toml", "");
+    workspace.must("layerbench gate --update --connections 2" + server_option(specimen("costly")) + "| true");
+    EXPECT_THAT(workspace.read("layerbench-budgets.toml"), HasSubstr("syscalls_per_request"));
+}
+
+TEST(Files, ABrokenResultIsNamedByItsLine) {
+    const Workspace workspace;
+    workspace.write("r.json", "{\n\"format\": 1,\n oops\n}");
+    EXPECT_THAT(workspace.shell("layerbench report r.json").err, HasSubstr("at line 3"));
+}
+
+TEST(Journal, GrowsWhicheverWayItWasWritten) {
+    const Workspace workspace;
+    const std::string note = std::string(2000, '.') + "\"#\n";
+    for (const auto& [text, before] :
+         {std::pair{"experiment = [{ note = 'é', date = 2026-01-02 }] # mine\n", 1},
+          {"experiment = []", 0},
+          {"\xEF\xBB\xBF"
+           "experiment = [\r\n {note = 'a'}, # one\r\n {note = 'b'},\r\n]\r\n",
+           2},
+          {"[[experiment]]\nnote = 'a'", 1}}) {
+        workspace.write("journal", text);
+        for (int i = 0; i < 2; ++i) append_to_journal(workspace.path() / "journal", {.note = note});
+        const auto experiments = read_journal(workspace.path() / "journal");
+        ASSERT_EQ(experiments.size(), before + 2) << text;
+        EXPECT_EQ(experiments.back().note, note);
+    }
+}
+
+TEST(Files, KeysNestedThroughInlineTablesAreRefused) {
+    std::string key = "a";
+    for (int i = 0; i < 900; ++i) key += ".a";
+    std::string text;
+    for (int i = 0; i < 200; ++i) text += key + " = { ";
+    EXPECT_THROW(TomlTable::parse(text + std::string(200, '}'), "deep.toml"), UsageError);
+    EXPECT_NO_THROW(
+        TomlTable::parse("x = [{" + key + " = 1}, {" + key + " = 1}] # " + key + key, "wide.toml"));
+}
+
+TEST(Secrets, AreHiddenInEveryFormThatAServerMayEcho) {
+    Secrets secrets;
+    secrets.add_captured({"Bearer s3/cr+t=tok\"en42"});
+    for (const std::string echo : {"s3/cr+t=tok\"en42", "s3%2Fcr%2Bt%3Dtok%22en42",
+                                   "s3%2fcr%2bt%3dtok%22en42", R"(s3\/cr+t=tok\"en42)", "s3/cr+t=to..."})
+        EXPECT_THAT(secrets.redact("got " + echo), ::testing::MatchesRegex("got [*]{3}[.]*")) << echo;
+    for (const std::string before : {"", "a", "me:", "user:"}) {
+        const std::string echo =
+            Workspace{}.shell("printf %s '" + before + "s3/cr+t=tok\"en42' | base64").out;
+        EXPECT_THAT(secrets.redact(echo), ::testing::MatchesRegex(".{0,7}[*]{3}.{0,4}")) << echo;
+    }
+    EXPECT_EQ(secrets.redact("s3/cr is too little to tell"), "s3/cr is too little to tell");
+}
+
+TEST(Secrets, OfTheServersCommandAndEnvironmentStayOutAndSoDoItsWords) {
+    Workspace workspace;
+    workspace.environment["DB_PASSWORD"] = "hunter2-hunter2";
+    workspace.environment["API_KEY"] = "key-0123456789";
+    workspace.environment["GITHUB_STEP_SUMMARY"] = "summary.md";
+    workspace.write("layerbench.toml",
+                    "[server]\ncommand = 'false'\nenv = { DSN = 'pw=${DB_PASSWORD} ${NOT_SET}' }\n");
+    const Outcome outcome = workspace.layerbench(
+        "compare --note n --head false --base 'echo $DSN | tee dsn; echo ${API_KEY} | tr -d X; echo own "
+        "words | rev; exit 1'");
+    EXPECT_EQ(outcome.exit, 3);
+    EXPECT_EQ(workspace.read("dsn"), "pw=hunter2-hunter2 ${NOT_SET}\n");
+    EXPECT_THAT(outcome.err + outcome.json,
+                ::testing::AllOf(HasSubstr("pw=${DB_PASSWORD}"), HasSubstr("sdrow"),
+                                 Not(HasSubstr("hunter2")), Not(HasSubstr("key-0123"))));
+    EXPECT_THAT(problem(outcome.result, ProblemCode::unknown_name), HasSubstr("NOT_SET"));
+    EXPECT_THAT(workspace.read("summary.md") + workspace.read("layerbench-journal.toml"),
+                Not(HasSubstr("sdrow")));
+}
+
+TEST(Signals, TwoAtOnceStillLetTeardownRun) {
+    const Workspace workspace;
+    workspace.write(
+        "layerbench.toml",
+        "[server]\ncommand = 'touch started; exec sleep 60'\nteardown = 'sleep 0.2; touch torn-down'\n");
+    workspace.must(
+        "layerbench count & until [ -e started ]; do sleep 0.05; done; kill -STOP $!; kill -TERM $!; kill "
+        "-HUP $!; kill -CONT $!; wait $! || true; test -e torn-down");
+}
+
+}  // namespace
+}  // namespace layerbench::testing
