@@ -16,6 +16,7 @@ namespace layerbench::loadgen {
 namespace {
 
 constexpr Duration stall_check_period = 50ms;
+constexpr Duration longest_busy_spell = 500ms;
 constexpr Duration wake_up_allowance = 200us;
 // A login may hash a password for a tenth of a second, so a thousand at once would outlast the timeout.
 constexpr std::size_t most_logins_at_once = 8;
@@ -114,6 +115,12 @@ Tally Worker::run(const Burst& burst) {
         const auto next = schedule_.next(now);
         if (idle_.size() == lanes_ && !next) break;
         if (now >= next_check) {
+            // Time in which the generator was stopped is not the server's.
+            if (const Duration away = now - next_check; away > longest_busy_spell) {
+                for (Connection& connection : connections_)
+                    connection.waiting_since = std::min(now, connection.waiting_since + away);
+                last_reply_at_ = std::min(now, last_reply_at_ + away);
+            }
             look_for_stalls(now);
             if (!next) look_for_starvation(now);
             next_check = now + stall_check_period;

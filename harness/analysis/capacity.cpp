@@ -191,14 +191,18 @@ std::optional<Level> highest_shown(const Standing& standing, Limits limits) {
 /// witness, if it is close behind.
 std::optional<Level> end_of_range(const Standing& standing, Level answer, bool held) {
     std::optional<Level> nearest;
+    bool follows_miss = false;
     for (const auto& [level, runs] : standing.levels) {
         if (runs.counted.empty()) continue;
+        // Luck may favour every run just above a rate at which some missed.
+        follows_miss = follows_miss || (held && level >= answer - 4 && runs.held < runs.counted.size());
+        if (follows_miss) break;
         if (held ? level <= answer && runs.held == runs.counted.size()
                  : !nearest && level > standing.highest_held && runs.held == 0)
             nearest = level;
     }
     const auto repeated = held ? standing.always_held : standing.always_missed;
-    return nearest && repeated && std::abs(*repeated - *nearest) <= 4 && (!held || repeated <= answer)
+    return nearest && repeated && std::abs(*repeated - *nearest) <= 4 && (!held || repeated <= nearest)
                ? repeated
                : nearest;
 }

@@ -233,7 +233,10 @@ std::optional<Level> next_level(const Search& search, Limits limits) {
         const Level above = first_unanimous(standing, missed, false);
         if (!standing.always_missed || standing.always_missed > above) return above;
     }
-    return confirm(search.repeats);
+    if (const auto level = confirm(search.repeats)) return level;
+    // Where runs at one rate disagree, more of them still sharpen the answer.
+    const bool is_sharp = standing.always_held == held && standing.always_missed == missed;
+    return is_sharp ? std::nullopt : confirm(2 * search.repeats);
 }
 
 }  // namespace layerbench

@@ -127,6 +127,7 @@ double rate_of(const Turn& turn) {
 }
 
 std::string contamination_of(const Turn& turn) {
+    if (turn.was_stopped == true) return "layerbench was stopped, as by Ctrl-Z";
     if (turn.throttled_share > most_throttled) {
         return fmt::format("a cgroup's CPU quota stopped us for {:.0f}% of the time",
                            std::min(turn.throttled_share, 1.0) * 100);

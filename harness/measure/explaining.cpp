@@ -17,11 +17,11 @@ namespace layerbench {
 namespace {
 
 // Stopping a server that is cut off takes up to a second more, and there may be two.
-constexpr Duration time_for_callgrind = 9s;
 constexpr Duration time_for_cause = 13s;
+constexpr const char* too_long = "it would have taken too long";
 
-constexpr unsigned most_explained_requests = 200;
-constexpr Duration longest_explained_window = 600ms;
+constexpr unsigned most_explained_requests = 100;
+constexpr Duration longest_explained_window = 400ms;
 constexpr std::size_t functions_located = 40;
 
 /// Two windows of requests, each as many as `requests` says. If that is zero, the warm-up sets it.
@@ -89,13 +89,19 @@ std::optional<unsigned> deciding_route(const Setup& setup, const Comparison& com
 }
 
 std::vector<OwnCosts> instructions_of(Launcher& launcher, const std::vector<Subject>& sides,
-                                      const Comparison& comparison) {
+                                      const Comparison& comparison, Clock::time_point began) {
     std::vector<ProfiledRounds> executed(2);
     unsigned requests = 0;
     const std::size_t dearer = comparison.verdict == Verdict::worse ? 1 : 0;
-    for (const std::size_t side : {dearer, 1 - dearer})
-        executed[side] =
-            executed_by(launcher, sides[side], deciding_route(launcher.setup(), comparison), requests);
+    // If one side takes half of the time, the rest is better spent on sampling.
+    for (const std::size_t side : {dearer, 1 - dearer}) {
+        const auto count = [&] {
+            executed[side] =
+                executed_by(launcher, sides[side], deciding_route(launcher.setup(), comparison), requests);
+        };
+        if (!run_until(began + time_for_cause / (side == dearer ? 2 : 1), count))
+            throw std::runtime_error{too_long};
+    }
     std::vector<double> totals(2);
     for (std::size_t side = 0; side < 2; ++side) {
         for (const ProfiledRound& window : executed[side]) {
@@ -130,13 +136,15 @@ void look_for_cause(Launcher& launcher, const std::vector<Subject>& sides, const
     for (Run run = analyse(samples, rule).run; const auto basis = next_basis(run);
          run = analyse(samples, rule).run) {
         const bool counts = basis == CostBasis::instructions;
-        std::vector<OwnCosts> costs(2, {.unavailable = "it would have taken too long"});
+        std::vector<OwnCosts> costs(2, {.unavailable = too_long});
         if (run.servers[1].own_costs.empty()) progress.stage("looking for the cause");
         try {
-            run_until(began + (counts ? time_for_callgrind : time_for_cause), [&] {
-                costs = counts ? instructions_of(launcher, sides, run.comparisons.front())
-                               : sampled_costs(launcher, sides, *basis, progress);
-            });
+            if (counts) {
+                costs = instructions_of(launcher, sides, run.comparisons.front(), began);
+            } else {
+                run_until(began + time_for_cause,
+                          [&] { costs = sampled_costs(launcher, sides, *basis, progress); });
+            }
         } catch (const InvalidRun&) {
             costs.assign(2, {.unavailable = counts ? "valgrind could not run the server"
                                                    : "the server failed under perf"});

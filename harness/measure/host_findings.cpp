@@ -63,7 +63,7 @@ Finding perf_settings(const fs::path& root) {
 Finding cpus() {
     const auto& allowed = allowed_cpus();
     if (allowed.size() > 1)
-        return {"CPUs", fmt::format("{}, on {} cores", allowed.size(), allowed_cores().size())};
+        return {"CPUs", fmt::format("{}, on {} cores", allowed.size(), cores_of(allowed).size())};
     return {"CPUs", "one, which generator and server must share",
             "taskset -c 0,1 layerbench ...  (in Docker: --cpuset-cpus 0,1)"};
 }

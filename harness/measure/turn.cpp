@@ -4,6 +4,7 @@
 
 #include "harness/analysis/latency.hpp"
 #include "harness/measure/route_meter.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace layerbench {
 namespace {
@@ -96,6 +97,7 @@ double other_cpu_share(const HostLoad& before, const HostLoad& after, double our
 
 WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst& burst) {
     const ProbeTotals probes = read_all_probes(server);
+    const unsigned stops = times_continued();
     const TurnReading before = read_all(server);
     const auto processes = server.tree().processes();
     LoadReport report = load.run(burst);
@@ -105,6 +107,7 @@ WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst&
         turn.routes.resize(server.setup().scenario.mix_size());
     }
     account(server, before, read_all(server), in_ns(report.cpu_outside_harness), turn);
+    if (times_continued() != stops) turn.was_stopped = true;
     const Inside inside = inside_between(probes, read_all_probes(server));
     if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
     server.look_for_lost(processes);

@@ -75,6 +75,7 @@ struct Turn {
     std::optional<double> latency_p999_us;
     std::map<Metric, Interval> latency_intervals;  ///< Of its percentiles, from their number of samples.
     std::optional<double> generator_late_p99_us;   ///< At a fixed rate.
+    std::optional<bool> was_stopped;               ///< The harness was, as by Ctrl-Z.
 };
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)

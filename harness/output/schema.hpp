@@ -87,7 +87,8 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
-                       inside, readings, routes, latency_p999_us, latency_intervals, generator_late_p99_us))
+                       inside, readings, routes, latency_p999_us, latency_intervals, generator_late_p99_us,
+                       was_stopped))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))

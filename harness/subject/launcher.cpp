@@ -10,7 +10,13 @@ Launcher::Launcher(const Setup& setup, ProblemLog& problems, const Progress& pro
       dependencies_{setup.profile, setup.dependency_cpus(), problems, progress} {
     for (const std::string& word : check_names(setup.traffic))
         problems.note(ProblemCode::unknown_name, {}, word);
-    if (!setup.cpus.overlaps()) return;
+    if (!setup.cpus.overlaps()) {
+        if (const std::string flaw = flaw_in(setup.cpus); !flaw.empty())
+            problems.note(ProblemCode::adjusted, {},
+                          "Generator and server " + flaw +
+                              ". Use fewer threads, or choose with --server-cpus and --load-cpus.");
+        return;
+    }
     problems.note(ProblemCode::shared_cpu, {},
                   "Generator and server share a CPU, so req/s and latency measure both, and CPU per request "
                   "includes switching between them. Allow two CPUs or more.");

@@ -33,7 +33,7 @@ Placement placement_for(const LoadSpec& load) {
     }
     const unsigned load_threads = load.load_threads.value_or(load.threads);
     if (load.server_cpus.empty() && load.load_cpus.empty())
-        return place(allowed_cores(), load.threads, load_threads);
+        return place(cores_of(allowed_cpus()), load.threads, load_threads);
     const auto or_spare = [](const std::vector<int>& chosen, const std::vector<int>& taken,
                              std::size_t count) {
         std::vector<int> spare = allowed_except(taken, allowed_cpus());

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string>
 #include <vector>
+
+#include "base/paths.hpp"
 
 namespace layerbench {
 
@@ -18,11 +21,21 @@ struct Placement {
     [[nodiscard]] bool overlaps() const { return all().size() < server.size() + load.size(); }
 };
 
-/// The allowed CPUs, grouped by physical core.
-std::vector<std::vector<int>> allowed_cores();
+/// A physical core.
+struct Core {
+    std::vector<int> cpus;
+    int node = 0;   ///< Of memory (NUMA).
+    int speed = 0;  ///< Larger for a faster kind of core.
+};
 
-/// Gives server and generator a CPU per thread as far as they go, on separate physical cores
-/// where there are two.
-Placement place(const std::vector<std::vector<int>>& cores, unsigned server_threads, unsigned load_threads);
+/// These CPUs, grouped by core. `root` stands for "/", so that tests can lay out /sys themselves.
+std::vector<Core> cores_of(const std::vector<int>& cpus, const fs::path& root = "/");
+
+/// Gives server and generator a CPU per thread as far as they go: on separate cores where there are two, and
+/// on the fastest kind of core of one node that has enough.
+Placement place(const std::vector<Core>& cores, unsigned server_threads, unsigned load_threads);
+
+/// How the placement falls short of that, to follow "Generator and server". Empty if it does not.
+std::string flaw_in(const Placement& placement, const fs::path& root = "/");
 
 }  // namespace layerbench

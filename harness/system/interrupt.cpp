@@ -11,6 +11,7 @@ namespace {
 
 std::atomic<bool> interrupted{false};
 std::atomic<int> received{0};
+std::atomic<unsigned> continued{0};
 
 std::atomic<Clock::rep> first_received_at{0};
 
@@ -64,6 +65,9 @@ void catch_interrupts() {
         ::sigaction(signal, nullptr, &old);
         if (signal != SIGHUP || old.sa_handler != SIG_IGN) ::sigaction(signal, &action, nullptr);  // nohup
     }
+    action.sa_handler = [](int) { ++continued; };
+    action.sa_flags = SA_RESTART;
+    ::sigaction(SIGCONT, &action, nullptr);
     // A file size limit or a closed pipe is then a failed write, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
@@ -71,6 +75,10 @@ void catch_interrupts() {
 
 const std::atomic<bool>& interrupt_flag() {
     return interrupted;
+}
+
+unsigned times_continued() {
+    return continued;
 }
 
 void throw_if_interrupted() {

@@ -98,6 +98,18 @@ TEST(Secrets, OfTheServersCommandAndEnvironmentStayOutAndSoDoItsWords) {
                 Not(HasSubstr("sdrow")));
 }
 
+TEST(Signals, AStopCostsItsTurnAndDoesNotBlameTheServer) {
+    const Workspace workspace;
+    const Outcome outcome = workspace.shell(
+        "layerbench sweep --over connections=2 --generator builtin --duration 6s --repeats 1 --timeout 2s "
+        "--json r.json" +
+        server_option(specimen("costly")) +
+        "2>log & until grep -q 'round 1' log; do sleep 0.05; done; sleep 2; kill -STOP $!; sleep 2.5; kill "
+        "-CONT $!; wait $!");
+    EXPECT_EQ(outcome.exit, 0) << workspace.read("log");
+    EXPECT_THAT(workspace.read("r.json"), HasSubstr("layerbench was stopped"));
+}
+
 TEST(Signals, TwoAtOnceStillLetTeardownRun) {
     const Workspace workspace;
     workspace.write(

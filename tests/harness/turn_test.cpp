@@ -165,12 +165,48 @@ TEST(Turn, ASharedCpuIsNamed) {
 }
 
 TEST(Placement, KeepsServerAndLoadOnSeparateCores) {
-    const std::vector<std::vector<int>> cores{{0, 4}, {1, 5}, {2, 6}, {3, 7}};
+    const std::vector<Core> cores{{{0, 4}}, {{1, 5}}, {{2, 6}}, {{3, 7}}};
     EXPECT_EQ(place(cores, 1, 1).server, std::vector{1});
     EXPECT_EQ(place(cores, 4, 4).server, (std::vector{2, 3, 6, 7}));
     EXPECT_EQ(place(cores, 4, 4).load, (std::vector{0, 1, 4, 5}));
-    EXPECT_FALSE(place({{0}, {1}}, 4, 4).overlaps());
-    EXPECT_TRUE(place({{3}}, 1, 1).overlaps());
+    EXPECT_FALSE(place({Core{{0}}, Core{{1}}}, 4, 4).overlaps());
+    EXPECT_TRUE(place({Core{{3}}}, 1, 1).overlaps());
+}
+
+/// Lays out /sys. `describe` gives a CPU's first sibling and its node.
+std::vector<Core> laid_out(const Workspace& root, int count,
+                           const std::function<std::pair<int, int>(int)>& describe) {
+    std::vector<int> cpus;
+    for (int cpu = 0; cpu < count; ++cpu) {
+        const std::string folder = "sys/devices/system/cpu/cpu" + std::to_string(cpus.emplace_back(cpu));
+        root.write(folder + "/topology/thread_siblings_list", std::to_string(describe(cpu).first));
+        root.write(folder + "/node" + std::to_string(describe(cpu).second), "");
+    }
+    return cores_of(cpus, root.path());
+}
+
+TEST(Placement, StaysOnOneOfTwoInterleavedSocketsOrSaysThatItCouldNot) {
+    const Workspace root;
+    const auto cores = laid_out(root, 64, [](int cpu) { return std::pair{cpu % 32, cpu % 2}; });
+    EXPECT_EQ(place(cores, 2, 2).all(), (std::vector{0, 2, 4, 6}));
+    EXPECT_EQ(flaw_in(place(cores, 8, 8), root.path()), "");
+    EXPECT_THAT(flaw_in(place(cores, 12, 12), root.path()), HasSubstr("NUMA"));
+}
+
+TEST(Placement, KeepsToOneKindOfCoreOnAHybridLaptop) {
+    const Workspace root;
+    root.write("sys/devices/cpu_atom/cpus", "4-11\n");
+    const auto cores = laid_out(root, 12, [](int cpu) { return std::pair{cpu < 4 ? cpu / 2 * 2 : cpu, 0}; });
+    EXPECT_EQ(place(cores, 1, 1).all(), (std::vector{0, 2}));
+    EXPECT_EQ(place(cores, 2, 2).all(), (std::vector{4, 5, 6, 7}));
+    EXPECT_THAT(flaw_in(place(cores, 5, 5), root.path()), HasSubstr("different speeds"));
+}
+
+TEST(Placement, SaysSoOnOneCoreWithTwoThreads) {
+    const Workspace root;
+    const Placement placement = place(laid_out(root, 2, [](int) { return std::pair{0, 0}; }), 1, 1);
+    EXPECT_FALSE(placement.overlaps());
+    EXPECT_THAT(flaw_in(placement, root.path()), HasSubstr("share a physical core"));
 }
 
 TEST(Contamination, IsTheBusyTimeThatIsNotOurs) {
