@@ -87,14 +87,27 @@ public:
         return sign() * (in(run_.servers[1]) - in(run_.servers[0]));
     }
 
+    /// The same at the near end of its interval.
+    [[nodiscard]] double least_shift(Metric metric) const {
+        const auto interval = run_.contrast("head", metric).interval();
+        if (!interval || !changed_route(comparison_).empty()) return shift(metric);
+        return value_of(run_.servers[0].metrics, metric).value_or(0) *
+               (sign() > 0 ? interval->low - 1 : 1 - interval->high);
+    }
+
     [[nodiscard]] bool is_in_dependency() const {
         return voted(Metric::total_cpu_ns_per_request) &&
                shift(Metric::total_cpu_ns_per_request) > 2 * shift(Metric::cpu_ns_per_request);
     }
 
     [[nodiscard]] bool is_in_waiting() const {
-        const double waited_ns = 1e3 * shift(Metric::unloaded_latency_p50_us);
         if (is_in_dependency()) return false;
+        // On a busy host, more CPU also means more time in the queue for it, which blocks no thread.
+        const Why blocked = by(CostBasis::waiting, Cause::waiting);
+        if (voted(Metric::cpu_ns_per_request) && blocked.basis && blocked.changes.empty() &&
+            blocked.unavailable.empty())
+            return false;
+        const double waited_ns = 1e3 * least_shift(Metric::unloaded_latency_p50_us);
         const double cpu_ns = shift(Metric::cpu_ns_per_request);
         if (voted(Metric::unloaded_latency_p50_us) && waited_ns > 4 * cpu_ns &&
             (waited_ns > 20e3 || !voted(Metric::cpu_ns_per_request)))

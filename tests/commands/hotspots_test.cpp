@@ -102,7 +102,7 @@ TEST(Why, CompareNamesTheFunctionWhoseInstructionsGrewAndTheJournalKeepsIt) {
     const Why& why = outcome.result.runs.at(0).comparisons.at(0).why.value();
     EXPECT_THAT(workspace.shell("layerbench journal").out, HasSubstr("Why: "));
     // The search has a time limit, which a busy host may use up.
-    if (why.unavailable == "it would have taken too long") GTEST_SKIP() << why.unavailable;
+    if (why.uncounted == "it would have taken too long") GTEST_SKIP() << why.uncounted;
     ASSERT_EQ(why.cause, Cause::instructions) << outcome;
     EXPECT_EQ(why.changes.at(0).function, "pay");
     EXPECT_GT(why.changes[0].head - why.changes[0].base, 2 * 50'000);

@@ -161,6 +161,12 @@ TEST(Why, GoesFromInstructionsToSamplesOrToWaiting) {
         {{Metric::cpu_ns_per_request, Verdict::worse}, {Metric::unloaded_latency_p50_us, Verdict::worse}},
         1000);
     EXPECT_THAT(why_after(sleepy, CostBasis::waiting, 0, 1e6), HasSubstr("1.00 ms more waiting"));
+
+    layerbench::Run queued = worse_run(
+        {{Metric::cpu_ns_per_request, Verdict::worse}, {Metric::unloaded_latency_p50_us, Verdict::worse}},
+        1000);
+    why_after(queued, CostBasis::waiting, 0, 0);
+    EXPECT_THAT(why_after(queued, CostBasis::instructions, 1000, 9000), HasSubstr("more instructions"));
 }
 
 TEST(Why, AChangeInOneRoundAloneOrWithinSamplingErrorIsNone) {
