@@ -45,6 +45,7 @@ Figure percentile_figure(Metric metric, TurnLatency member, const std::vector<Tu
 void note_late_generator(const ServerResult& server, const std::vector<Turn>& turns,
                          std::vector<Problem>& problems) {
     std::vector<double> late_us;
+    late_us.reserve(turns.size());
     for (const Turn& turn : turns) late_us.push_back(turn.generator_late_p99_us.value_or(0));
     const auto p99_us = value_of(server.metrics, Metric::latency_p99_us);
     if (!p99_us || median(late_us) < *p99_us / 3) return;
