@@ -121,7 +121,7 @@ Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, do
         for (const PassFinding& finding : findings) values.push_back(read(finding));
         return metric->checking.is_growth ? values.back() : median(values);
     };
-    Contrast contrast{.difference = difference,
+    Contrast contrast{.difference = tidied(difference),
                       .least_seen = over_passes([](const PassFinding& each) { return each.least_seen; }),
                       .method = Method::checks};
     if (findings.front().drift)
