@@ -1,21 +1,21 @@
-# Shared by the checks that make a bare Debian 12 root. They need root, and work on what is committed.
+# Shared by the checks that make a bare Debian root. They need root, and work on what is committed.
+# RELEASE is bookworm (Debian 12, the default) or trixie (13).
 cd "$(dirname "$0")/../.."
 [ "$(id -u)" = 0 ] || { echo "This makes a Debian root, which needs root. Use sudo." >&2; exit 2; }
 scripts/install-packages roots
 checkout=$PWD
-work=${WORK:-$checkout/build-deployment}
+release=${RELEASE:-bookworm}
+work=${WORK:-$checkout/build-deployment}/$release
 mkdir -p "$work"
 
-# bare_root FOLDER: a minimal Debian 12 that gets its packages from where this machine does.
+# bare_root FOLDER: a minimal Debian that gets its packages from where this machine does.
 bare_root() {
     if [ ! -e "$work/bare.tar" ]; then
         local mirror
         mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)}
         rm -rf "$work/bare"
-        debootstrap --variant=minbase bookworm "$work/bare" ${mirror:+"$mirror"} >"$work/debootstrap.log"
+        debootstrap --variant=minbase "$release" "$work/bare" ${mirror:+"$mirror"} >"$work/debootstrap.log"
         apt-config dump | grep -i '^Acquire::https\?::proxy' >"$work/bare/etc/apt/apt.conf.d/proxy" || true
-        printf '#!/bin/sh\nexit 101\n' >"$work/bare/usr/sbin/policy-rc.d" # Packages start no service.
-        chmod +x "$work/bare/usr/sbin/policy-rc.d"
         tar -C "$work/bare" -cf "$work/bare.tar" .
         rm -rf "$work/bare"
     fi
