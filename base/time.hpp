@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <ctime>
 #include <optional>
@@ -7,8 +9,32 @@
 namespace layerbench {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
+
+/// The monotonic clock. A process that calls `beat` all the time also has it stand still while the process is
+/// stopped, so that no timeout or deadline runs out meanwhile.
+class Clock {
+public:
+    using time_point = std::chrono::steady_clock::time_point;
+
+    static time_point now() {
+        const time_point limit = limit_;  // Read in this order, since a stop may come between any two.
+        const Duration lost = lost_;
+        return std::min(std::chrono::steady_clock::now() - lost, limit);
+    }
+
+    /// Lets the clock run for up to `reach` more. For one thread only.
+    static void beat(Duration reach) {
+        const time_point limit = limit_;
+        const time_point real = std::chrono::steady_clock::now();
+        if (real - lost_.load() > limit) lost_ = real - limit;
+        limit_ = real - lost_.load() + reach;
+    }
+
+private:
+    static inline std::atomic<time_point> limit_{time_point::max()};
+    static inline std::atomic<Duration> lost_{0s};
+};
 
 inline double seconds(Duration time) {
     return std::chrono::duration<double>{time}.count();

@@ -156,13 +156,7 @@ Standing standing_of(const Search& search, Limits limits) {
 }
 
 double success_share(const Standing& standing) {
-    double failed = 0;
-    double seconds = 0;
-    for (const Step* step : standing.levels.at(standing.highest_held.value()).counted) {
-        failed += step->failed_share * step->seconds;
-        seconds += step->seconds;
-    }
-    return 1 - failed / seconds;
+    return 1 - mean_over(standing.levels.at(standing.highest_held.value()).counted, &Step::failed_share);
 }
 
 double fewest_requests(Limits limits) {

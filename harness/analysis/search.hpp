@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -27,6 +28,18 @@ double score_of(const Step& step, Limits limits);
 
 /// Whether it missed, and what the host did meanwhile could be all the cause.
 bool is_spoiled(const Step& step, Limits limits);
+
+/// The mean of a reading over these runs, by their requests.
+template <typename Read>
+double mean_over(const std::vector<const Step*>& steps, Read read) {
+    double sum = 0;
+    double weights = 0;
+    for (const Step* step : steps) {
+        sum += std::invoke(read, *step) * step->seconds * step->rate_per_second;
+        weights += step->seconds * step->rate_per_second;
+    }
+    return sum / weights;
+}
 
 struct LevelRuns {
     std::vector<const Step*> counted;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -15,10 +16,11 @@
 namespace layerbench {
 namespace {
 
-// Shares of our CPUs' time. One busy process on two cores takes a quarter of it or more; an idle
-// shared VM shows a few percent.
+// Shares of a CPU's time. An idle shared VM shows a few percent.
 constexpr double most_other_cpu = 0.12;
 constexpr double most_steal = 0.15;
+constexpr double most_steal_of_one = 0.3;
+constexpr double most_on_sibling = 0.35;  // A busy sibling costs a CPU about a third of its speed.
 constexpr double most_throttled = 0.02;
 
 constexpr const char* few_clean = "too few rounds were clean";
@@ -84,14 +86,14 @@ void describe_cpu_use(ServerResult& server, const std::vector<Turn>& turns, cons
     const auto middle = [&](const Reading& reading) {
         return spread_figure(collect(turns, reading), Method::turns, {}).value;
     };
-    const auto server_cpus = static_cast<double>(conditions.server_cpus.size());
     const auto load_cpus =
         static_cast<double>(conditions.load_via.empty()
                                 ? std::min<std::size_t>(conditions.load_cpus.size(), conditions.load_threads)
                                 : conditions.load_threads);
     server.cpu_busy_share = middle([&](const Turn& turn) {
-        return turn.server_cpu_ns ? std::optional{*turn.server_cpu_ns / turn.wall_ns / server_cpus}
-                                  : std::nullopt;
+        return turn.server_cpu_ns
+                   ? std::optional{*turn.server_cpu_ns / turn.wall_ns / cpus_within_reach(turn, conditions)}
+                   : std::nullopt;
     });
     server.generator_busy_share =
         middle([&](const Turn& turn) { return turn.generator_cpu_ns / turn.wall_ns / load_cpus; });
@@ -126,6 +128,16 @@ double rate_of(const Turn& turn) {
     return static_cast<double>(turn.requests) / turn.wall_ns * 1e9;
 }
 
+unsigned cpus_within_reach(const Turn& turn, const Conditions& conditions) {
+    const auto allowed = static_cast<unsigned>(conditions.server_cpus.size());
+    const auto threads = static_cast<unsigned>(working_threads(turn).size());
+    if (conditions.server_was_found != true || threads == 0) return allowed;
+    // Threads that lived shortly, or worked for under a tick, show only in the total.
+    const auto filled =
+        static_cast<unsigned>(std::ceil(turn.server_cpu_ns.value_or(0) / turn.wall_ns - 0.05));
+    return std::min(allowed, std::max(threads, filled));
+}
+
 std::string contamination_of(const Turn& turn) {
     if (turn.was_stopped == true) return "layerbench was stopped, as by Ctrl-Z";
     if (turn.throttled_share > most_throttled) {
@@ -140,6 +152,15 @@ std::string contamination_of(const Turn& turn) {
         return fmt::format("the hypervisor stole {:.0f}% of our CPUs", turn.steal_share * 100);
     if (turn.other_cpu_share > most_other_cpu)
         return fmt::format("other processes took {:.0f}% of our CPUs", *turn.other_cpu_share * 100);
+    const WorstCpu worst = turn.worst_cpu.value_or(WorstCpu{});
+    if (worst.steal_share > most_steal_of_one)
+        return fmt::format("the hypervisor stole {:.0f}% of one of our CPUs", worst.steal_share * 100);
+    if (worst.other_share > most_other_cpu)
+        return fmt::format("other processes took {:.0f}% of one of our CPUs", worst.other_share * 100);
+    if (worst.sibling_share > most_on_sibling)
+        return fmt::format(
+            "other processes ran on the other thread of one of our cores for {:.0f}% of the time",
+            worst.sibling_share * 100);
     return {};
 }
 

@@ -9,6 +9,10 @@ namespace layerbench {
 
 double rate_of(const Turn& turn);
 
+/// How many CPUs the server could have kept busy: those that it was given or, if it was found running, one
+/// for each thread that worked.
+unsigned cpus_within_reach(const Turn& turn, const Conditions& conditions);
+
 /// What took CPU time from the turn; empty when it is clean.
 std::string contamination_of(const Turn& turn);
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/config/limits.hpp"
 #include "harness/config/values.hpp"
+#include "harness/measure/examine.hpp"
 #include "harness/measure/ladder_subjects.hpp"
 #include "harness/measure/parity.hpp"
 #include "harness/measure/searching.hpp"
@@ -77,10 +77,10 @@ RunSamples search_beside_ceiling(Job& job, Launcher& launcher, LoadSources& sour
                                  Duration max_time) {
     const auto deadline = Clock::now() + max_time - time_to_close;
     const std::string& ceiling = ceiling_name(launcher.setup().link.protocol);
-    const LadderSubjects subjects{launcher, {ceiling}, job.progress};
-    // Failures at full load say nothing of a lower rate.
-    std::erase_if(job.result.problems,
-                  [](const Problem& problem) { return problem.code == ProblemCode::hidden_trouble; });
+    job.progress.stage("checking the servers");
+    Subject own = subject_of(launcher.setup().profile);
+    examine(launcher, own);  // Its failures at full load are not noted: they say nothing of a lower rate.
+    const LadderSubjects subjects{launcher, own, {ceiling}};
     RunSamples samples = samples_for(job, launcher, sources, {&subjects[subject_name()], &subjects[ceiling]});
 
     SearchPlan brief{rule, samples.conditions, Clock::now() + max_time / 6};
@@ -116,8 +116,7 @@ ExitCode run_capacity(const CapacityOptions& options) {
     const auto& given = options.job.selection.load;
     if (given.contains("rate"))
         throw UsageError{"capacity chooses the rates. Leave out --rate, or use sweep."};
-    if (options.base && trimmed(*options.base).empty())
-        throw UsageError{"--base is empty. Give the command that starts it."};
+    refuse_empty_base(options.base);
     if (options.base)
         rule.capacity_margin =
             parse_option("--margin", [&] { return parse_percent(options.margin, 5, 100); });

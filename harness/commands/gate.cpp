@@ -253,8 +253,8 @@ ExitCode run_gate(const GateOptions& options) {
         ProfileBudgets own = budgets_for(profile, budgets);
         const auto on_trial =
             options.update ? start_update(profile, options.instructions, own) : std::vector<Metric>{};
-        const LadderSubjects subjects{launcher, budgeted_rungs({.budgets = own.layers, .routes = own.routes}),
-                                      job.progress};
+        const LadderSubjects subjects{launcher, examined_subject(launcher, job.progress),
+                                      budgeted_rungs({.budgets = own.layers, .routes = own.routes})};
         if (const std::string objection = objection_to_failures(subjects[subject_name()]);
             !objection.empty()) {
             if (measured.empty() || !may_skip)

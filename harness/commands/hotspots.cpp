@@ -1,5 +1,4 @@
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/measure/ladder_subjects.hpp"
 #include "harness/measure/own_costs.hpp"
@@ -74,8 +73,7 @@ RunSamples take_profile(Launcher& launcher, const BucketRules& rules, const Hots
 
 ExitCode run_hotspots(const HotspotsOptions& options) {
     const auto profiles = options.job.checked_profiles();
-    if (options.base && trimmed(*options.base).empty())
-        throw UsageError{"--base is empty. Give the command that starts it."};
+    refuse_empty_base(options.base);
     if (options.folded && profiles.size() > 1)
         throw UsageError{"--folded holds one profile's stacks. Give a single --profile."};
     if (options.folded && options.off_cpu)

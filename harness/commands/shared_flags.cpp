@@ -95,6 +95,11 @@ void declare_strict(Flags& flags, bool& strict) {
     flags.toggle("--strict", strict, "Exit with 4 when inconclusive");
 }
 
+void refuse_empty_base(const std::optional<std::string>& command) {
+    if (command && trimmed(*command).empty())
+        throw UsageError{"--base is empty. Give the command that starts it."};
+}
+
 void declare_allow_different_reply(Flags& flags, bool& allowed) {
     flags.toggle("--allow-different-reply", allowed, "Head's reply is meant to differ");
 }

@@ -46,6 +46,8 @@ struct JournalFlag {
 };
 
 void declare_strict(Flags& flags, bool& strict);
+void refuse_empty_base(const std::optional<std::string>& command);
+
 void declare_allow_different_reply(Flags& flags, bool& allowed);
 void declare_instructions(Flags& flags, bool& instructions,
                           const std::string& help = "Count instructions too, with valgrind");

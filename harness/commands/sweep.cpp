@@ -101,8 +101,10 @@ void watch_recoveries(SweepPoint& point, Job& job) {
     job.progress.stage(profile.name + ": recovery " + describe_point(profile.point));
     for (unsigned trial = 0; trial < profile.load.repeats; ++trial) {
         job.with_launcher(profile, [&](Launcher& launcher) {
-            point.samples.servers[0].recoveries.push_back(
-                watch_recovery(*launcher.start(point.subject, {.reads_probe = true})));
+            Recovery recovery;
+            launcher.problems().without_stops(
+                [&] { recovery = watch_recovery(*launcher.start(point.subject, {.reads_probe = true})); });
+            point.samples.servers[0].recoveries.push_back(std::move(recovery));
         });
     }
 }

@@ -5,6 +5,7 @@
 
 #include "harness/config/toml_table.hpp"
 #include "harness/model/escaping.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace layerbench {
 namespace {
@@ -18,6 +19,7 @@ const std::vector<std::pair<std::string, std::string Experiment::*>> fields{
 
 // Keys of the user's own, such as a link to a ticket, are passed over.
 Experiment read_experiment(const TomlTable& table) {
+    throw_if_interrupted();
     Experiment experiment;
     for (const auto& entry : table.entries()) {
         for (const auto& [key, member] : fields) {

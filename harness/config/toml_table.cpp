@@ -19,6 +19,9 @@ struct Document {
     std::string text;
     toml::table root;
     std::vector<std::size_t> line_starts{0};
+
+    /// Where the search for the next position goes on from, since one line may hold the whole file.
+    mutable std::pair<toml::source_position, std::size_t> last_found;
 };
 
 /// Just past the string or the comment that starts here.
@@ -61,10 +64,16 @@ std::size_t offset_of(const Document& document, toml::source_position position) 
     std::size_t at = position.line < 1 || position.line > document.line_starts.size()
                          ? text.size()
                          : document.line_starts[position.line - 1];
-    for (std::size_t column = 1; column < position.column && at < text.size(); ++column) {
+    std::size_t column = 1;
+    if (const auto& [known, offset] = document.last_found; known.line == position.line && known <= position) {
+        at = offset;
+        column = known.column;
+    }
+    for (; column < position.column && at < text.size(); ++column) {
         ++at;  // Columns count characters, so continuation bytes are passed over.
         while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
     }
+    document.last_found = {position, at};
     return at;
 }
 

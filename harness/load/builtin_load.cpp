@@ -25,7 +25,11 @@ BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
 }
 
 LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
+    // A volley is too short to read /proc around, and is not meant to saturate anything.
+    InterruptMeter& interrupts = server_.generator_interrupts();
+    if (burst.volleys == 0) interrupts.start();
     LoadReport report = report_of(tally(burst));
+    if (burst.volleys == 0) report.cpu = interrupts.with_interrupts(report.cpu);
     report.client_bound = is_saturated(report.cpu, report.elapsed, generator_.workload().threads,
                                        server_.setup().cpus.load.size());
     return report;

@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "harness/load/message_channel.hpp"
 #include "harness/load/messages.hpp"
-#include "harness/system/cpus.hpp"
+#include "harness/system/cpu_sharing.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/host_load.hpp"
 #include "harness/system/interrupt.hpp"
@@ -43,9 +43,14 @@ private:
 
     void run_and_report(const boost::json::object& order, const Work& work) {
         loadgen::restart_sequence(order.at("sequence").to_number<std::uint64_t>());
-        const Duration throttled = read_host_load(allowed_cpus()).throttled;
-        boost::json::object report = to_message(run_while_wanted(work));
-        report["throttled_ns"] = (read_host_load(allowed_cpus()).throttled - throttled).count();
+        const Duration throttled = read_host_load().throttled;
+        interrupts_.start();
+        loadgen::Tally tally = run_while_wanted(work);
+        // With CPUs to spare, the interrupts may have run on those.
+        if (generator_.value().workload().threads >= allowed_cpus().size())
+            tally.cpu = interrupts_.with_interrupts(tally.cpu);
+        boost::json::object report = to_message(tally);
+        report["throttled_ns"] = (read_host_load().throttled - throttled).count();
         channel_.send(report);
     }
 
@@ -67,6 +72,7 @@ private:
     MessageChannel& channel_;
     std::string address_;
     std::atomic<bool> cancel_{false};
+    InterruptMeter interrupts_{allowed_cpus()};
     std::optional<loadgen::Generator> generator_;
 };
 

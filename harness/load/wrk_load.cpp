@@ -78,17 +78,19 @@ void WrkLoad::warm_up(Duration time) {
 }
 
 LoadReport WrkLoad::run(const loadgen::Burst& burst) {
+    server_.generator_interrupts().start();
     const loadgen::WrkReport wrk = drive(server_, threads_, burst.time);
+    const Duration cpu = server_.generator_interrupts().with_interrupts(wrk.cpu);
     check_totals(server_, wrk);
     socket_errors_ += wrk.read_errors + wrk.write_errors;
     elapsed_ += wrk.elapsed;
     LoadReport report{
         .requests = wrk.requests,
         .elapsed = wrk.elapsed,
-        .cpu = wrk.cpu,
+        .cpu = cpu,
         .cpu_outside_harness = wrk.cpu,
         .errors = {wrk.connect_errors, wrk.read_errors, wrk.write_errors, wrk.status_errors, wrk.timeouts},
-        .client_bound = is_saturated(wrk.cpu, wrk.elapsed, threads_, server_.setup().cpus.load.size())};
+        .client_bound = is_saturated(cpu, wrk.elapsed, threads_, server_.setup().cpus.load.size())};
     if (server_.setup().profile.load.pipeline > 1) {
         report.latency_unavailable = "wrk times whole batches of pipelined requests: use --generator builtin";
     } else if (cuts_off_tail(server_, wrk)) {

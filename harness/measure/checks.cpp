@@ -11,6 +11,7 @@
 #include "harness/measure/examine.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/interrupt.hpp"
+#include "harness/system/stops.hpp"
 
 namespace layerbench {
 namespace {
@@ -155,6 +156,13 @@ private:
                                 const std::set<CheckStep>& steps) {
         if (std::ranges::none_of(steps, [](CheckStep step) { return step_rows().at(step).run != nullptr; }))
             return;
+        std::set<CheckStep> left = steps;
+        launcher_.problems().without_stops([&] { take_until_stopped(together, left); });
+    }
+
+    /// Removes from `steps` those that it has kept.
+    void take_until_stopped(const std::vector<const CheckedSubject*>& together, std::set<CheckStep>& steps) {
+        const StopWitness stops;
         CheckedServers servers;
         for (const CheckedSubject* each : together) {
             const auto began = Clock::now();
@@ -165,16 +173,19 @@ private:
             if (const auto warmup = each.server->subject().spec.warmup; warmup > 0s)
                 BuiltinLoad{*each.server}.warm_up(*warmup);
         }
-        for (const CheckStep step : steps) {
+        for (; !steps.empty(); steps.erase(steps.begin())) {
+            const CheckStep step = *steps.begin();
             const StepRow& row = step_rows().at(step);
             if (row.run == nullptr) continue;
             progress_.detail(row.name);
             try {
                 row.run(servers, steps_plan_);
+                if (stops.saw_one()) return;
                 in_turn(servers, 0, [&](std::size_t place) { keep(step, servers[place], *together[place]); });
             } catch (const InvalidRun& invalid) {
                 // A table's other figures hold for the profile's load, which asks for none of this.
-                if (!plan_.brief || (step != CheckStep::churn && step != CheckStep::crowd)) throw;
+                if (!plan_.brief || stops.saw_one() || (step != CheckStep::churn && step != CheckStep::crowd))
+                    throw;
                 for (const CheckedSubject* each : together)
                     mark_unread(*each, plan_.metrics,
                                 fmt::format("{} failed under {}", invalid.problem.server, row.name));

@@ -50,7 +50,7 @@ std::string attempt(Counter counter, Launcher& launcher, const Subject& subject,
     const CountingTool& tool = tools().at(counter);
     if (subject.spec.running_at) return "counting needs a process of its own: use --server in place of --url";
     try {
-        count();
+        launcher.problems().without_stops(count);
         return {};
     } catch (const Uncountable& reason) {
         return reason.what();

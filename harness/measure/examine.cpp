@@ -156,6 +156,7 @@ void try_full_load(Server& server, Traits& traits) {
     if (const auto found = requests_per_connection(all)) traits.requests_per_connection = found;
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
+    traits.cpus = server.tree().allowed_cpus();
     traits.threads = usage.thread_cpu.size();
     traits.working_threads = working_threads(before_load, usage, connections);
     if (usage.processes == 0) {
@@ -248,9 +249,7 @@ std::unique_ptr<Server> start_first(Launcher& launcher, Subject& subject) {
     }
 }
 
-}  // namespace
-
-void examine(Launcher& launcher, Subject& subject) {
+void examine_once(Launcher& launcher, Subject& subject) {
     Traits& traits = subject.traits;
     const auto running = start_first(launcher, subject);
     Server& server = *running;
@@ -269,6 +268,13 @@ void examine(Launcher& launcher, Subject& subject) {
     look_at_processes(server, traits);
     server.check_alive();
     server.check_listeners();
+}
+
+}  // namespace
+
+void examine(Launcher& launcher, Subject& subject) {
+    const Subject unexamined = subject;
+    launcher.problems().without_stops([&] { examine_once(launcher, subject = unexamined); });
 }
 
 std::vector<unsigned> streamed_routes(const Subject& subject) {

@@ -96,8 +96,10 @@ std::vector<OwnCosts> instructions_of(Launcher& launcher, const std::vector<Subj
     // If one side takes half of the time, the rest is better spent on sampling.
     for (const std::size_t side : {dearer, 1 - dearer}) {
         const auto count = [&] {
-            executed[side] =
-                executed_by(launcher, sides[side], deciding_route(launcher.setup(), comparison), requests);
+            launcher.problems().without_stops([&] {
+                executed[side] = executed_by(launcher, sides[side],
+                                             deciding_route(launcher.setup(), comparison), requests);
+            });
         };
         if (!run_until(began + time_for_cause / (side == dearer ? 2 : 1), count))
             throw std::runtime_error{too_long};

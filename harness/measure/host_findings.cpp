@@ -5,7 +5,8 @@
 
 #include "base/text.hpp"
 #include "harness/measure/findings.hpp"
-#include "harness/system/cpus.hpp"
+#include "harness/measure/perf_access.hpp"
+#include "harness/system/cpu_sharing.hpp"
 #include "harness/system/host.hpp"
 #include "harness/system/host_load.hpp"
 #include "harness/system/installation.hpp"
@@ -27,7 +28,7 @@ struct Tool {
 };
 
 Finding try_tool(const Tool& tool) {
-    if (!find_program(tool.name))
+    if (tool.name == "perf" ? !has_perf() : !find_program(tool.name))
         return {tool.name, "not installed; needed for " + tool.purpose,
                 "sudo apt-get install " + tool.package};
     if (tool.trial.empty()) return {tool.name, "installed, for " + tool.purpose};
@@ -111,11 +112,11 @@ Finding container(const fs::path& root) {
 }
 
 Finding current_load(const fs::path& root) {
-    const HostLoad before = read_host_load(allowed_cpus(), root);
+    const HostLoad before = read_host_load(root);
     pause_for(500ms);
-    const HostLoad after = read_host_load(allowed_cpus(), root);
-    const double busy = std::max(0.0, static_cast<double>(allowed_cpus().size()) -
-                                          seconds(after.idle - before.idle) / seconds(after.at - before.at));
+    const double busy =
+        static_cast<double>(allowed_cpus().size()) *
+        intrusion_between(before, read_host_load(root), {.server = allowed_cpus()}, {}, {}).other_share;
     Finding finding{"load", fmt::format("{:.1f} of {} CPUs busy", busy, allowed_cpus().size())};
     if (busy > 0.25) finding.remedy = "ps -eo pid,pcpu,comm --sort=-pcpu | head  (and stop what you can)";
     if (const auto others = Presence::others(); !others.empty()) {
@@ -128,25 +129,24 @@ Finding current_load(const fs::path& root) {
 }  // namespace
 
 std::vector<Finding> host_findings(const fs::path& root) {
-    const std::vector<Tool> tools{
-        {"wrk", "wrk", "turns"},
-        {"strace",
-         "strace",
-         "syscall counts",
-         {"strace", "-f", "-o", "/dev/null", "true"},
-         "docker run --cap-add SYS_PTRACE ...  (or see ptrace below)"},
-        {"valgrind",
-         "valgrind",
-         "instruction counts",
-         {"valgrind", "--tool=none", "--quiet", "true"},
-         "sudo apt-get install --reinstall valgrind libc6-dbg"},
-        {"addr2line", "binutils", "call sites"},
-        {"git", "git", "comparing revisions"},
-        {"perf",
-         "linux-perf  (on Ubuntu: linux-tools-generic)",
-         "profiling",
-         {"perf", "stat", "-e", "cpu-clock", "true"},
-         "sudo sysctl kernel.perf_event_paranoid=1  (in Docker: --cap-add PERFMON)"}};
+    const std::vector<Tool> tools{{"wrk", "wrk", "turns"},
+                                  {"strace",
+                                   "strace",
+                                   "syscall counts",
+                                   {"strace", "-f", "-o", "/dev/null", "true"},
+                                   "docker run --cap-add SYS_PTRACE ...  (or see ptrace below)"},
+                                  {"valgrind",
+                                   "valgrind",
+                                   "instruction counts",
+                                   {"valgrind", "--tool=none", "--quiet", "true"},
+                                   "sudo apt-get install --reinstall valgrind libc6-dbg"},
+                                  {"addr2line", "binutils", "call sites"},
+                                  {"git", "git", "comparing revisions"},
+                                  {"perf",
+                                   perf_package(root),
+                                   "profiling",
+                                   {"perf", "stat", "-e", "cpu-clock", "true"},
+                                   perf_remedy(root)}};
     std::vector<Finding> findings(tools.size());
     std::ranges::transform(tools, findings.begin(), try_tool);
     findings.insert(findings.end(), {perf_settings(root), ptrace_scope(root), cpus(), quota(root),

@@ -60,7 +60,8 @@ RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const Coun
     const Profile& profile = launcher.setup().profile;
     progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 13 : 2) / 2 + 5s);
     const std::vector<std::string> names = rung_names();
-    const LadderSubjects subjects{launcher, {names.begin(), names.end()}, progress};
+    const LadderSubjects subjects{
+        launcher, examined_subject(launcher, progress), {names.begin(), names.end()}};
 
     const Subject& subject = subjects[subject_name()];
     RunSamples samples{.profile = profile.name,

@@ -33,8 +33,7 @@ std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::str
     return {base, head};
 }
 
-LadderSubjects::LadderSubjects(Launcher& launcher, const std::set<std::string>& names, Progress& progress) {
-    const Subject own = examined_subject(launcher, progress);
+LadderSubjects::LadderSubjects(Launcher& launcher, const Subject& own, const std::set<std::string>& names) {
     if (const auto& tls = own.traits.tls; tls && !is_key_type(lowered(tls->key))) {
         launcher.problems().note(ProblemCode::adjusted, own.name,
                                  "The controls cannot have a key of its type, " + tls->key +

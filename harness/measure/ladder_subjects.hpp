@@ -20,8 +20,8 @@ std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::str
 /// The profile's server, and bundled rungs that replay its reply, all examined.
 class LadderSubjects {
 public:
-    /// The profile's server is among them whether or not it is named.
-    LadderSubjects(Launcher& launcher, const std::set<std::string>& names, Progress& progress);
+    /// `own` is the profile's server, examined. It is among them whether or not it is named.
+    LadderSubjects(Launcher& launcher, const Subject& own, const std::set<std::string>& names);
 
     /// In the ladder's order.
     [[nodiscard]] const std::vector<Subject>& all() const { return subjects_; }

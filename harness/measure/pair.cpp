@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "harness/measure/cpu_account.hpp"
 #include "harness/measure/rotation.hpp"
 
 namespace layerbench {
@@ -18,7 +19,19 @@ Rotation measure_together(Launcher& launcher, const std::vector<const Subject*>&
         if (plan.paused) server.tree().pause();  // Or it would take the CPU on which the next starts.
         servers.push_back(&paired.emplace_back(server));
     }
-    return load_in_rotation(servers, plan, seed);
+    if (!accounts_interrupts_apart()) return load_in_rotation(servers, plan, seed);
+
+    // Interrupts are read in ticks, which are longer than most slices. So all requests share them equally.
+    launcher.problems().note(
+        ProblemCode::adjusted, {},
+        "This kernel charges network interrupts to no process. They are added to CPU per "
+        "request, equally for all servers, so a change in them shows only in req/s.");
+    std::vector<const Server*> accounted(running.size());
+    std::ranges::transform(running, accounted.begin(), &std::unique_ptr<Server>::get);
+    const CpuAccountant accountant{accounted};
+    Rotation seen = load_in_rotation(servers, plan, seed);
+    seen.share_out(accountant.close().server_interrupts);
+    return seen;
 }
 
 }  // namespace
@@ -32,7 +45,8 @@ std::vector<Pair> measure_fresh_pairs(Launcher& launcher, const Subject& base,
     std::vector<Pair> pairs(heads.size());
     const std::uint64_t seed = random();
     const auto measure = [&](const std::vector<const Subject*>& together) {
-        const Rotation seen = measure_together(launcher, together, plan, seed);
+        Rotation seen;
+        launcher.problems().without_stops([&] { seen = measure_together(launcher, together, plan, seed); });
         for (std::size_t i = 0; i < heads.size(); ++i) {
             std::map<std::size_t, Side> sides;
             for (std::size_t place = 0; place < together.size(); ++place) {

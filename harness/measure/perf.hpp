@@ -43,8 +43,8 @@ public:
     /// Stops recording, without waiting for perf.
     void stop() { hold_ = {}; }
 
-    /// What `perf script` prints with these options.
-    std::string finish(const std::vector<std::string>& options);
+    /// What `perf script` prints with these options: for each sample, `fields` and then its frames.
+    std::string finish(const std::string& fields, const std::vector<std::string>& options = {});
 
 private:
     [[noreturn]] void give_up(const std::string& output) const;

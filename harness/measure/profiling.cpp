@@ -45,7 +45,7 @@ public:
     }
 
     ProfiledRound finish(const PerfSetup& perf) {
-        const std::string script = recording_->finish({"--fields", "period,event,ip,sym,dso"});
+        const std::string script = recording_->finish("period,event");
         ProfiledRound round{with_short_names(parse_perf_script(script, "flat")), requests_, 1,
                             with_short_names(parse_perf_script(script, "deep"))};
         double period = 0;
@@ -115,6 +115,14 @@ ProfiledRounds profile_fresh(Launcher& launcher, std::span<const Subject> subjec
     return profile_servers(servers, plan.perf, plan.duration);
 }
 
+ProfiledRounds take_round(Launcher& launcher, std::span<const Subject> subjects, const ProfilePlan& plan) {
+    if (plan.basis != CostBasis::waiting) return profile_fresh(launcher, subjects, plan);
+    ProfiledRounds taken;
+    for (const Subject& subject : subjects)
+        taken.push_back(watch_waits(*launcher.start(subject), plan.perf, plan.duration));
+    return taken;
+}
+
 }  // namespace
 
 std::vector<ProfiledRounds> profile_subjects(Launcher& launcher, const std::vector<Subject>& subjects,
@@ -126,12 +134,7 @@ std::vector<ProfiledRounds> profile_subjects(Launcher& launcher, const std::vect
     for (unsigned round = 1; round <= plan.rounds; ++round) {
         progress.detail(fmt::format("round {} of {}", round, plan.rounds));
         ProfiledRounds taken;
-        if (plan.basis == CostBasis::waiting) {
-            for (const Subject& subject : subjects)
-                taken.push_back(watch_waits(*launcher.start(subject), plan.perf, plan.duration));
-        } else {
-            taken = profile_fresh(launcher, subjects, plan);
-        }
+        launcher.problems().without_stops([&] { taken = take_round(launcher, subjects, plan); });
         for (std::size_t side = 0; side < sides.size(); ++side) sides[side].push_back(std::move(taken[side]));
     }
     for (std::size_t side = 0; side < sides.size(); ++side)

@@ -141,6 +141,8 @@ public:
         return whole_;
     }
 
+    [[nodiscard]] std::uint64_t requests() const { return requests_; }
+
 private:
     void keep_latency(const LoadReport& report) {
         loaded_.merge(report.latency);
@@ -159,6 +161,7 @@ private:
         wake();
         LoadReport report = load_->run(burst);
         rest();
+        requests_ += report.requests;
         return report;
     }
 
@@ -172,6 +175,7 @@ private:
     const PairPlan& plan_;
     SameWork& work_;
     std::uint64_t bursts_ = 0;
+    std::uint64_t requests_ = 0;
     std::optional<std::uint64_t> volley_seed_;
     RouteMeter routes_{plan_};
     std::vector<loadgen::RouteTally> loaded_routes_;
@@ -192,6 +196,33 @@ void add_sides(const Rotation::ByPlace<Sample>& samples, const std::map<std::siz
 }
 
 }  // namespace
+
+void Rotation::share_out(Duration cpu) {
+    const double each_ns = in_ns(cpu) / static_cast<double>(requests);
+    const auto add = [each_ns](std::optional<double>& cpu_ns, double served) {
+        if (cpu_ns) *cpu_ns += each_ns * served;
+    };
+    for (auto* all : {&slices, &long_slices}) {
+        for (auto& [place, slice] : *all) {
+            add(slice.cpu_ns, static_cast<double>(slice.requests));
+            if (slice.cpu_ns) slice.lead_in_cpu_ns += each_ns * static_cast<double>(slice.lead_in_requests);
+        }
+    }
+    for (auto& [place, spell] : volleys) {
+        const auto served = static_cast<double>(spell.requests);
+        add(spell.cpu_ns, served);
+        for (auto& run : spell.runs_cpu_ns) {
+            for (auto& volley : run)
+                add(volley, served / static_cast<double>(spell.runs_cpu_ns.size() * run.size()));
+        }
+    }
+    for (PairSide& whole : wholes) {
+        for (RouteReading& route : whole.routes) {
+            if (route.readings.contains(Metric::cpu_ns_per_request))
+                route.readings[Metric::cpu_ns_per_request] += each_ns;
+        }
+    }
+}
 
 void Rotation::add_to(Pair& pair, const std::map<std::size_t, Side>& sides) const {
     pair.warmup_ms = warmup_ms;
@@ -252,7 +283,10 @@ Rotation load_in_rotation(const std::vector<PairedServer*>& servers, const PairP
     }
     for (const std::size_t place : order) runners[place].change_to_one_connection();
     there_and_back(plan.unloaded_slices, [&](std::size_t place) { runners[place].unloaded_slice(); });
-    for (Runner& runner : runners) seen.wholes.push_back(runner.finish());
+    for (Runner& runner : runners) {
+        seen.wholes.push_back(runner.finish());
+        seen.requests += runner.requests();
+    }
     return seen;
 }
 

@@ -19,6 +19,10 @@ struct Rotation {
     ByPlace<Slice> slices;
     ByPlace<Slice> long_slices;
     std::vector<PairSide> wholes;
+    std::uint64_t requests = 0;  ///< To all the servers, measured or not.
+
+    /// Adds CPU time that no server's clock has to every reading, as an equal cost for each request.
+    void share_out(Duration cpu);
 
     /// Adds one server's samples, or two servers' in the order that they were taken, to a pair.
     void add_to(Pair& pair, const std::map<std::size_t, Side>& sides) const;

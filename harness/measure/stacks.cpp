@@ -26,7 +26,7 @@ std::optional<std::uint64_t> take_number(std::string_view& line, int base) {
     return line.empty() || line.front() == ' ' ? std::optional{number} : std::nullopt;
 }
 
-/// "ADDRESS SYMBOL (MODULE)". A mangled symbol has no brackets, but a path may.
+/// "ADDRESS SYMBOL (MODULE)", or with "(MODULE+0xOFFSET)". A mangled symbol has no brackets, but a path may.
 std::optional<SampledFrame> frame_in(std::string_view line, bool in_chain) {
     const auto address = take_number(line, 16);
     const std::size_t bracket = line.find(" (");
@@ -35,11 +35,16 @@ std::optional<SampledFrame> frame_in(std::string_view line, bool in_chain) {
     const bool is_stub = symbol.ends_with("@plt");
     symbol = symbol.substr(0, symbol.find('@'));  // A version, or the stub that leads to the function.
     std::string_view module = line.substr(bracket + 2, line.size() - bracket - 3);
+    std::uintptr_t offset = *address;
+    if (const std::size_t plus = module.rfind("+0x"); plus != std::string_view::npos) {
+        std::from_chars(module.data() + plus + 3, module.data() + module.size(), offset, 16);
+        module = module.substr(0, plus);
+    }
     if (module.ends_with(" (deleted)")) module.remove_suffix(10);
     const bool named = symbol != "[unknown]" && !symbol.starts_with("*ABS*");
     const bool may_be_own = in_chain && !is_stub && module.starts_with('/') && !is_system_library(module);
     return SampledFrame{std::string{named ? symbol : ""}, std::string{module},
-                        *address >> 63U != 0 && *address != ~std::uint64_t{0}, may_be_own ? *address : 0};
+                        *address >> 63U != 0 && *address != ~std::uint64_t{0}, may_be_own ? offset : 0};
 }
 
 std::string folded_line(const std::vector<SampledFrame>& stack) {

@@ -97,8 +97,12 @@ FullLoad Stepper::warm_up(Clock::time_point deadline) {
 
     const Setup& setup = launcher_.setup();
     // A server that was found running may use any CPU, but the generator keeps its own busy.
+    const auto is_free = [&](int cpu) { return std::ranges::count(setup.cpus.load, cpu) == 0; };
     const std::size_t cpus =
-        subject_.spec.running_at ? allowed_cpus().size() - setup.cpus.load.size() : setup.cpus.server.size();
+        subject_.spec.running_at
+            ? std::min<std::size_t>(cpus_within_reach(best.turn, conditions_),
+                                    std::ranges::count_if(conditions_.server_cpus, is_free))
+            : setup.cpus.server.size();
     return {std::max(rate_of(best.turn) * (1 - failed_share_in(best)), std::min(rate_of(best.turn), 1.0)),
             cpu_use_in(best.turn, best.report.client_bound),
             static_cast<unsigned>(std::max<std::size_t>(cpus, 1)),

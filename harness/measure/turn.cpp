@@ -3,46 +3,25 @@
 #include <algorithm>
 
 #include "harness/analysis/latency.hpp"
+#include "harness/measure/cpu_account.hpp"
 #include "harness/measure/route_meter.hpp"
-#include "harness/system/interrupt.hpp"
+#include "harness/system/stops.hpp"
 
 namespace layerbench {
 namespace {
 
-struct TurnReading {
-    TreeUsage server;
-    std::map<std::string, double> dependencies;
-    Duration harness;
-    HostLoad host;
-};
+void enter(const CpuAccount& account, const Subject& subject, Turn& turn) {
+    turn.dependency_cpu_ns = account.dependency_ns;
+    turn.steal_share = account.intrusion.steal_share;
+    turn.throttled_share = std::max(turn.throttled_share, account.throttled_share);
+    if (!subject.traits.cpu_unavailable.empty()) return;
 
-TurnReading read_all(const Server& server) {
-    return {server.tree().settle(50ms), server.dependencies().cpu_ns(), *read_clock(CLOCK_PROCESS_CPUTIME_ID),
-            read_host_load(server.setup().cpus.all())};
-}
-
-/// `outside_harness` is the CPU time, in nanoseconds, of generators that were other processes on this host.
-void account(const Server& server, const TurnReading& before, const TurnReading& after,
-             double outside_harness, Turn& turn) {
-    const double server_cpu = in_ns(after.server.cpu - before.server.cpu);
-    double ours = server_cpu + outside_harness + in_ns(after.harness - before.harness);
-    for (const auto& [name, cpu] : after.dependencies) {
-        ours += turn.dependency_cpu_ns[name] = cpu - before.dependencies.at(name);
-    }
-    const double wall = in_ns(after.host.at - before.host.at);
-    const std::size_t cpus = server.setup().cpus.all().size();
-    turn.steal_share = in_ns(after.host.steal - before.host.steal) / wall / static_cast<double>(cpus);
-    turn.throttled_share =
-        std::max(turn.throttled_share, in_ns(after.host.throttled - before.host.throttled) / wall);
-    if (!server.subject().traits.cpu_unavailable.empty()) return;
-
-    turn.server_cpu_ns = server_cpu;
-    turn.other_cpu_share = other_cpu_share(before.host, after.host, ours, cpus);
-    for (const auto& [thread, cpu] : after.server.thread_cpu) {
-        const auto earlier = before.server.thread_cpu.find(thread);
-        const Duration used = cpu - (earlier == before.server.thread_cpu.end() ? 0s : earlier->second);
-        if (used > 0s) turn.thread_cpu_ns.push_back(in_ns(used));
-    }
+    turn.server_cpu_ns = in_ns(account.server + account.server_interrupts);
+    turn.other_cpu_share = account.intrusion.other_share;
+    turn.worst_cpu = account.intrusion.worst;
+    turn.thread_cpu_ns = account.thread_ns;
+    if (account.server_interrupts == 0s) return;
+    for (double& ns : turn.thread_cpu_ns) ns *= *turn.server_cpu_ns / in_ns(account.server);
 }
 
 /// What the server and its dependencies say of themselves now.
@@ -88,17 +67,10 @@ Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects
             .generator_late_p99_us = in_us(report.lateness.quantile(0.99))};
 }
 
-double other_cpu_share(const HostLoad& before, const HostLoad& after, double ours_ns, std::size_t cpus) {
-    const double capacity = in_ns((after.at - before.at) * cpus);
-    // Each CPU's idle time comes in ticks of 10 ms, so that much may be rounding.
-    const Duration accounted = (after.idle - before.idle) + (after.steal - before.steal) + 10ms * cpus;
-    return std::max(0.0, capacity - in_ns(accounted) - ours_ns) / capacity;
-}
-
 WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst& burst) {
     const ProbeTotals probes = read_all_probes(server);
-    const unsigned stops = times_continued();
-    const TurnReading before = read_all(server);
+    const StopWitness stops;
+    const CpuAccountant accountant{{&server}};
     const auto processes = server.tree().processes();
     LoadReport report = load.run(burst);
     Turn turn = turn_of(report, burst, server.setup().expects_failures());
@@ -106,8 +78,8 @@ WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst&
         turn.routes = readings_under_load(report.routes);
         turn.routes.resize(server.setup().scenario.mix_size());
     }
-    account(server, before, read_all(server), in_ns(report.cpu_outside_harness), turn);
-    if (times_continued() != stops) turn.was_stopped = true;
+    enter(accountant.close(report.cpu_outside_harness), server.subject(), turn);
+    if (stops.saw_one()) turn.was_stopped = true;
     const Inside inside = inside_between(probes, read_all_probes(server));
     if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
     server.look_for_lost(processes);

@@ -2,15 +2,11 @@
 
 #include "harness/load/load_sources.hpp"
 #include "harness/subject/launcher.hpp"
-#include "harness/system/host_load.hpp"
 
 namespace layerbench {
 
 /// The generator's side of a turn.
 Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects_failures);
-
-/// The share of our `cpus` that went, between two readings, to something other than us or the hypervisor.
-double other_cpu_share(const HostLoad& before, const HostLoad& after, double ours_ns, std::size_t cpus);
 
 struct WatchedBurst {
     Turn turn;

@@ -23,7 +23,7 @@ struct WatchedThread {
 };
 
 double clock_seconds() {
-    return seconds(Clock::now().time_since_epoch());
+    return seconds(*read_clock(CLOCK_MONOTONIC));
 }
 
 /// The kernel's frames differ from wait to wait at one place in the program.
@@ -110,9 +110,8 @@ ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time) 
     }
     rest(200ms);
     server.check_alive();
-    const Switches seen = parse_switches(recording.finish({"--fields", "tid,time,ip,sym,dso", "--ns",
-                                                           "--show-switch-events", "--show-lost-events"}),
-                                         quiet);
+    const Switches seen = parse_switches(
+        recording.finish("tid,time", {"--ns", "--show-switch-events", "--show-lost-events"}), quiet);
     if (round.requests == 0)
         throw PerfUnavailable{"no request was answered in the time: use a longer --duration"};
     if (seen.lost_share > 0.05) {

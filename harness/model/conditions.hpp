@@ -52,6 +52,7 @@ struct Conditions {
     bool unix_socket = false;
     std::optional<Arrivals> arrivals;
     bool generator_switched = false;  ///< The profile suits wrk, and how the server behaved ruled it out.
+    std::optional<bool> server_was_found;  ///< Already running, on CPUs of its own choice.
 
     void offer(std::optional<double> rate, std::optional<Arrivals> spacing) {
         rate_per_second = rate;

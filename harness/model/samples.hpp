@@ -48,6 +48,13 @@ struct RouteReading {
     Readings readings;
 };
 
+/// The most that any one of our CPUs lost, as shares of its time.
+struct WorstCpu {
+    double other_share = 0;  ///< To other processes.
+    double steal_share = 0;
+    double sibling_share = 0;  ///< For which they ran on the other thread of its core.
+};
+
 /// One fresh server under load for seconds.
 struct Turn {
     unsigned round = 0;
@@ -76,6 +83,7 @@ struct Turn {
     std::map<Metric, Interval> latency_intervals;  ///< Of its percentiles, from their number of samples.
     std::optional<double> generator_late_p99_us;   ///< At a fixed rate.
     std::optional<bool> was_stopped;               ///< The harness was, as by Ctrl-Z.
+    std::optional<WorstCpu> worst_cpu;
 };
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)

@@ -83,12 +83,13 @@ BOOST_DESCRIBE_STRUCT(Problem, (), (code, profile, point, server, message, outpu
 BOOST_DESCRIBE_STRUCT(TurnErrors, (), (connect, read, write, status, timeout))
 BOOST_DESCRIBE_STRUCT(RouteReading, (), (requests, readings))
 BOOST_DESCRIBE_STRUCT(Interval, (), (low, high))
+BOOST_DESCRIBE_STRUCT(WorstCpu, (), (other_share, steal_share, sibling_share))
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (round, requests, failures, wall_ns, server_cpu_ns, generator_cpu_ns, dependency_cpu_ns,
                        thread_cpu_ns, latency_p50_us, latency_p99_us, latency_unavailable, errors,
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
                        inside, readings, routes, latency_p999_us, latency_intervals, generator_late_p99_us,
-                       was_stopped))
+                       was_stopped, worst_cpu))
 BOOST_DESCRIBE_STRUCT(Slice, (),
                       (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
                        dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
@@ -132,7 +133,7 @@ BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
                        load_via, requests_per_connection, requests, traffic_hash, protocol, streams, tls,
-                       unix_socket, arrivals, generator_switched))
+                       unix_socket, arrivals, generator_switched, server_was_found))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
 BOOST_DESCRIBE_STRUCT(Check, (),
                       (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))

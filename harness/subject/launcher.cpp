@@ -7,14 +7,13 @@ namespace layerbench {
 Launcher::Launcher(const Setup& setup, ProblemLog& problems, const Progress& progress)
     : setup_{setup},
       problems_{problems},
-      dependencies_{setup.profile, setup.dependency_cpus(), problems, progress} {
+      dependencies_{setup.profile, setup.dependency_cpus(), problems, progress},
+      generator_interrupts_{setup.cpus.overlaps() ? std::vector<int>{} : setup.cpus.load} {
     for (const std::string& word : check_names(setup.traffic))
         problems.note(ProblemCode::unknown_name, {}, word);
     if (!setup.cpus.overlaps()) {
         if (const std::string flaw = flaw_in(setup.cpus); !flaw.empty())
-            problems.note(ProblemCode::adjusted, {},
-                          "Generator and server " + flaw +
-                              ". Use fewer threads, or choose with --server-cpus and --load-cpus.");
+            problems.note(ProblemCode::adjusted, {}, flaw);
         return;
     }
     problems.note(ProblemCode::shared_cpu, {},

@@ -14,7 +14,8 @@ public:
 
     /// A fresh process of the subject. It must not outlive the launcher or the subject.
     std::unique_ptr<Server> start(const Subject& subject, const Instrument& instrument = {}) {
-        return std::make_unique<Server>(setup_, problems_, dependencies_, subject, instrument);
+        return std::make_unique<Server>(setup_, problems_, dependencies_, generator_interrupts_, subject,
+                                        instrument);
     }
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
@@ -24,6 +25,7 @@ private:
     const Setup& setup_;
     ProblemLog& problems_;
     Dependencies dependencies_;
+    InterruptMeter generator_interrupts_;
 };
 
 }  // namespace layerbench

@@ -7,11 +7,13 @@
 
 #include "base/text.hpp"
 #include "harness/system/interrupt.hpp"
+#include "harness/system/stops.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr std::size_t output_lines_shown = 20;
+constexpr int most_spoiled_attempts = 10;
 
 std::string last_lines(std::string_view output) {
     const auto lines = split(output, "\n");
@@ -31,6 +33,26 @@ void ProblemLog::fail(ProblemCode code, const std::string& server, const std::st
     throw InvalidRun{{code, profile_, server, message,
                       last_lines((more_secrets != nullptr ? *more_secrets : secrets_).redact(output)),
                       point_}};
+}
+
+void ProblemLog::without_stops(const std::function<void()>& measure) {
+    for (int attempt = 0; attempt < most_spoiled_attempts; ++attempt) {
+        const std::vector<Problem> known = problems_;
+        const StopWitness stops;
+        try {
+            measure();
+            if (!stops.saw_one()) return;
+        } catch (const InvalidRun& invalid) {
+            if (!stops.saw_one() || invalid.problem.code == ProblemCode::server_exited) throw;
+        }
+        problems_ = known;
+        note(
+            ProblemCode::adjusted, {},
+            "layerbench was stopped, as by Ctrl-Z. What it was measuring then was dropped, and taken again.");
+    }
+    fail(ProblemCode::not_measured, {},
+         "layerbench was stopped again and again, so nothing could be measured. Run it without whatever "
+         "pauses it, such as cpulimit or a debugger.");
 }
 
 }  // namespace layerbench

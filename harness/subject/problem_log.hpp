@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,10 @@ public:
     /// the log's own, or `more_secrets` if given, which must hold those too.
     [[noreturn]] void fail(ProblemCode code, const std::string& server, const std::string& message,
                            std::string_view output = {}, const Secrets* more_secrets = nullptr) const;
+
+    /// Runs `measure`, and again if the harness was stopped meanwhile, as by Ctrl-Z. What a spoiled attempt
+    /// noted is forgotten, and so is its failure, unless a server ended.
+    void without_stops(const std::function<void()>& measure);
 
     /// What must be kept out of a message that quotes a server.
     [[nodiscard]] const Secrets& secrets() const { return secrets_; }

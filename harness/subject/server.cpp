@@ -21,11 +21,12 @@ constexpr std::size_t max_template_mib = 4;
 
 }  // namespace
 
-Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies, const Subject& subject,
-               const Instrument& instrument)
+Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies,
+               InterruptMeter& generator_interrupts, const Subject& subject, const Instrument& instrument)
     : setup_{setup},
       problems_{problems},
       dependencies_{dependencies},
+      generator_interrupts_{generator_interrupts},
       subject_{subject},
       slowdown_{instrument.slowdown},
       secrets_{problems.secrets()},

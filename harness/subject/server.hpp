@@ -7,6 +7,7 @@
 #include "harness/subject/dependency.hpp"
 #include "harness/subject/setup.hpp"
 #include "harness/subject/subject.hpp"
+#include "harness/system/cpu_sharing.hpp"
 #include "harness/system/tree.hpp"
 
 namespace layerbench {
@@ -40,8 +41,8 @@ public:
 class Server {
 public:
     /// Returns once the server has answered the profile's main request correctly.
-    Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies, const Subject& subject,
-           const Instrument& instrument);
+    Server(const Setup& setup, ProblemLog& problems, Dependencies& dependencies,
+           InterruptMeter& generator_interrupts, const Subject& subject, const Instrument& instrument);
 
     [[nodiscard]] const Setup& setup() const { return setup_; }
     [[nodiscard]] const Subject& subject() const { return subject_; }
@@ -53,6 +54,7 @@ public:
 
     [[nodiscard]] const ProcessTree& tree() const { return *tree_; }
     ProblemLog& problems() { return problems_; }
+    InterruptMeter& generator_interrupts() { return generator_interrupts_; }
 
     /// The processes that hold the listening socket; none if they cannot be seen.
     [[nodiscard]] std::vector<pid_t> serving_processes() const;
@@ -122,6 +124,7 @@ private:
     const Setup& setup_;
     ProblemLog& problems_;
     Dependencies& dependencies_;
+    InterruptMeter& generator_interrupts_;
     const Subject& subject_;
     int slowdown_;
     unsigned generators_ = 0;

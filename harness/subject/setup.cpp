@@ -18,30 +18,20 @@ namespace {
 
 constexpr std::size_t max_bytes_in_flight = std::size_t{2} << 30;
 
-std::vector<int> allowed_except(const std::vector<int>& taken, const std::vector<int>& if_none) {
-    std::vector<int> rest;
-    std::ranges::set_difference(allowed_cpus(), taken, std::back_inserter(rest));
-    return rest.empty() ? if_none : rest;
-}
-
 Placement placement_for(const LoadSpec& load) {
+    const std::vector<int>& allowed = allowed_cpus();
     for (const auto* chosen : {&load.server_cpus, &load.load_cpus}) {
-        if (!std::ranges::includes(allowed_cpus(), *chosen)) {
-            throw UsageError{fmt::format("cannot use CPUs {}: this process may use {}. Choose among those.",
-                                         fmt::join(*chosen, ","), fmt::join(allowed_cpus(), ","))};
-        }
+        if (std::ranges::includes(allowed, *chosen)) continue;
+        if (std::ranges::includes(choosable_cpus(allowed), *chosen) && may_run_on(*chosen)) continue;
+        throw UsageError{fmt::format("cannot use CPUs {}: this process may use {}. Choose among those.",
+                                     fmt::join(*chosen, ","), fmt::join(allowed, ","))};
     }
     const unsigned load_threads = load.load_threads.value_or(load.threads);
-    if (load.server_cpus.empty() && load.load_cpus.empty())
-        return place(cores_of(allowed_cpus()), load.threads, load_threads);
-    const auto or_spare = [](const std::vector<int>& chosen, const std::vector<int>& taken,
-                             std::size_t count) {
-        std::vector<int> spare = allowed_except(taken, allowed_cpus());
-        spare.resize(std::min(spare.size(), count));
-        return chosen.empty() ? spare : chosen;
-    };
-    return {.server = or_spare(load.server_cpus, load.load_cpus, load.threads),
-            .load = or_spare(load.load_cpus, load.server_cpus, load_threads)};
+    Placement placement{load.server_cpus, load.load_cpus};
+    if (placement.all().empty()) return place(cores_of(allowed), load.threads, load_threads);
+    if (placement.server.empty()) placement.server = place_beside(placement.load, allowed, load.threads);
+    if (placement.load.empty()) placement.load = place_beside(placement.server, allowed, load_threads);
+    return placement;
 }
 
 void check_requests(const Profile& profile) {
@@ -126,7 +116,8 @@ Conditions conditions_of(const Profile& profile) {
 }
 
 std::vector<int> Setup::dependency_cpus() const {
-    return allowed_except(cpus.all(), cpus.server);
+    const std::vector<int> spare = cpus_clear_of(cpus.all(), allowed_cpus());
+    return spare.empty() ? cpus.server : spare;
 }
 
 bool Setup::expects_failures() const {

@@ -22,7 +22,7 @@ struct Setup {
     /// Whether each of the generator's threads has a CPU to itself, on which it may poll.
     [[nodiscard]] bool allows_polling() const { return !cpus.overlaps() && load_threads <= cpus.load.size(); }
 
-    /// The CPUs that neither server nor generator has. Without any, the server's: a generator that polls
+    /// The cores that neither server nor generator has. Without any, the server's: a generator that polls
     /// would keep a dependency waiting.
     [[nodiscard]] std::vector<int> dependency_cpus() const;
 

@@ -52,7 +52,10 @@ Conditions conditions_for(const Setup& setup, const Subject& subject) {
     Conditions conditions = setup.conditions();
     conditions.tls = subject.traits.tls.has_value();
     conditions.unix_socket = subject.traits.on_unix_socket;
-    if (subject.spec.running_at) conditions.server_cpus = allowed_cpus();  // Ours to read, not to pin.
+    if (subject.spec.running_at) {  // Ours to read, not to pin.
+        conditions.server_cpus = subject.traits.cpus.empty() ? allowed_cpus() : subject.traits.cpus;
+        conditions.server_was_found = true;
+    }
     return conditions;
 }
 

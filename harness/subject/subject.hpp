@@ -32,6 +32,7 @@ struct Traits {
     std::string cpu_unavailable;
     std::size_t processes = 0;
     std::size_t threads = 0;
+    std::vector<int> cpus;         ///< On which any of them may run.
     unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
     std::vector<std::uint16_t> ports;
     bool on_unix_socket = false;

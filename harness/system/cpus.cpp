@@ -1,12 +1,14 @@
 #include "harness/system/cpus.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 #include <span>
+#include <thread>
 
 #include "base/text.hpp"
 #include "harness/system/files.hpp"
@@ -25,14 +27,25 @@ std::vector<int> take(std::span<const Core> cores, unsigned count) {
     return cpus;
 }
 
-/// Whether a list of the kernel's, such as "0-3,8", has this CPU.
-bool lists_cpu(const fs::path& file, int cpu) {
-    const std::string list = try_read(file).value_or("");
-    return std::ranges::any_of(split(trimmed(list), ","), [cpu](std::string_view range) {
-        const std::size_t dash = range.find('-');
-        return std::atoi(range.data()) <= cpu &&
-               cpu <= std::atoi(range.data() + (dash == std::string_view::npos ? 0 : dash + 1));
-    });
+fs::path folder_of(int cpu, const fs::path& root) {
+    return root / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
+}
+
+std::vector<int> without(const std::vector<int>& cpus, const std::vector<int>& others) {
+    std::vector<int> rest;
+    std::ranges::set_difference(cpus, others, std::back_inserter(rest));
+    return rest;
+}
+
+std::vector<int> isolated_cpus(const fs::path& root) {
+    return cpus_listed_in(root / "sys/devices/system/cpu/isolated");
+}
+
+bool set_affinity(const std::vector<int>& cpus) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (const int cpu : cpus) CPU_SET(cpu, &set);
+    return ::sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
 int node_of(const fs::path& cpu_folder) {
@@ -61,23 +74,48 @@ std::vector<Core> cores_for(const std::vector<Core>& cores, unsigned threads) {
 
 const std::vector<int>& allowed_cpus() {
     static const std::vector<int> allowed = [] {
-        cpu_set_t set;
-        if (::sched_getaffinity(0, sizeof set, &set) != 0) throw_errno("sched_getaffinity");
-        std::vector<int> cpus;
-        for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-            if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-        }
+        std::vector<int> cpus = affinity_of(0);
+        if (cpus.empty()) throw_errno("sched_getaffinity");
         return cpus;
     }();
     return allowed;
 }
 
+std::vector<int> affinity_of(pid_t thread) {
+    std::vector<int> cpus;
+    cpu_set_t set;
+    if (::sched_getaffinity(thread, sizeof set, &set) != 0) return cpus;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+    }
+    return cpus;
+}
+
+std::vector<int> cpus_listed_in(const fs::path& file) {
+    std::vector<int> cpus;
+    const std::string list = try_read(file).value_or("");
+    for (const std::string_view range : split(trimmed(list), ",")) {
+        const int last = std::atoi(range.data() + (range.find('-') + 1));  // Without a dash, the same number.
+        for (int cpu = std::atoi(range.data()); cpu <= last; ++cpu) cpus.push_back(cpu);
+    }
+    return cpus;
+}
+
+std::vector<int> choosable_cpus(const std::vector<int>& allowed, const fs::path& root) {
+    std::vector<int> cpus;
+    std::ranges::set_union(allowed, isolated_cpus(root), std::back_inserter(cpus));
+    return cpus;
+}
+
+bool may_run_on(const std::vector<int>& cpus) {
+    bool may = false;
+    std::thread{[&] { may = set_affinity(cpus) && affinity_of(0) == cpus; }}.join();
+    return may;
+}
+
 void pin_harness(const std::vector<int>& cpus) {
     allowed_cpus();
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    for (const int cpu : cpus) CPU_SET(cpu, &set);
-    if (::sched_setaffinity(0, sizeof set, &set) != 0) throw_errno("sched_setaffinity");
+    if (!set_affinity(cpus)) throw_errno("sched_setaffinity");
 }
 
 std::vector<int> Placement::all() const {
@@ -88,8 +126,9 @@ std::vector<int> Placement::all() const {
 
 std::vector<Core> cores_of(const std::vector<int>& cpus, const fs::path& root) {
     std::map<int, Core> by_first_sibling;
+    const std::vector<int> slow = cpus_listed_in(root / "sys/devices/cpu_atom/cpus");
     for (const int cpu : cpus) {
-        const fs::path folder = root / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
+        const fs::path folder = folder_of(cpu, root);
         const auto siblings = try_read(folder / "topology/thread_siblings_list");
         Core& core = by_first_sibling[siblings ? std::atoi(siblings->c_str()) : cpu];
         core.cpus.push_back(cpu);
@@ -97,7 +136,7 @@ std::vector<Core> cores_of(const std::vector<int>& cpus, const fs::path& root) {
         // Intel lists its slow cores. Arm gives each a capacity of up to 1024, in which a few percent is no
         // other kind.
         const int capacity = std::atoi(try_read(folder / "cpu_capacity").value_or("1024").c_str());
-        core.speed = lists_cpu(root / "sys/devices/cpu_atom/cpus", cpu) ? 0 : (capacity + 128) / 256;
+        core.speed = std::ranges::count(slow, cpu) > 0 ? 0 : (capacity + 128) / 256;
     }
     std::vector<Core> cores;
     cores.reserve(by_first_sibling.size());
@@ -119,15 +158,56 @@ Placement place(const std::vector<Core>& cores, unsigned server_threads, unsigne
     return placement;
 }
 
+std::vector<int> place_beside(const std::vector<int>& chosen, const std::vector<int>& allowed, unsigned count,
+                              const fs::path& root) {
+    const std::vector<int> clear = cpus_clear_of(chosen, allowed, root);
+    const Core model = cores_of(chosen, root).front();
+    const auto unlikeness = [&](const Core& core) {
+        return std::pair{core.node != model.node, core.speed != model.speed};
+    };
+    std::vector<Core> cores = cores_of(clear.empty() ? allowed : clear, root);
+    std::ranges::stable_sort(cores, {}, unlikeness);
+    std::vector<int> cpus = take(cores, count);
+    std::ranges::sort(cpus);
+    return cpus;
+}
+
+std::vector<int> siblings_of(const std::vector<int>& cpus, const fs::path& root) {
+    std::set<int> all;
+    for (const int cpu : cpus)
+        std::ranges::copy(cpus_listed_in(folder_of(cpu, root) / "topology/thread_siblings_list"),
+                          std::inserter(all, all.end()));
+    return without({all.begin(), all.end()}, cpus);
+}
+
+std::vector<int> cpus_clear_of(const std::vector<int>& taken, const std::vector<int>& allowed,
+                               const fs::path& root) {
+    const std::vector<int> spare = without(allowed, taken);
+    const std::vector<int> clear = without(spare, siblings_of(taken, root));
+    return clear.empty() ? spare : clear;
+}
+
 std::string flaw_in(const Placement& placement, const fs::path& root) {
     const std::vector<Core> cores = cores_of(placement.all(), root);
     const auto differ_in = [&](int Core::*member) {
         return std::ranges::count(cores, cores.front().*member, member) < std::ssize(cores);
     };
+    const auto both = [](const std::string& flaw) {
+        return "Generator and server " + flaw +
+               ". Use fewer threads, or choose with --server-cpus and --load-cpus.";
+    };
+    for (const std::vector<int>* side : {&placement.server, &placement.load}) {
+        if (side->size() > 1 && without(*side, isolated_cpus(root)) != *side)
+            return fmt::format(
+                "Of the CPUs {}, some are isolated, and the kernel does not spread threads over those: all "
+                "may "
+                "share one. Use one isolated CPU for each side, unless the server pins its own threads.",
+                fmt::join(*side, ","));
+    }
     if (cores.size() < cores_of(placement.server, root).size() + cores_of(placement.load, root).size())
-        return "share a physical core, so each slows the other down";
-    if (differ_in(&Core::node)) return "lie on more than one NUMA node, so some memory is further away";
-    return differ_in(&Core::speed) ? "have cores of different speeds" : "";
+        return both("share a physical core, so each slows the other down");
+    if (differ_in(&Core::node)) return both("lie on more than one NUMA node, so some memory is further away");
+    return differ_in(&Core::speed) ? both("have cores of different speeds") : "";
 }
 
 }  // namespace layerbench

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::string_view presence_prefix = "layerbench-harness-";
 
-/// What follows `key` and a separator on its line of a file; empty if there is none.
+}  // namespace
+
 std::string field_of(const fs::path& file, std::string_view key) {
     std::ifstream lines{file};
     for (std::string line; std::getline(lines, line);) {
@@ -28,8 +29,6 @@ std::string field_of(const fs::path& file, std::string_view key) {
     }
     return {};
 }
-
-}  // namespace
 
 Host describe_host() {
     utsname system{};
@@ -61,11 +60,14 @@ std::uint64_t peak_memory_bytes() {
     return std::strtoull(field_of("/proc/self/status", "VmHWM").c_str(), nullptr, 10) * 1024;
 }
 
+std::uint64_t fitting_descriptor_limit(std::uint64_t soft, std::uint64_t hard) {
+    return std::clamp<std::uint64_t>(soft, std::min<std::uint64_t>(hard, 65'536), 1'048'576);
+}
+
 std::uint64_t raise_descriptor_limit() {
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
-    // Some programs size a table by the limit, and valgrind dies of the billion that many containers set.
-    limit.rlim_cur = std::clamp<rlim_t>(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65'536), 1'048'576);
+    limit.rlim_cur = fitting_descriptor_limit(limit.rlim_cur, limit.rlim_max);
     ::setrlimit(RLIMIT_NOFILE, &limit);
     return limit.rlim_cur;
 }

@@ -11,6 +11,9 @@
 
 namespace layerbench {
 
+/// What follows `key` and a separator on its line of a file; empty if there is none.
+std::string field_of(const fs::path& file, std::string_view key);
+
 Host describe_host();
 Toolchain describe_toolchain();
 
@@ -19,7 +22,11 @@ std::string timestamp_now();
 
 std::uint64_t peak_memory_bytes();
 
-/// Raises the limit on open files as far as it goes, for our children too, and returns it.
+/// The limit on open files to work under: plenty, where the hard limit allows. But some programs size a table
+/// by it, and valgrind dies of the billion that many containers set.
+std::uint64_t fitting_descriptor_limit(std::uint64_t soft, std::uint64_t hard);
+
+/// Sets that limit, for our children too, and returns it.
 std::uint64_t raise_descriptor_limit();
 
 /// Open files that this process needs besides its connections.

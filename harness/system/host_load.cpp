@@ -1,6 +1,7 @@
 #include "harness/system/host_load.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -40,29 +41,48 @@ Duration throttled_time(const fs::path& cgroup) {
     return 0s;
 }
 
+/// The columns of a line of /proc/stat, in ticks.
+struct CpuLine {
+    std::string name;
+    std::int64_t user = 0, nice = 0, system = 0, idle = 0, iowait = 0, irq = 0, softirq = 0, steal = 0;
+};
+
+std::optional<CpuLine> next_cpu_line(std::istream& lines) {
+    CpuLine line;
+    lines >> line.name >> line.user >> line.nice >> line.system >> line.idle >> line.iowait >> line.irq >>
+        line.softirq >> line.steal;
+    if (!lines || !line.name.starts_with("cpu")) return std::nullopt;
+    lines.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+    return line;
+}
+
+// Its configuration may be unreadable, and it turns this off on an unsteady clock. But a kernel that only
+// samples at each tick finds no time in hard interrupts, since no tick can come during one.
+bool clocks_interrupts(const CpuLine& total) {
+    return total.irq * 10'000 > total.user + total.nice + total.system;
+}
+
 }  // namespace
 
 // Idle time is read, not busy time: a tickless kernel clocks the first and only samples the second.
-HostLoad read_host_load(const std::vector<int>& cpus, const fs::path& root) {
+HostLoad read_host_load(const fs::path& root) {
     static const Duration tick = Duration{1s} / ::sysconf(_SC_CLK_TCK);
     HostLoad load{.at = Clock::now()};
     auto lines = contents(root / "proc/stat");
-    std::string line;
-    std::getline(lines, line);  // The total.
-    while (std::getline(lines, line)) {
-        int cpu = 0;
-        long idle = 0;
-        long iowait = 0;
-        long steal = 0;
-        if (std::sscanf(line.c_str(), "cpu%d %*s %*s %*s %ld %ld %*s %*s %ld", &cpu, &idle, &iowait,
-                        &steal) != 4)
-            break;
-        if (std::ranges::count(cpus, cpu) == 0) continue;
-        load.idle += (idle + iowait) * tick;
-        load.steal += steal * tick;
+    const Duration tick_apart = clocks_interrupts(next_cpu_line(lines).value_or(CpuLine{})) ? tick : 0s;
+    while (const auto line = next_cpu_line(lines)) {
+        load.cpus[std::atoi(&line->name[3])] = {.idle = (line->idle + line->iowait) * tick,
+                                                .steal = line->steal * tick,
+                                                .soft_interrupts = line->softirq * tick_apart,
+                                                .hard_interrupts = line->irq * tick_apart};
     }
     for (const fs::path& cgroup : cpu_cgroups(root)) load.throttled += throttled_time(cgroup);
     return load;
+}
+
+bool accounts_interrupts_apart(const fs::path& root) {
+    auto lines = contents(root / "proc/stat");
+    return clocks_interrupts(next_cpu_line(lines).value_or(CpuLine{}));
 }
 
 std::optional<double> cpu_quota(const fs::path& root) {

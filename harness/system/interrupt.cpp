@@ -11,17 +11,17 @@ namespace {
 
 std::atomic<bool> interrupted{false};
 std::atomic<int> received{0};
-std::atomic<unsigned> continued{0};
 
-std::atomic<Clock::rep> first_received_at{0};
+std::atomic<Clock::time_point> first_received_at{};
+std::atomic<Clock::time_point> alarm_at{};
 
 /// `timeout` signals a process and then its group. That is one request to stop, and not two.
 constexpr Duration echo_time = 200ms;
 
 void on_signal(int signal) {
-    const Clock::rep now = Clock::now().time_since_epoch().count();
-    if (Clock::rep first = 0; !first_received_at.compare_exchange_strong(first, now)) {
-        if (Clock::duration{now - first} < echo_time) return;
+    const Clock::time_point now = Clock::now();
+    if (Clock::time_point first{}; !first_received_at.compare_exchange_strong(first, now)) {
+        if (now - first < echo_time) return;
         std::signal(signal, SIG_DFL);
         std::raise(signal);
     }
@@ -36,10 +36,11 @@ class Alarm {
 public:
     explicit Alarm(Clock::time_point deadline) {
         struct sigaction action {};
-        action.sa_handler = [](int) { interrupted = true; };
+        action.sa_handler = [](int) { ring_if_due(); };
         action.sa_flags = SA_RESTART;
         ::sigaction(SIGALRM, &action, nullptr);
-        set(std::max<Duration>(deadline - Clock::now(), 1us));
+        alarm_at = deadline;
+        ring_if_due();
     }
     Alarm(Alarm&&) = delete;
     ~Alarm() {
@@ -49,6 +50,13 @@ public:
     }
 
 private:
+    /// The kernel's timer runs on while the harness is stopped, and so may be early.
+    static void ring_if_due() {
+        const Duration left = alarm_at.load() - Clock::now();
+        if (left >= 1us) return set(left);
+        interrupted = true;
+    }
+
     static void set(Duration time) {
         const itimerval timer{.it_value = {time / 1s, time % 1s / 1us}};
         ::setitimer(ITIMER_REAL, &timer, nullptr);
@@ -65,9 +73,6 @@ void catch_interrupts() {
         ::sigaction(signal, nullptr, &old);
         if (signal != SIGHUP || old.sa_handler != SIG_IGN) ::sigaction(signal, &action, nullptr);  // nohup
     }
-    action.sa_handler = [](int) { ++continued; };
-    action.sa_flags = SA_RESTART;
-    ::sigaction(SIGCONT, &action, nullptr);
     // A file size limit or a closed pipe is then a failed write, like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
@@ -75,10 +80,6 @@ void catch_interrupts() {
 
 const std::atomic<bool>& interrupt_flag() {
     return interrupted;
-}
-
-unsigned times_continued() {
-    return continued;
 }
 
 void throw_if_interrupted() {

@@ -19,9 +19,6 @@ const std::atomic<bool>& interrupt_flag();
 
 void throw_if_interrupted();
 
-/// How often the harness has been continued after a stop, as by Ctrl-Z and then `fg`.
-unsigned times_continued();
-
 /// Runs `work`, and returns whether it ended by itself. At `deadline` it is unwound as by an interrupt, so
 /// its servers are stopped and cleaned up after. Calls do not nest.
 bool run_until(Clock::time_point deadline, const std::function<void()>& work);

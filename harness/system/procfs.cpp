@@ -66,12 +66,13 @@ std::optional<TaskStat> read_task(pid_t process, pid_t thread) {
     long children_user = 0;
     long children_system = 0;
     unsigned long ignored = 0;
-    // Fields 3, 4, 14 to 17 and 33 of proc(5). The name before them may hold anything.
+    // Fields 3, 4, 14 to 17, 33 and 39 of proc(5). The name before them may hold anything.
     if (std::sscanf(&line[line.rfind(')') + 1],
                     " %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %ld %ld %ld"
-                    " %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lu",
-                    &stat.state, &stat.parent, &user, &system, &children_user, &children_system,
-                    &ignored) != 7) {
+                    " %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lu"
+                    " %*s %*s %*s %*s %*s %d",
+                    &stat.state, &stat.parent, &user, &system, &children_user, &children_system, &ignored,
+                    &stat.last_cpu) != 8) {
         return std::nullopt;
     }
     static const Duration tick = Duration{1s} / ::sysconf(_SC_CLK_TCK);

@@ -17,6 +17,7 @@ struct TaskStat {
     Duration cpu{0};                  ///< In whole clock ticks.
     Duration reaped_children_cpu{0};  ///< Likewise.
     bool ignores_sigchld = false;
+    int last_cpu = 0;
 };
 
 /// Whether a thread in this state is running, about to, or held by a tracer.

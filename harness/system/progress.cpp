@@ -44,7 +44,8 @@ void Progress::tick(const std::stop_token& stop) const {
     std::condition_variable_any never;
     for (std::unique_lock lock{mutex_}; !stop.stop_requested();) {
         if (Clock::now() >= shown_at_ + period && detail_) show();
-        never.wait_until(lock, stop, (detail_ ? shown_at_ : Clock::now()) + period, [] { return false; });
+        never.wait_for(lock, stop, detail_ ? shown_at_ + period - Clock::now() : Duration{period},
+                       [] { return false; });
     }
 }
 

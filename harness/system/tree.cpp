@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 #include <thread>
 
+#include "harness/system/cpus.hpp"
 #include "harness/system/procfs.hpp"
 
 namespace layerbench {
@@ -17,6 +19,7 @@ void add_process(pid_t process, TreeUsage& usage) {
         if (!stat) continue;
         if (is_working(stat->state)) usage.idle = false;
         usage.thread_cpu[thread] = stat->cpu;
+        usage.last_cpus[thread] = stat->last_cpu;
         if (thread != process) continue;
         usage.cpu += stat->reaped_children_cpu;
         if (stat->ignores_sigchld) usage.discards_children = true;
@@ -42,6 +45,15 @@ TreeUsage ProcessTree::usage() const {
     if (supervisor_ != 0)
         usage.cpu += read_task(supervisor_, supervisor_).value_or(TaskStat{}).reaped_children_cpu;
     return usage;
+}
+
+std::vector<int> ProcessTree::allowed_cpus() const {
+    std::set<int> cpus;
+    for (const pid_t process : processes()) {
+        for (const pid_t thread : threads_of(process))
+            std::ranges::copy(affinity_of(thread), std::inserter(cpus, cpus.end()));
+    }
+    return {cpus.begin(), cpus.end()};
 }
 
 // Threads are read one after another, so work that one hands to another could slip past a single

@@ -16,6 +16,7 @@ struct TreeUsage {
     bool discards_children = false;  ///< A parent ignores SIGCHLD, so a dead child's CPU is lost.
     std::size_t processes = 0;
     std::map<pid_t, Duration> thread_cpu;  ///< In whole ticks.
+    std::map<pid_t, int> last_cpus;        ///< Where each thread last ran.
 };
 
 /// All the processes of one server, however it forks.
@@ -30,6 +31,9 @@ public:
     [[nodiscard]] std::vector<pid_t> processes() const;
     [[nodiscard]] TreeUsage usage() const;
     [[nodiscard]] bool is_alive() const { return usage().processes > 0; }
+
+    /// The CPUs on which any of its threads may run.
+    [[nodiscard]] std::vector<int> allowed_cpus() const;
 
     /// The usage once the tree has come to rest, or at `limit`, when `idle` is false.
     TreeUsage settle(Duration limit) const;

@@ -43,6 +43,7 @@ Outcome browse(const Workspace& workspace, const std::string& options) {
 }
 
 TEST(Html, InChromiumHostileTextStaysTextAndDarkDiffersFromLight) {
+    if (!has_chromium()) GTEST_SKIP() << "there is no chromium, or only a snap";
     if (sanitized) GTEST_SKIP() << "the page is the same as in the release tests";
     const Workspace workspace;
     workspace.write("report.html", render_html(hostile_result()));

@@ -1,3 +1,4 @@
+#include "harness/measure/perf_access.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -118,7 +119,11 @@ TEST(Hotspots, WithoutAWorkingPerfTheProfileIsUnavailable) {
     const Outcome denied = workspace.shell("chmod +x bin/perf; PATH=$PWD/bin:$PATH" + command);
     EXPECT_EQ(denied.exit, 0);
     EXPECT_THAT(denied.out, ::testing::AllOf(HasSubstr("unavailable"), HasSubstr("perf_event_paranoid")));
-    EXPECT_THAT(workspace.shell("PATH=/nowhere" + command).out, HasSubstr("apt-get install linux-perf"));
+    EXPECT_THAT(workspace.shell("PATH=/nowhere" + command).out,
+                HasSubstr("apt-get install " + perf_package()));
+    workspace.write("bin/perf", "#!/bin/sh\necho 'WARNING: perf not found for kernel 6.8.0-1' >&2; exit 2");
+    EXPECT_THAT(workspace.shell("PATH=$PWD/bin:$PATH" + command).out,
+                HasSubstr("not installed for this kernel"));
 }
 
 }  // namespace

@@ -58,6 +58,7 @@ TEST_F(Import, ALogOfNginxRunsAndNoFileIsOverwritten) {
 }
 
 TEST_F(Import, AHarFileOfChromiumRunsWithoutItsSecrets) {
+    if (!has_chromium()) GTEST_SKIP() << "there is no chromium, or only a snap";
     {
         const Process chromium{workspace.launch(fmt::format(
             "HOME=$PWD exec chromium --headless --disable-gpu --no-sandbox --disable-quic --no-first-run "

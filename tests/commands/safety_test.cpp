@@ -1,9 +1,14 @@
 // What must never be lost, overwritten or given away.
 
+#include <fmt/format.h>
+
+#include <thread>
+
 #include "base/errors.hpp"
 #include "harness/config/journal_file.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/model/secrets.hpp"
+#include "harness/system/stops.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -51,6 +56,25 @@ TEST(Journal, GrowsWhicheverWayItWasWritten) {
         const auto experiments = read_journal(workspace.path() / "journal");
         ASSERT_EQ(experiments.size(), before + 2) << text;
         EXPECT_EQ(experiments.back().note, note);
+    }
+}
+
+// Time that grows with the square of their number would pass the limit on CPU many times over.
+TEST(Journal, ManyUnquotedDatesAreReadInOnePass) {
+    const Workspace workspace;
+    std::string tables;
+    std::string one_line = "experiment = [";
+    for (int i = 0; i < 50'000; ++i) {
+        tables += "[[experiment]]\nnote = 'é'\ndate = 2026-01-02\n";
+        one_line += "{note = 'é', date = 2026-01-02},";
+    }
+    for (const std::string& text : {tables, one_line + "]"}) {
+        workspace.write("layerbench-journal.toml", text);
+        EXPECT_EQ(workspace
+                      .shell(std::string{sanitized ? "" : "ulimit -t 10; "} +
+                             "layerbench journal | grep -c 2026-01-02")
+                      .out,
+                  "50000\n");
     }
 }
 
@@ -108,6 +132,48 @@ TEST(Signals, AStopCostsItsTurnAndDoesNotBlameTheServer) {
         "-CONT $!; wait $!");
     EXPECT_EQ(outcome.exit, 0) << workspace.read("log");
     EXPECT_THAT(workspace.read("r.json"), HasSubstr("layerbench was stopped"));
+}
+
+/// Stops the harness for longer than any of its timeouts, at the `launch`th start of its server.
+Outcome stopped_at_launch(const Workspace& workspace, int launch, const std::string& arguments) {
+    workspace.write(
+        "serve",
+        fmt::format("echo >>launches\n[ $(wc -l <launches) != {} ] || {{ kill -STOP $(cat harness); sleep 4; "
+                    "kill -CONT $(cat harness); sleep 0.2; }}\nexec {}\n",
+                    launch, specimen("costly")));
+    workspace.write("layerbench.toml",
+                    "[server]\ncommand = 'sh serve'\nstart_timeout = '3.5s'\n[load]\nconnections = 2\n");
+    Outcome outcome =
+        workspace.shell("sh -c 'echo $$ >harness; exec layerbench " + arguments + " --json r.json'");
+    outcome.json = workspace.read("r.json");
+    return outcome;
+}
+
+TEST(Signals, AStopAtAStartInAPairOrInACountIsTakenAgain) {
+    for (const auto& [launch, arguments] : {std::pair{1, "count"},
+                                            {2, "count"},
+                                            {4,
+                                             "compare --checks timing --margin 50% --max-time 3s --no-why "
+                                             "--base \"sh serve\" --head \"sh serve\""}}) {
+        const Workspace workspace;
+        const Outcome outcome = stopped_at_launch(workspace, launch, arguments);
+        EXPECT_LE(outcome.exit, 1) << outcome;
+        EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again")) << arguments;
+        EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
+    }
+}
+
+TEST(Signals, TheClockStandsStillWithoutItsBeat) {
+    Clock::beat(10ms);
+    const auto before = Clock::now();
+    const StopWitness stops;
+    std::this_thread::sleep_for(300ms);
+    EXPECT_LE(Clock::now() - before, 10ms);
+    EXPECT_TRUE(stops.saw_one());
+    const auto held = Clock::now();
+    Clock::beat(24h);
+    EXPECT_GE(Clock::now(), held);
+    EXPECT_GE(std::chrono::steady_clock::now() - Clock::now(), 290ms);
 }
 
 TEST(Signals, TwoAtOnceStillLetTeardownRun) {

@@ -9,7 +9,6 @@
 #include "harness/analysis/turns.hpp"
 #include "harness/config/selection.hpp"
 #include "harness/measure/ceiling_history.hpp"
-#include "harness/system/host_load.hpp"
 #include "loadgen/sequence.hpp"
 #include "loadgen/user.hpp"
 #include "loadgen/wrk.hpp"
@@ -164,61 +163,6 @@ TEST(Turn, ASharedCpuIsNamed) {
     EXPECT_THAT(trial.noted(ProblemCode::shared_cpu), HasSubstr("share a CPU"));
 }
 
-TEST(Placement, KeepsServerAndLoadOnSeparateCores) {
-    const std::vector<Core> cores{{{0, 4}}, {{1, 5}}, {{2, 6}}, {{3, 7}}};
-    EXPECT_EQ(place(cores, 1, 1).server, std::vector{1});
-    EXPECT_EQ(place(cores, 4, 4).server, (std::vector{2, 3, 6, 7}));
-    EXPECT_EQ(place(cores, 4, 4).load, (std::vector{0, 1, 4, 5}));
-    EXPECT_FALSE(place({Core{{0}}, Core{{1}}}, 4, 4).overlaps());
-    EXPECT_TRUE(place({Core{{3}}}, 1, 1).overlaps());
-}
-
-/// Lays out /sys. `describe` gives a CPU's first sibling and its node.
-std::vector<Core> laid_out(const Workspace& root, int count,
-                           const std::function<std::pair<int, int>(int)>& describe) {
-    std::vector<int> cpus;
-    for (int cpu = 0; cpu < count; ++cpu) {
-        const std::string folder = "sys/devices/system/cpu/cpu" + std::to_string(cpus.emplace_back(cpu));
-        root.write(folder + "/topology/thread_siblings_list", std::to_string(describe(cpu).first));
-        root.write(folder + "/node" + std::to_string(describe(cpu).second), "");
-    }
-    return cores_of(cpus, root.path());
-}
-
-TEST(Placement, StaysOnOneOfTwoInterleavedSocketsOrSaysThatItCouldNot) {
-    const Workspace root;
-    const auto cores = laid_out(root, 64, [](int cpu) { return std::pair{cpu % 32, cpu % 2}; });
-    EXPECT_EQ(place(cores, 2, 2).all(), (std::vector{0, 2, 4, 6}));
-    EXPECT_EQ(flaw_in(place(cores, 8, 8), root.path()), "");
-    EXPECT_THAT(flaw_in(place(cores, 12, 12), root.path()), HasSubstr("NUMA"));
-}
-
-TEST(Placement, KeepsToOneKindOfCoreOnAHybridLaptop) {
-    const Workspace root;
-    root.write("sys/devices/cpu_atom/cpus", "4-11\n");
-    const auto cores = laid_out(root, 12, [](int cpu) { return std::pair{cpu < 4 ? cpu / 2 * 2 : cpu, 0}; });
-    EXPECT_EQ(place(cores, 1, 1).all(), (std::vector{0, 2}));
-    EXPECT_EQ(place(cores, 2, 2).all(), (std::vector{4, 5, 6, 7}));
-    EXPECT_THAT(flaw_in(place(cores, 5, 5), root.path()), HasSubstr("different speeds"));
-}
-
-TEST(Placement, SaysSoOnOneCoreWithTwoThreads) {
-    const Workspace root;
-    const Placement placement = place(laid_out(root, 2, [](int) { return std::pair{0, 0}; }), 1, 1);
-    EXPECT_FALSE(placement.overlaps());
-    EXPECT_THAT(flaw_in(placement, root.path()), HasSubstr("share a physical core"));
-}
-
-TEST(Contamination, IsTheBusyTimeThatIsNotOurs) {
-    const auto share = [](Duration idle, Duration ours) {
-        return other_cpu_share({}, {.at = Clock::time_point{1s}, .idle = idle, .steal = 80ms}, in_ns(ours),
-                               2);
-    };
-    EXPECT_EQ(share(1820ms, 100ms), 0);
-    EXPECT_EQ(share(20ms, 1900ms), 0);
-    EXPECT_NEAR(share(800ms, 100ms), 0.5, 1e-9);
-}
-
 // The host may be busy anyway, so each share is held against the clocks of the processes themselves.
 TEST(Contamination, ABusyProcessIsSeenAndABusyServerIsNot) {
     Trial trial{specimen("costly work-us=1000")};
@@ -243,32 +187,6 @@ TEST(Turn, OneProcessServesSeveralAndGrowsOld) {
     };
     const double young = cpu_of_next();
     EXPECT_LT(cpu_of_next(), young / 2);
-}
-
-TEST(Contamination, StealAndThrottlingAreReadUnderBothCgroupVersions) {
-    const Workspace root;
-    root.write("proc/stat",
-               "cpu  9 9 9 9 9 9 9 9\ncpu0 1 1 1 100 20 1 1 7 0 0\ncpu1 1 1 1 500 0 1 1 9 0 0\nintr 1\n");
-    root.write("proc/self/cgroup", "0::/pod/box\n");
-    root.write("sys/fs/cgroup/pod/cpu.stat", "usage_usec 5\nnr_throttled 2\nthrottled_usec 3000\n");
-    root.write("sys/fs/cgroup/pod/cpu.max", "150000 100000\n");
-    root.write("sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
-    const HostLoad load = read_host_load({0}, root.path());
-    EXPECT_EQ(load.idle, 1200ms);
-    EXPECT_EQ(load.steal, 70ms);
-    EXPECT_EQ(load.throttled, 3ms);
-    EXPECT_EQ(cpu_quota(root.path()), 1.5);
-
-    root.write("proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/box\n");
-    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.stat", "nr_throttled 2\nthrottled_time 4000000\n");
-    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.cfs_quota_us", "50000\n");
-    root.write("sys/fs/cgroup/cpu,cpuacct/box/cpu.cfs_period_us", "100000\n");
-    EXPECT_EQ(read_host_load({0}, root.path()).throttled, 4ms);
-    EXPECT_EQ(cpu_quota(root.path()), 0.5);
-
-    EXPECT_THAT(contamination_of({.throttled_share = 0.3}), HasSubstr("quota"));
-    EXPECT_THAT(contamination_of({.steal_share = 0.3}), HasSubstr("stole"));
-    EXPECT_EQ(contamination_of({.other_cpu_share = 0.05, .steal_share = 0.05}), "");
 }
 
 Turn turn_with(std::uint64_t requests, const std::string& contaminated = "") {

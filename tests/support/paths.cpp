@@ -1,6 +1,7 @@
 #include "tests/support/paths.hpp"
 
 #include "base/text.hpp"
+#include "harness/system/installation.hpp"
 
 namespace layerbench::testing {
 
@@ -14,6 +15,11 @@ std::filesystem::path built_file(const std::string& relative) {
 
 std::string specimen(const std::string& name_and_arguments) {
     return shell_quote(built_file("specimens").string()) + "/" + name_and_arguments;
+}
+
+bool has_chromium() {
+    const auto program = find_program("chromium");
+    return program && !program->string().starts_with("/snap/");
 }
 
 std::string bundled(const std::string& arguments) {

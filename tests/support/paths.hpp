@@ -14,6 +14,9 @@ std::string specimen(const std::string& name_and_arguments);
 /// A shell command for `layerbench-server`.
 std::string bundled(const std::string& arguments);
 
+/// Ubuntu's is a snap, which lies elsewhere and cannot read the tests' folders.
+bool has_chromium();
+
 #ifdef LAYERBENCH_SANITIZED
 inline constexpr bool sanitized = true;
 #else

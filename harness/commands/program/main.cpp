@@ -7,6 +7,7 @@
 #include "harness/model/escaping.hpp"
 #include "harness/model/problem.hpp"
 #include "harness/system/interrupt.hpp"
+#include "harness/system/stops.hpp"
 
 namespace {
 
@@ -21,6 +22,7 @@ int main(int argc, char** argv) {
     using namespace layerbench;
     try {
         catch_interrupts();
+        watch_for_stops();
         return static_cast<int>(run_command_line(argc, argv));
     } catch (const Interrupted& interrupted) {
         // Dying of the signal, once all is cleaned up, tells a calling shell to stop too.

@@ -1,0 +1,137 @@
+#include "harness/system/cpu_sharing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace layerbench {
+namespace {
+
+constexpr double stat_tick_ns = 10e6;
+constexpr Duration least_work_to_tell = 100ms;
+
+/// What an idle host's own chores take of each CPU.
+constexpr double usual_chores = 0.015;
+
+CpuTimes times_between(const HostLoad& before, const HostLoad& after, int cpu) {
+    if (!before.cpus.contains(cpu) || !after.cpus.contains(cpu)) return {.idle = after.at - before.at};
+    const CpuTimes& from = before.cpus.at(cpu);
+    const CpuTimes& to = after.cpus.at(cpu);
+    return {to.idle - from.idle, to.steal - from.steal, to.soft_interrupts - from.soft_interrupts,
+            to.hard_interrupts - from.hard_interrupts};
+}
+
+/// CPUs among which work moves freely, so that only their sum can be explained.
+struct Zone {
+    std::vector<int> cpus;
+    double unexplained_ns = 0;
+    double busiest_ns = 0;
+
+    /// Takes what it can of our work, and returns the rest.
+    double explain(double work_ns) {
+        const double taken = std::clamp(unexplained_ns, 0.0, work_ns);
+        unexplained_ns -= taken;
+        return work_ns - taken;
+    }
+
+    /// As if it were all on one CPU, less rounding and the chores of the others.
+    [[nodiscard]] double worst_share(double wall_ns) const {
+        const auto count = static_cast<double>(cpus.size());
+        const double excused_ns = stat_tick_ns * std::sqrt(count) + usual_chores * (count - 1) * wall_ns;
+        return std::max(0.0, std::min(unexplained_ns - excused_ns, busiest_ns)) / wall_ns;
+    }
+};
+
+Zone zone_of(std::vector<int> cpus, const HostLoad& before, const HostLoad& after) {
+    Zone zone{std::move(cpus)};
+    for (const int cpu : zone.cpus) {
+        const CpuTimes times = times_between(before, after, cpu);
+        const double busy_ns = in_ns(after.at - before.at - times.idle - times.steal - times.soft_interrupts -
+                                     times.hard_interrupts);
+        zone.unexplained_ns += busy_ns;
+        zone.busiest_ns = std::max(zone.busiest_ns, busy_ns);
+    }
+    return zone;
+}
+
+}  // namespace
+
+Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const Placement& placement,
+                            const std::vector<int>& siblings, std::span<const OwnWork> ours) {
+    const std::vector<int> placed = placement.all();
+    std::vector<int> rest;
+    for (const auto& [cpu, times] : after.cpus) {
+        if (std::ranges::count(placed, cpu) + std::ranges::count(siblings, cpu) == 0) rest.push_back(cpu);
+    }
+    std::vector<Zone> zones{zone_of(rest, before, after), zone_of(siblings, before, after),
+                            zone_of(placement.overlaps() ? placed : placement.server, before, after)};
+    if (!placement.overlaps()) zones.push_back(zone_of(placement.load, before, after));
+
+    // Work of no fixed place goes to the other CPUs first, so that it cannot stand in for a stranger on ours.
+    double roaming_ns = 0;
+    for (const OwnWork& work : ours) {
+        const auto home = std::ranges::find_if(zones, [&](const Zone& zone) {
+            return !work.cpus.empty() && std::ranges::includes(zone.cpus, work.cpus);
+        });
+        roaming_ns += home == zones.end() ? in_ns(work.cpu) : home->explain(in_ns(work.cpu));
+    }
+    for (Zone& zone : zones) roaming_ns = zone.explain(roaming_ns);
+
+    const double wall_ns = in_ns(after.at - before.at);
+    const auto count = static_cast<double>(placed.size());
+    Intrusion intrusion{.worst = {.sibling_share = zones[1].worst_share(wall_ns)}};
+    double others_ns = -stat_tick_ns * count;
+    for (const Zone& zone : std::span{zones}.subspan(2)) {
+        others_ns += zone.unexplained_ns;
+        intrusion.worst.other_share = std::max(intrusion.worst.other_share, zone.worst_share(wall_ns));
+    }
+    intrusion.other_share = std::max(0.0, others_ns) / wall_ns / count;
+    for (const int cpu : placed) {
+        const double stolen = in_ns(times_between(before, after, cpu).steal) / wall_ns;
+        intrusion.steal_share += stolen / count;
+        intrusion.worst.steal_share = std::max(intrusion.worst.steal_share, stolen);
+    }
+    return intrusion;
+}
+
+Duration interrupts_due_to(const OwnWork& work, const HostLoad& before, const HostLoad& after,
+                           std::span<const OwnWork> ours) {
+    if (work.cpu < least_work_to_tell) return 0s;
+    const auto time_on = [](const OwnWork& each, int cpu) {
+        return std::ranges::count(each.cpus, cpu) == 0
+                   ? 0
+                   : seconds(each.cpu) / static_cast<double>(each.cpus.size());
+    };
+    Duration due{0};
+    for (const int cpu : work.cpus) {
+        double all = 0;
+        for (const OwnWork& each : ours) all += time_on(each, cpu);
+        due += from_seconds(seconds(times_between(before, after, cpu).soft_interrupts) * time_on(work, cpu) /
+                            all);
+    }
+    return std::min(due, work.cpu);
+}
+
+InterruptMeter::InterruptMeter(std::vector<int> cpus, fs::path root) : root_{std::move(root)} {
+    if (accounts_interrupts_apart(root_)) cpus_ = std::move(cpus);
+}
+
+Duration InterruptMeter::read() const {
+    Duration total{0};
+    if (cpus_.empty()) return total;
+    HostLoad load = read_host_load(root_);
+    for (const int cpu : cpus_) total += load.cpus[cpu].soft_interrupts + load.cpus[cpu].hard_interrupts;
+    return total;
+}
+
+void InterruptMeter::start() {
+    at_start_ = read();
+}
+
+Duration InterruptMeter::with_interrupts(Duration clocked) {
+    interrupts_ += read() - at_start_;
+    clocked_ += clocked;
+    if (clocked_ < least_work_to_tell) return clocked;
+    return clocked + from_seconds(seconds(clocked) * std::min(1.0, seconds(interrupts_) / seconds(clocked_)));
+}
+
+}  // namespace layerbench
