@@ -102,13 +102,16 @@ Duration interrupts_due_to(const OwnWork& work, const HostLoad& before, const Ho
                    : seconds(each.cpu) / static_cast<double>(each.cpus.size());
     };
     Duration due{0};
+    Duration off_our_clocks = from_seconds(stat_tick_ns / 1e9);
     for (const int cpu : work.cpus) {
+        const CpuTimes times = times_between(before, after, cpu);
         double all = 0;
         for (const OwnWork& each : ours) all += time_on(each, cpu);
-        due += from_seconds(seconds(times_between(before, after, cpu).soft_interrupts) * time_on(work, cpu) /
-                            all);
+        due += from_seconds(seconds(times.soft_interrupts) * time_on(work, cpu) / all);
+        off_our_clocks += after.at - before.at - times.idle - times.steal - from_seconds(all);
     }
-    return std::min(due, work.cpu);
+    // Should the kernel have charged them after all, none of the busy time is left for them.
+    return std::clamp<Duration>(off_our_clocks, 0s, std::min(due, work.cpu));
 }
 
 InterruptMeter::InterruptMeter(std::vector<int> cpus, fs::path root) : root_{std::move(root)} {

@@ -12,7 +12,10 @@ class Profiling : public ::testing::Test {
 protected:
     void SetUp() override {
         const Outcome tried = workspace.shell("perf record -e cpu-clock:u -N -o /dev/null true");
-        ASSERT_NE(tried.exit, 127) << "perf is missing: run scripts/install-packages test";
+        // Ubuntu may have none for this kernel.
+        if (perf_package() == "linux-perf") {
+            ASSERT_NE(tried.exit, 127) << "perf is missing: run scripts/install-packages test";
+        }
         if (tried.exit != 0) GTEST_SKIP() << tried.err;
     }
 

@@ -248,6 +248,7 @@ TEST(Interrupts, AreSharedWithADependencyAndNotGuessedFromOneTick) {
     };
     EXPECT_EQ(due(570ms, 190ms), 180ms);
     EXPECT_EQ(due(2ms, 0ms), 0ms);
+    EXPECT_LE(due(1s, 0ms), 10ms);  // Its own clock already has all the time there was.
 }
 
 TEST(Interrupts, AddTheSameToEachRequestOfARotation) {
