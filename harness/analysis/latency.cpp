@@ -37,6 +37,7 @@ Figure percentile_figure(Metric metric, TurnLatency member, const std::vector<Tu
     }
     // Slow replies come in bunches, which only the spread between turns shows.
     Figure figure = spread_figure(values, Method::turns, {});
+    if (values.size() == 1 && turns.front().latency_intervals.empty()) return figure;  // One of wrk's.
     figure.low = std::min(median(lows), *figure.min);
     figure.high = std::max(median(highs), *figure.max);
     return figure;

@@ -150,13 +150,13 @@ std::string contamination_of(const Turn& turn) {
         return "the generators did not start together";
     if (turn.steal_share > most_steal)
         return fmt::format("the hypervisor stole {:.0f}% of our CPUs", turn.steal_share * 100);
-    if (turn.other_cpu_share > most_other_cpu)
-        return fmt::format("other processes took {:.0f}% of our CPUs", *turn.other_cpu_share * 100);
     const WorstCpu worst = turn.worst_cpu.value_or(WorstCpu{});
     if (worst.steal_share > most_steal_of_one)
         return fmt::format("the hypervisor stole {:.0f}% of one of our CPUs", worst.steal_share * 100);
     if (worst.other_share > most_other_cpu)
         return fmt::format("other processes took {:.0f}% of one of our CPUs", worst.other_share * 100);
+    if (turn.other_cpu_share > most_other_cpu)
+        return fmt::format("other processes took {:.0f}% of our CPUs", *turn.other_cpu_share * 100);
     if (worst.sibling_share > most_on_sibling)
         return fmt::format(
             "other processes ran on the other thread of one of our cores for {:.0f}% of the time",
@@ -178,6 +178,9 @@ void summarize_turns(ServerResult& server, const Conditions& conditions, std::ve
     const auto dropped =
         std::ranges::find_if(server.turns, [](const Turn& turn) { return !turn.contaminated.empty(); });
     if (dropped != server.turns.end()) {
+        const bool is_still_shared = std::ranges::any_of(clean, [](const Turn& turn) {
+            return turn.worst_cpu && turn.worst_cpu->other_share > most_other_cpu / 3;
+        });
         problems.push_back(
             {ProblemCode::contaminated,
              {},
@@ -185,7 +188,9 @@ void summarize_turns(ServerResult& server, const Conditions& conditions, std::ve
              fmt::format("Turns were dropped because {}. {}", dropped->contaminated,
                          withheld ? "Too few were clean, so req/s and latency are withheld, and any other "
                                     "figure is from a busy host: try a quieter one."
-                                  : "The figures are from the clean ones.")});
+                         : is_still_shared ? "The figures are from the others, in which it was less, so p99 "
+                                             "may still be the host's."
+                                           : "The figures are from the clean ones.")});
     }
     describe_cpu_use(server, withheld ? server.turns : clean, conditions);
     describe_threads(server, conditions, problems);

@@ -162,6 +162,7 @@ private:
 
     /// Removes from `steps` those that it has kept.
     void take_until_stopped(const std::vector<const CheckedSubject*>& together, std::set<CheckStep>& steps) {
+        if (steps.empty()) return;
         const StopWitness stops;
         CheckedServers servers;
         for (const CheckedSubject* each : together) {

@@ -268,6 +268,7 @@ void examine_once(Launcher& launcher, Subject& subject) {
     look_at_processes(server, traits);
     server.check_alive();
     server.check_listeners();
+    server.stop_and_check_preloads();
 }
 
 }  // namespace

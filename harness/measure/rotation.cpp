@@ -197,8 +197,7 @@ void add_sides(const Rotation::ByPlace<Sample>& samples, const std::map<std::siz
 
 }  // namespace
 
-void Rotation::share_out(Duration cpu) {
-    const double each_ns = in_ns(cpu) / static_cast<double>(requests);
+void Rotation::add_to_each_request(double each_ns) {
     const auto add = [each_ns](std::optional<double>& cpu_ns, double served) {
         if (cpu_ns) *cpu_ns += each_ns * served;
     };

@@ -20,9 +20,10 @@ struct Rotation {
     ByPlace<Slice> long_slices;
     std::vector<PairSide> wholes;
     std::uint64_t requests = 0;  ///< To all the servers, measured or not.
+    Duration interrupts{0};      ///< That served those, and that no server's clock has.
 
-    /// Adds CPU time that no server's clock has to every reading, as an equal cost for each request.
-    void share_out(Duration cpu);
+    /// Raises every reading of CPU time by this cost.
+    void add_to_each_request(double each_ns);
 
     /// Adds one server's samples, or two servers' in the order that they were taken, to a pair.
     void add_to(Pair& pair, const std::map<std::size_t, Side>& sides) const;

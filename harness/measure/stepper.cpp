@@ -111,14 +111,19 @@ FullLoad Stepper::warm_up(Clock::time_point deadline) {
 }
 
 Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, std::uint64_t seed) {
-    get_ready();
-    const bool is_poisson = conditions_.arrivals == Arrivals::poisson;
-    const WatchedBurst seen = watch_burst(*server_, *load_,
-                                          {.time = time,
-                                           .rate = rate,
-                                           .arrival_seed = is_poisson ? std::optional{seed} : std::nullopt,
-                                           .seed = seed,
-                                           .spin = launcher_.setup().allows_polling()});
+    LoadSpec offered = launcher_.setup().profile.load;
+    offered.rate = rate;
+    offered.arrivals = conditions_.arrivals;
+    loadgen::Burst burst = offered_burst(offered, time, seed);
+    burst.seed = seed;
+    burst.spin = launcher_.setup().allows_polling();
+    WatchedBurst seen;
+    bool is_retaken = false;
+    launcher_.problems().without_stops([&] {
+        if (std::exchange(is_retaken, true)) load_.reset();  // The server may have closed its connections.
+        get_ready();
+        seen = watch_burst(*server_, *load_, burst);
+    });
     server_->check_alive();
     const Turn& turn = seen.turn;
     Step step{.round = round,
@@ -131,16 +136,15 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
               .cpus = cpu_use_in(turn, seen.report.client_bound && conditions_.load_via.empty() &&
                                            launcher_.setup().allows_polling()),
               .latencies = latencies_in(seen.report.latency)};
-    const double stolen_ns =
-        turn.steal_share * turn.wall_ns * static_cast<double>(launcher_.setup().cpus.all().size());
     for (const Limit& limit : limits) {
         step.beyond.push_back(limit.latency_us ? share_above(seen.report.latency, *limit.latency_us)
                                                : step.failed_share);
         const double threat_us = limit.latency_us.value_or(0) / 4;
         step.stalled.push_back(
-            limit.latency_us ? std::max(share_above(seen.report.lateness, threat_us),
-                                        (stolen_ns - steal_rounding_ns - threat_us * 1e3) / turn.wall_ns)
-                             : 0);
+            limit.latency_us
+                ? std::max(share_above(seen.report.lateness, threat_us),
+                           (in_ns(seen.stolen) - steal_rounding_ns - threat_us * 1e3) / turn.wall_ns)
+                : 0);
     }
     return step;
 }

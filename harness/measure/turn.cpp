@@ -78,12 +78,13 @@ WatchedBurst watch_burst(Server& server, LoadSource& load, const loadgen::Burst&
         turn.routes = readings_under_load(report.routes);
         turn.routes.resize(server.setup().scenario.mix_size());
     }
-    enter(accountant.close(report.cpu_outside_harness), server.subject(), turn);
-    if (stops.saw_one()) turn.was_stopped = true;
+    const CpuAccount account = accountant.close(report.cpu_outside_harness);
+    enter(account, server.subject(), turn);
+    if (stops.saw_one() || stops.saw_a_gap()) turn.was_stopped = true;
     const Inside inside = inside_between(probes, read_all_probes(server));
     if (!inside.probes.empty() || inside.tracking || !inside.unavailable.empty()) turn.inside = inside;
     server.look_for_lost(processes);
-    return {std::move(turn), std::move(report)};
+    return {std::move(turn), std::move(report), account.intrusion.stolen};
 }
 
 Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
@@ -99,15 +100,18 @@ Turn take_turn(Server& server, LoadSource& load, const loadgen::Burst& burst) {
 
 Turn take_fresh_turn(Launcher& launcher, LoadSources& sources, const Subject& subject,
                      const Conditions& conditions, Duration warmup, unsigned round) {
-    const auto server = launcher.start(subject, {.reads_probe = true});
-    const auto load = sources.open(*server, conditions);
-    load->warm_up(warmup);
-    Turn turn =
-        take_turn(*server, *load,
-                  offered_burst(launcher.setup().profile.load, from_seconds(conditions.duration_s), round));
-    load->finish();
-    server->check_alive();
-    server->check_listeners();
+    Turn turn;
+    launcher.problems().without_stops([&] {
+        const auto server = launcher.start(subject, {.reads_probe = true});
+        const auto load = sources.open(*server, conditions);
+        load->warm_up(warmup);
+        turn = take_turn(
+            *server, *load,
+            offered_burst(launcher.setup().profile.load, from_seconds(conditions.duration_s), round));
+        load->finish();
+        server->check_alive();
+        server->check_listeners();
+    });
     return turn;
 }
 

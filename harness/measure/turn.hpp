@@ -11,6 +11,7 @@ Turn turn_of(const LoadReport& report, const loadgen::Burst& burst, bool expects
 struct WatchedBurst {
     Turn turn;
     LoadReport report;
+    Duration stolen{0};  ///< By the hypervisor, from all our CPUs together.
 };
 
 /// Puts one burst on a running server, and records what that cost it and what else the host did meanwhile.

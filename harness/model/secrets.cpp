@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <boost/beast/core/detail/base64.hpp>
+#include <charconv>
+#include <optional>
 #include <vector>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/model/traffic.hpp"
 #include "loadgen/encoding.hpp"
 
 namespace layerbench {
@@ -19,6 +20,10 @@ constexpr std::size_t shortest_hidden = 6;
 
 /// So many characters from the start of a value give it away, though it was cut short.
 constexpr std::size_t telling_start = 8;
+
+/// Likewise from further in, within its last `longest_part`.
+constexpr std::size_t telling_part = 12;
+constexpr std::size_t longest_part = 256;
 
 /// How a value reads inside a longer text in base64, at each of the three places where it may begin.
 std::vector<std::string> base64_forms(const std::string& value) {
@@ -35,20 +40,12 @@ std::vector<std::string> base64_forms(const std::string& value) {
     return forms;
 }
 
-std::string with_small_escapes(std::string text) {
-    for (std::size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 1))
-        text.replace(at, 3, lowered(text.substr(at, 3)));
-    return text;
-}
-
 /// The ways in which a value may have been sent, and so may come back.
 std::vector<std::string> forms_of(const std::string& value) {
     using loadgen::Encoding;
-    const std::string in_url = encoded(value, Encoding::url_part);
-    const std::string in_json = encoded(value, Encoding::json_string);
     std::vector<std::string> forms = base64_forms(value);
-    forms.insert(forms.end(), {value, encoded(value, Encoding::url_text), in_url, with_small_escapes(in_url),
-                               replace_all(in_url, "%20", "+"), in_json, replace_all(in_json, "/", "\\/"),
+    forms.insert(forms.end(), {value, encoded(value, Encoding::url_text), encoded(value, Encoding::url_part),
+                               replace_all(value, " ", "+"), encoded(value, Encoding::json_string),
                                std::string{trimmed(value)}});
     // "Bearer abc" is logged as "abc".
     if (const std::size_t blank = value.rfind(' ');
@@ -64,11 +61,80 @@ struct Hidden {
     std::size_t least_length;
 };
 
+/// How much of a value's start it shares with what is no secret: a path's all, and a URL's up to its path.
+std::size_t common_start_of(const std::string& value) {
+    if (const std::size_t scheme = value.find("://"); scheme != std::string::npos)
+        return std::min(value.find_first_of("/?", scheme + 3), value.size());
+    const std::size_t after_word = value.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1);
+    const bool is_path =
+        value.starts_with('/') && (after_word == std::string::npos || value[after_word] == '/');
+    return is_path ? value.size() : 0;
+}
+
 void add_hidden(const std::string& value, const std::string& stand_in, std::vector<Hidden>& all) {
-    // Paths and URLs share their starts with much that is no secret.
-    const bool only_whole = value.starts_with('/') || value.find("://") != std::string::npos;
+    const std::size_t common = common_start_of(value);
     for (const std::string& form : forms_of(value))
-        all.push_back({form, stand_in, only_whole ? form.size() : std::min(form.size(), telling_start)});
+        all.push_back(
+            {form, stand_in, std::min(form.size(), common * form.size() / value.size() + telling_start)});
+    // The password in scheme://user:password@host.
+    const std::size_t scheme = value.find("://");
+    const std::size_t colon = scheme == std::string::npos ? scheme : value.find(':', scheme + 3);
+    const std::size_t at = value.rfind('@');
+    if (at != std::string::npos && colon < at && at - colon > shortest_hidden)
+        add_hidden(value.substr(colon + 1, at - colon - 1), stand_in, all);
+}
+
+/// A log may keep only a token's end, or its middle.
+void add_inner_parts(const std::string& value, const std::string& stand_in, std::vector<Hidden>& all) {
+    if (common_start_of(value) > 0) return;
+    for (std::size_t length = telling_part; length < std::min(value.size(), longest_part); ++length)
+        all.push_back({value.substr(value.size() - length), stand_in, telling_part});
+}
+
+struct Escape {
+    std::string bytes;
+    std::size_t length;
+};
+
+/// The escape of a URL, of JSON or of HTML that `text` starts with. Encoders differ in which characters they
+/// escape.
+std::optional<Escape> escape_in(std::string_view text) {
+    if (text.starts_with("\\/") || text.starts_with("\\\"") || text.starts_with("\\\\"))
+        return Escape{{text[1]}, 2};
+    static const std::map<std::string_view, char> entities{{"&amp;", '&'}, {"&quot;", '"'}, {"&lt;", '<'},
+                                                           {"&gt;", '>'},  {"&#39;", '\''}, {"&#x27;", '\''},
+                                                           {"&#x2F;", '/'}};
+    if (text.starts_with('&')) {
+        const auto entity = entities.find(text.substr(0, text.substr(0, 6).find(';') + 1));
+        if (entity != entities.end()) return Escape{{entity->second}, entity->first.size()};
+    }
+    const bool is_byte = text.starts_with('%');
+    const std::size_t length = is_byte ? 3 : 6;
+    if ((!is_byte && !text.starts_with("\\u")) || text.size() < length) return std::nullopt;
+    unsigned code = 0;
+    const char* end = text.data() + length;
+    if (std::from_chars(text.data() + (is_byte ? 1 : 2), end, code, 16).ptr != end) return std::nullopt;
+    const auto byte = [](unsigned bits) { return static_cast<char>(bits); };
+    if (is_byte || code < 0x80) return Escape{{byte(code)}, length};
+    const char last = byte(0x80 | (code & 0x3F));
+    if (code < 0x800) return Escape{{byte(0xC0 | code >> 6), last}, length};
+    return Escape{{byte(0xE0 | code >> 12), byte(0x80 | (code >> 6 & 0x3F)), last}, length};
+}
+
+/// How much of `text` spells enough of the form's start to give it away, with or without escapes. Zero if
+/// none.
+std::size_t length_giving_away(std::string_view text, const Hidden& hidden) {
+    const auto plain = static_cast<std::size_t>(std::ranges::mismatch(text, hidden.form).in1 - text.begin());
+    std::size_t read = 0;
+    std::string_view left = hidden.form;
+    while (read < text.size()) {
+        Escape next = escape_in(text.substr(read)).value_or(Escape{{text[read]}, 1});
+        if (!left.starts_with(next.bytes)) break;
+        left.remove_prefix(next.bytes.size());
+        read += next.length;
+    }
+    return std::max(plain < hidden.least_length ? 0 : plain,
+                    hidden.form.size() - left.size() < hidden.least_length ? 0 : read);
 }
 
 }  // namespace
@@ -85,9 +151,10 @@ const std::string& Secrets::look_up(const std::string& name) {
 }
 
 void Secrets::add_named_in(std::string_view command) {
-    for (const Piece& piece : pieces_of(command)) {
-        const std::string name{piece.text};
-        const char* value = piece.kind == Piece::Kind::secret ? std::getenv(name.c_str()) : nullptr;
+    for (std::size_t at = command.find("${"); at != std::string_view::npos; at = command.find("${", at + 2)) {
+        // The shell also knows ${NAME:-default} and its kin.
+        const std::string name{command.substr(at + 2, command.find_first_of("}:-=?+#%", at) - at - 2)};
+        const char* value = std::getenv(name.c_str());
         if (value != nullptr && std::string_view{value}.size() >= shortest_hidden) values_[name] = value;
     }
 }
@@ -100,7 +167,10 @@ void Secrets::add_captured(const std::vector<std::string>& values) {
 
 std::string Secrets::redact(std::string_view text) const {
     std::vector<Hidden> all;
-    for (const auto& [name, value] : values_) add_hidden(value, "${" + name + "}", all);
+    for (const auto& [name, value] : values_) {
+        add_hidden(value, "${" + name + "}", all);
+        add_inner_parts(value, "${" + name + "}", all);
+    }
     for (const std::string& value : captured_) add_hidden(value, "***", all);
     std::array<std::vector<const Hidden*>, 256> by_first_byte;
     for (const Hidden& hidden : all)
@@ -111,12 +181,14 @@ std::string Secrets::redact(std::string_view text) const {
         // The longest, since one value may start with another.
         std::size_t longest = 0;
         std::string_view stand_in = text.substr(0, 1);
-        for (const Hidden* hidden : by_first_byte.at(static_cast<unsigned char>(text[0]))) {
-            const auto length =
-                static_cast<std::size_t>(std::ranges::mismatch(text, hidden->form).in1 - text.begin());
-            if (length < hidden->least_length || length <= longest) continue;
-            longest = length;
-            stand_in = hidden->stand_in;
+        const auto escape = escape_in(text);
+        for (const char first : escape ? std::string{text[0], escape->bytes[0]} : std::string{text[0]}) {
+            for (const Hidden* hidden : by_first_byte.at(static_cast<unsigned char>(first))) {
+                const std::size_t length = length_giving_away(text, *hidden);
+                if (length <= longest) continue;
+                longest = length;
+                stand_in = hidden->stand_in;
+            }
         }
         redacted += stand_in;
         text.remove_prefix(std::max<std::size_t>(longest, 1));

@@ -23,7 +23,7 @@ public:
     void add_captured(const std::vector<std::string>& values);
 
     /// `text` with each value turned back into its `${NAME}`, or into stars if it has none. That goes for its
-    /// URL, JSON and base64 forms too, and for the start of any of those.
+    /// URL, JSON, HTML and base64 forms too, and for the start of any of those.
     [[nodiscard]] std::string redact(std::string_view text) const;
     /// The same for a text that may have been cut short in mid-value.
     [[nodiscard]] std::string redact_cut(std::string_view text) const;

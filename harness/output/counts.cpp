@@ -15,7 +15,8 @@ std::string remarks(const ServerResult& server, Metric metric) {
     if (figure.at_least && figure.at_most) {
         parts.push_back(
             fmt::format("between {} and {}", format_count(*figure.at_least), format_count(*figure.at_most)));
-    } else if (figure.steady == false && figure.min && figure.max > figure.min) {
+    } else if (figure.steady == false && figure.min && figure.max > figure.min &&
+               format_count(*figure.min) != format_count(*figure.max)) {
         parts.push_back(fmt::format("from {} to {}", format_count(*figure.min), format_count(*figure.max)));
     }
     if (metric == Metric::syscalls_per_request && !server.syscalls.empty())

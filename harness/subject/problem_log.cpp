@@ -44,6 +44,8 @@ void ProblemLog::without_stops(const std::function<void()>& measure) {
             if (!stops.saw_one()) return;
         } catch (const InvalidRun& invalid) {
             if (!stops.saw_one() || invalid.problem.code == ProblemCode::server_exited) throw;
+        } catch (const std::runtime_error&) {
+            if (!stops.saw_one()) throw;
         }
         problems_ = known;
         note(

@@ -213,6 +213,18 @@ void Server::look_for_lost(const std::vector<pid_t>& processes) {
          "check its log before you trust these figures.");
 }
 
+void Server::stop_and_check_preloads() {
+    if (!process_) return;
+    for (const std::string_view line : split(process_->stop(), "\n")) {
+        if (line.find("cannot be preloaded") == std::string_view::npos) continue;
+        const auto quoted = split(line, "'");
+        return note(ProblemCode::adjusted,
+                    fmt::format("{} could not be preloaded, so these figures are without it. Install it, or "
+                                "give its whole path.",
+                                quoted.size() > 2 ? secrets_.redact(quoted[1]) : "A library"));
+    }
+}
+
 void Server::check_alive() {
     dependencies_.check_alive();
     if (!process_ || !process_->is_down()) return;

@@ -78,6 +78,9 @@ public:
     /// Of the server, and of its dependencies.
     void check_alive();
 
+    /// Ends it, and notes if the loader ran it without a library that was to be preloaded.
+    void stop_and_check_preloads();
+
     /// Notes if any of these processes has ended. A master that replaces a crashed worker hides the crash.
     void look_for_lost(const std::vector<pid_t>& processes);
 

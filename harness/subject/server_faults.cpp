@@ -94,6 +94,10 @@ std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
         return diagnose(fault.kind).second;
     if (scenario.has_login())
         return "It did not take the login: check that the request sends what [[session]] captures.";
+    const auto is_credential = [](const auto& header) { return lowered(header.name) == "authorization"; };
+    if (std::ranges::any_of(setup.traffic.routes.at(fault.route).request.headers, is_credential))
+        return "It refused the Authorization header: check the token. If that status is right, set "
+               "expect.status.";
     if (setup.profile.file)
         return fmt::format(
             "It wants a login: add a [[session]] and its headers to {}, which does not share those of other "

@@ -77,8 +77,11 @@ Setup Setup::of(const Profile& profile, Secrets& secrets) {
     const LoadSpec& load = profile.load;
     const Placement cpus = placement_for(load);
     const Traffic traffic = traffic_of(profile);
-    if (profile.server) secrets.add_named_in(placeholder_text(*profile.server));
-    for (const auto& [name, dependency] : profile.dependencies) secrets.add_named_in(dependency.command);
+    if (profile.server)
+        secrets.add_named_in(placeholder_text(*profile.server) + "\n" + profile.server->teardown);
+    if (profile.fault) secrets.add_named_in(profile.fault->start + "\n" + profile.fault->clear);
+    for (const auto& [name, dependency] : profile.dependencies)
+        secrets.add_named_in(dependency.command + "\n" + dependency.ready);
     return {profile,
             traffic,
             to_wire(traffic, secrets),

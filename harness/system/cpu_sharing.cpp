@@ -9,8 +9,9 @@ namespace {
 constexpr double stat_tick_ns = 10e6;
 constexpr Duration least_work_to_tell = 100ms;
 
-/// What an idle host's own chores take of each CPU.
-constexpr double usual_chores = 0.015;
+/// The most that an idle host's own chores take of each CPU, and of all where that cannot be seen.
+constexpr double most_chores = 0.015;
+constexpr double most_unseen_chores = 0.15;
 
 CpuTimes times_between(const HostLoad& before, const HostLoad& after, int cpu) {
     if (!before.cpus.contains(cpu) || !after.cpus.contains(cpu)) return {.idle = after.at - before.at};
@@ -20,37 +21,56 @@ CpuTimes times_between(const HostLoad& before, const HostLoad& after, int cpu) {
             to.hard_interrupts - from.hard_interrupts};
 }
 
+/// The time that went to processes.
+double busy_ns_between(const HostLoad& before, const HostLoad& after, int cpu) {
+    const CpuTimes times = times_between(before, after, cpu);
+    return in_ns(after.at - before.at - times.idle - times.steal - times.soft_interrupts -
+                 times.hard_interrupts);
+}
+
 /// CPUs among which work moves freely, so that only their sum can be explained.
 struct Zone {
     std::vector<int> cpus;
     double unexplained_ns = 0;
+    double explained_ns = 0;
     double busiest_ns = 0;
 
     /// Takes what it can of our work, and returns the rest.
     double explain(double work_ns) {
         const double taken = std::clamp(unexplained_ns, 0.0, work_ns);
         unexplained_ns -= taken;
+        explained_ns += taken;
         return work_ns - taken;
     }
 
-    /// As if it were all on one CPU, less rounding and the chores of the others.
-    [[nodiscard]] double worst_share(double wall_ns) const {
+    /// As if it were all on one CPU, less rounding and what chores took of each of the others.
+    [[nodiscard]] double worst_ns(double chores_ns) const {
         const auto count = static_cast<double>(cpus.size());
-        const double excused_ns = stat_tick_ns * std::sqrt(count) + usual_chores * (count - 1) * wall_ns;
-        return std::max(0.0, std::min(unexplained_ns - excused_ns, busiest_ns)) / wall_ns;
+        const double pooled_ns = unexplained_ns - stat_tick_ns * std::sqrt(count) - chores_ns * (count - 1);
+        return std::max({0.0, std::min(pooled_ns, busiest_ns), busiest_ns - explained_ns - stat_tick_ns});
     }
 };
 
 Zone zone_of(std::vector<int> cpus, const HostLoad& before, const HostLoad& after) {
     Zone zone{std::move(cpus)};
     for (const int cpu : zone.cpus) {
-        const CpuTimes times = times_between(before, after, cpu);
-        const double busy_ns = in_ns(after.at - before.at - times.idle - times.steal - times.soft_interrupts -
-                                     times.hard_interrupts);
+        const double busy_ns = busy_ns_between(before, after, cpu);
         zone.unexplained_ns += busy_ns;
         zone.busiest_ns = std::max(zone.busiest_ns, busy_ns);
     }
     return zone;
+}
+
+/// What chores take of one of our CPUs, going by the host's `others`.
+double chores_ns_of(const std::vector<int>& others, std::size_t ours, const HostLoad& before,
+                    const HostLoad& after) {
+    const double wall_ns = in_ns(after.at - before.at);
+    if (others.empty())
+        return wall_ns * std::min(most_chores, most_unseen_chores / static_cast<double>(ours));
+    double sum_ns = 0;
+    for (const int cpu : others)
+        sum_ns += std::clamp(busy_ns_between(before, after, cpu), 0.0, most_chores * wall_ns);
+    return sum_ns / static_cast<double>(others.size());
 }
 
 }  // namespace
@@ -78,18 +98,21 @@ Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const
 
     const double wall_ns = in_ns(after.at - before.at);
     const auto count = static_cast<double>(placed.size());
-    Intrusion intrusion{.worst = {.sibling_share = zones[1].worst_share(wall_ns)}};
+    const double chores_ns = chores_ns_of(rest.empty() ? siblings : rest, placed.size(), before, after);
+    Intrusion intrusion{.worst = {.sibling_share = zones[1].worst_ns(chores_ns) / wall_ns}};
     double others_ns = -stat_tick_ns * count;
     for (const Zone& zone : std::span{zones}.subspan(2)) {
         others_ns += zone.unexplained_ns;
-        intrusion.worst.other_share = std::max(intrusion.worst.other_share, zone.worst_share(wall_ns));
+        intrusion.worst.other_share =
+            std::max(intrusion.worst.other_share, zone.worst_ns(chores_ns) / wall_ns);
     }
     intrusion.other_share = std::max(0.0, others_ns) / wall_ns / count;
     for (const int cpu : placed) {
-        const double stolen = in_ns(times_between(before, after, cpu).steal) / wall_ns;
-        intrusion.steal_share += stolen / count;
-        intrusion.worst.steal_share = std::max(intrusion.worst.steal_share, stolen);
+        const Duration stolen = times_between(before, after, cpu).steal;
+        intrusion.stolen += stolen;
+        intrusion.worst.steal_share = std::max(intrusion.worst.steal_share, in_ns(stolen) / wall_ns);
     }
+    intrusion.steal_share = in_ns(intrusion.stolen) / wall_ns / count;
     return intrusion;
 }
 

@@ -17,8 +17,9 @@ struct OwnWork {
 };
 
 struct Intrusion {
-    double other_share = 0;  ///< With the next: of all the placement's CPUs together.
+    double other_share = 0;  ///< With the next two: of all the placement's CPUs together.
     double steal_share = 0;
+    Duration stolen{0};
     WorstCpu worst;
 };
 

@@ -192,22 +192,26 @@ std::string flaw_in(const Placement& placement, const fs::path& root) {
     const auto differ_in = [&](int Core::*member) {
         return std::ranges::count(cores, cores.front().*member, member) < std::ssize(cores);
     };
-    const auto both = [](const std::string& flaw) {
-        return "Generator and server " + flaw +
-               ". Use fewer threads, or choose with --server-cpus and --load-cpus.";
-    };
+    std::vector<std::string> flaws;
+    if (cores.size() < cores_of(placement.server, root).size() + cores_of(placement.load, root).size())
+        flaws.emplace_back("share a physical core, so each slows the other down");
+    if (differ_in(&Core::node))
+        flaws.emplace_back("lie on more than one NUMA node, so some memory is further away");
+    if (differ_in(&Core::speed)) flaws.emplace_back("have cores of different speeds");
+    std::string text;
+    if (!flaws.empty())
+        text = fmt::format(
+            "Generator and server {}. Use fewer threads, or choose with --server-cpus and --load-cpus. ",
+            fmt::join(flaws, "; and "));
     for (const std::vector<int>* side : {&placement.server, &placement.load}) {
         if (side->size() > 1 && without(*side, isolated_cpus(root)) != *side)
-            return fmt::format(
+            text += fmt::format(
                 "Of the CPUs {}, some are isolated, and the kernel does not spread threads over those: all "
                 "may "
-                "share one. Use one isolated CPU for each side, unless the server pins its own threads.",
+                "share one. Use one isolated CPU for each side, unless the server pins its own threads. ",
                 fmt::join(*side, ","));
     }
-    if (cores.size() < cores_of(placement.server, root).size() + cores_of(placement.load, root).size())
-        return both("share a physical core, so each slows the other down");
-    if (differ_in(&Core::node)) return both("lie on more than one NUMA node, so some memory is further away");
-    return differ_in(&Core::speed) ? both("have cores of different speeds") : "";
+    return std::string{trimmed(text)};
 }
 
 }  // namespace layerbench

@@ -62,7 +62,8 @@ std::vector<int> siblings_of(const std::vector<int>& cpus, const fs::path& root 
 std::vector<int> cpus_clear_of(const std::vector<int>& taken, const std::vector<int>& allowed,
                                const fs::path& root = "/");
 
-/// How a placement falls short of what `place` aims for, as a sentence with its remedy. Empty if it does not.
+/// How a placement falls short of what `place` aims for, in sentences with their remedies. Empty if it does
+/// not.
 std::string flaw_in(const Placement& placement, const fs::path& root = "/");
 
 }  // namespace layerbench

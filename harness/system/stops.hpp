@@ -15,8 +15,13 @@ public:
 
     [[nodiscard]] bool saw_one() const;
 
+    /// Whether the harness did not run for a third of a second. A crowded host does that too, so only what is
+    /// cheap to drop goes by it.
+    [[nodiscard]] bool saw_a_gap() const;
+
 private:
     unsigned continued_;
+    unsigned gaps_;
     Duration away_;
 };
 

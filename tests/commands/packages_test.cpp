@@ -57,10 +57,12 @@ TEST_F(Packages, NoNewServiceIsLeftOnAndTheUsersOwnAreLeftAlone) {
     workspace.write("system/lib/systemd/system/ssh.socket", "");
     workspace.write("system/usr/lib/postgresql/17/bin/initdb", "");
     workspace.write("installed", "postgresql-common\n");
+    workspace.write("system/etc/systemd/system/prometheus.service", "");
     const std::string log = install_on("ID=debian\n");
-    for (const std::string unit : {"ssh.socket", "ssh.service", "nginx.service", "prometheus.service"})
+    for (const std::string unit : {"ssh.socket", "ssh.service", "nginx.service"})
         EXPECT_THAT(log, HasSubstr("disable --now " + unit));
-    EXPECT_THAT(log, ::testing::AllOf(Not(HasSubstr("services started")), Not(HasSubstr("postgresql"))));
+    EXPECT_THAT(log, ::testing::AllOf(Not(HasSubstr("services started")), Not(HasSubstr("postgresql")),
+                                      Not(HasSubstr("prometheus.service"))));
     EXPECT_FALSE(fs::exists(workspace.path() / "system/usr/sbin/policy-rc.d"));
 }
 

@@ -8,6 +8,7 @@
 #include "harness/config/journal_file.hpp"
 #include "harness/config/toml_table.hpp"
 #include "harness/model/secrets.hpp"
+#include "harness/system/interrupt.hpp"
 #include "harness/system/stops.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -75,6 +76,9 @@ TEST(Journal, ManyUnquotedDatesAreReadInOnePass) {
                              "layerbench journal | grep -c 2026-01-02")
                       .out,
                   "50000\n");
+        // It looks at the flag that SIGTERM raises too.
+        EXPECT_FALSE(run_until(Clock::now() + 1ms,
+                               [&] { read_journal(workspace.path() / "layerbench-journal.toml"); }));
     }
 }
 
@@ -100,6 +104,28 @@ TEST(Secrets, AreHiddenInEveryFormThatAServerMayEcho) {
         EXPECT_THAT(secrets.redact(echo), ::testing::MatchesRegex(".{0,7}[*]{3}.{0,4}")) << echo;
     }
     EXPECT_EQ(secrets.redact("s3/cr is too little to tell"), "s3/cr is too little to tell");
+}
+
+TEST(Secrets, AreHiddenWhicheverCharactersAnEncoderEscapes) {
+    Secrets secrets;
+    secrets.add_captured({"ab/cd+efghijklmnop=", "päss€word-0123", "/Kx9fQ2abcdefghijklmnop",
+                          "/srv/shop/bin/server", "postgres://shop:hunter2hunter2@localhost/shop",
+                          "https://hooks.test/T0123456789ABCDEF"});
+    for (const auto& [echo, shown] : std::map<std::string, std::string>{
+             {"ab/cd%2Befghijklmnop%3d.", "***."},
+             {R"(\u0061b\/cd\u002Befghijklmnop\u003d)", "***"},
+             {R"("p\u00e4ss\u20acword-0123")", R"("***")"},
+             {"/Kx9fQ2abcde...", "***..."},
+             {"postgres://shop:hunter2hunter2@local", "postgres://shop:***@local"},
+             {"https://hooks.test/T01234567...", "***..."},
+             {"https://hooks.test/ /srv/shop/bin/other 100% \\u12",
+              "https://hooks.test/ /srv/shop/bin/other 100% \\u12"}})
+        EXPECT_EQ(secrets.redact(echo), shown);
+    ::setenv("SHOP_KEY", "sk9Z/q+Xw\"7&Lm=PpR4tYv2BnQ8sDe", 1);
+    secrets.add_named_in("./shop --key ${SHOP_KEY:-none} ${");
+    for (const char* echo : {"sk9Z/q+Xw&quot;7&amp;Lm=PpR4tYv2BnQ8sDe",
+                             "sk9Z%252Fq%252BXw%25227%2526Lm%253DPpR4tYv2BnQ8sDe", "pR4tYv2BnQ8sDe"})
+        EXPECT_EQ(secrets.redact(echo), "${SHOP_KEY}");
 }
 
 TEST(Secrets, OfTheServersCommandAndEnvironmentStayOutAndSoDoItsWords) {
@@ -131,7 +157,7 @@ TEST(Signals, AStopCostsItsTurnAndDoesNotBlameTheServer) {
         "2>log & until grep -q 'round 1' log; do sleep 0.05; done; sleep 2; kill -STOP $!; sleep 2.5; kill "
         "-CONT $!; wait $!");
     EXPECT_EQ(outcome.exit, 0) << workspace.read("log");
-    EXPECT_THAT(workspace.read("r.json"), HasSubstr("layerbench was stopped"));
+    EXPECT_THAT(workspace.read("r.json"), HasSubstr("was dropped, and taken again"));
 }
 
 /// Stops the harness for longer than any of its timeouts, at the `launch`th start of its server.
@@ -149,12 +175,13 @@ Outcome stopped_at_launch(const Workspace& workspace, int launch, const std::str
     return outcome;
 }
 
-TEST(Signals, AStopAtAStartInAPairOrInACountIsTakenAgain) {
-    for (const auto& [launch, arguments] : {std::pair{1, "count"},
-                                            {2, "count"},
-                                            {4,
-                                             "compare --checks timing --margin 50% --max-time 3s --no-why "
-                                             "--base \"sh serve\" --head \"sh serve\""}}) {
+TEST(Signals, AStopAtAStartOrInAnyKindOfMeasurementIsTakenAgain) {
+    const std::string compare = R"(compare --margin 50% --no-why --base "sh serve" --head "sh serve" )";
+    for (const auto& [launch, arguments] :
+         std::vector<std::pair<int, std::string>>{{1, "count"},
+                                                  {2, "count"},
+                                                  {3, compare + "--checks timing --max-time 3s"},
+                                                  {3, compare + "--checks memory --age 1s"}}) {
         const Workspace workspace;
         const Outcome outcome = stopped_at_launch(workspace, launch, arguments);
         EXPECT_LE(outcome.exit, 1) << outcome;
@@ -173,7 +200,8 @@ TEST(Signals, TheClockStandsStillWithoutItsBeat) {
     const auto held = Clock::now();
     Clock::beat(24h);
     EXPECT_GE(Clock::now(), held);
-    EXPECT_GE(std::chrono::steady_clock::now() - Clock::now(), 290ms);
+    const auto ours = Clock::now();
+    EXPECT_GE(std::chrono::steady_clock::now() - ours, 290ms);
 }
 
 TEST(Signals, TwoAtOnceStillLetTeardownRun) {

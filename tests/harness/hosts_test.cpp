@@ -180,6 +180,18 @@ TEST(Contamination, EachOfManyCpusIsJudgedAndItsSiblingToo) {
     EXPECT_THAT(quiet.contamination(), HasSubstr("stole 45% of one"));
 }
 
+TEST(Contamination, AQuietHostExcusesNothingHoweverManyCpusWeHave) {
+    const Workspace root;
+    LaidOutSecond second{root, 64, place(two_sockets(root), 24, 4)};
+    for (const int cpu : first_cpus(64)) second.ticks[cpu].busy = 0;
+    second.work(second.placement.server, 60);
+    LaidOutSecond beside_sibling = second;
+    beside_sibling.use({second.placement.server.front() + 32}, 40);
+    EXPECT_THAT(beside_sibling.contamination(), HasSubstr("the other thread"));
+    second.use({second.placement.server.front()}, 20);
+    EXPECT_THAT(second.contamination(), HasSubstr("of one of our CPUs"));
+}
+
 TEST(Contamination, ADependencyElsewhereHidesNothing) {
     const Workspace root;
     for (const bool was_found : {false, true}) {
@@ -254,9 +266,8 @@ TEST(Interrupts, AreSharedWithADependencyAndNotGuessedFromOneTick) {
 TEST(Interrupts, AddTheSameToEachRequestOfARotation) {
     Rotation seen{.volleys = {{0, {.requests = 8, .cpu_ns = 80, .runs_cpu_ns = {{40, std::nullopt}}}}},
                   .slices = {{0, {.requests = 10, .cpu_ns = 100}}, {1, {.requests = 5, .cpu_ns = 100}}},
-                  .wholes = {{.routes = {{.readings = {{Metric::cpu_ns_per_request, 10}}}}}},
-                  .requests = 100};
-    seen.share_out(300ns);
+                  .wholes = {{.routes = {{.readings = {{Metric::cpu_ns_per_request, 10}}}}}}};
+    seen.add_to_each_request(3);
     EXPECT_EQ(seen.slices[0].second.cpu_ns, 130);
     EXPECT_EQ(seen.slices[1].second.cpu_ns, 115);
     EXPECT_EQ(seen.volleys[0].second.cpu_ns, 104);

@@ -157,6 +157,12 @@ TEST(Turn, DebugAndSanitizerBuildsAreNamed) {
     EXPECT_EQ(warning("costly"), "");
 }
 
+TEST(Turn, ALibraryThatWasNotPreloadedIsNamed) {
+    Trial trial{"LD_PRELOAD=libabsent.so.2 " + specimen("costly")};
+    EXPECT_THAT(trial.examine().noted(ProblemCode::adjusted),
+                HasSubstr("libabsent.so.2 could not be preloaded"));
+}
+
 TEST(Turn, ASharedCpuIsNamed) {
     const Trial trial{"unused",
                       [](Profile& p) { p.load.server_cpus = p.load.load_cpus = {allowed_cpus().front()}; }};

@@ -44,7 +44,9 @@ add_specimen(store ${PROJECT_SOURCE_DIR}/examples/store.cpp COMPILE -O2 LINK ${P
 add_specimen(waiting waiting.cpp COMPILE -O2)
 add_library(plant MODULE plant.cpp)
 target_compile_options(plant PRIVATE -O2 -g1)
-add_dependencies(specimens plant)
+add_library(kernel_apart MODULE kernel_apart.cpp)
+target_compile_options(kernel_apart PRIVATE -U_FORTIFY_SOURCE)
+add_dependencies(specimens plant kernel_apart)
 
 # Beast's own example, compiled where the distribution put it.
 file(GLOB example_folders /usr/share/doc/libboost*-doc/examples/libs/beast/example/http/server/async)

@@ -24,6 +24,16 @@ using std::chrono::milliseconds;
 constexpr std::string_view reply =
     "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n\r\nHello, World!";
 
+/// By the thread's own clock, so a busy host takes nothing off it.
+void use_cpu(std::chrono::nanoseconds length) {
+    const auto cpu_now = [] {
+        timespec time{};
+        ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+        return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+    };
+    for (const auto until = cpu_now() + length; cpu_now() < until;) spin_for(microseconds{100});
+}
+
 /// Hides a value from the optimizer, which would otherwise remove the work behind it.
 template <typename T>
 void keep(T value) {
@@ -34,6 +44,7 @@ class Costs {
 public:
     explicit Costs(const Arguments& arguments)
         : work_{arguments["work-us"]},
+          cpu_{arguments["cpu-us"]},
           sleep_{arguments["sleep-us"]},
           slow_requests_{arguments["slow-requests"]},
           slow_extra_{arguments["slow-us"]},
@@ -53,6 +64,7 @@ public:
     void pay() {
         ++requests_;
         if (work_.count() > 0) spin_for(work_);
+        if (cpu_.count() > 0) use_cpu(cpu_);
         if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
         if (requests_ == stall_at_) std::this_thread::sleep_for(stall_);
         if (requests_ <= slow_requests_) spin_for(slow_extra_);
@@ -78,6 +90,7 @@ public:
 
 private:
     microseconds work_;
+    microseconds cpu_;
     microseconds sleep_;
     long slow_requests_;
     microseconds slow_extra_;
@@ -129,12 +142,7 @@ void run_periodic_job(const Arguments& arguments) {
     for (auto next = std::chrono::steady_clock::now() + period;; next += period) {
         std::this_thread::sleep_until(next);
         keep(std::vector<char>(100).data());
-        const auto cpu_now = [] {
-            timespec time{};
-            ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-            return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-        };
-        for (const auto until = cpu_now() + length; cpu_now() < until;) spin_for(microseconds{100});
+        use_cpu(length);
     }
 }
 

@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
         watch_for_stops();
         return static_cast<int>(run_command_line(argc, argv));
     } catch (const Interrupted& interrupted) {
+        std::cerr << "layerbench: interrupted. What it had started has been stopped.\n";
         // Dying of the signal, once all is cleaned up, tells a calling shell to stop too.
         std::signal(interrupted.signal, SIG_DFL);
         std::raise(interrupted.signal);
