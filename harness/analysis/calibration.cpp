@@ -10,7 +10,7 @@
 namespace layerbench {
 namespace {
 
-constexpr unsigned simulated = 1000;
+constexpr unsigned simulated_comparisons = 1000;
 constexpr Duration long_pairs_take = 3s;  ///< Of a real comparison's time.
 
 /// From the median distance to the median, which a few wild pairs do not inflate.
@@ -48,10 +48,10 @@ Calibration calibrate(const RunSamples& samples, std::uint64_t seed) {
     const Simulation by_default{
         .voting = {.pairs_for_rare_costs = pairs_for_rare_costs(samples.comparisons[0].plan.value(), {})},
         .most_pairs = pairs_in(60s),
-        .comparisons = simulated};
+        .comparisons = simulated_comparisons};
     const Outcomes outcomes = resample(equal, by_default, random);
     return {
-        .simulated_comparisons = simulated,
+        .simulated_comparisons = simulated_comparisons,
         .pair_deviation = cpu_deviation(equal),
         .false_verdict_share = outcomes.share.at(Verdict::worse) + outcomes.share.at(Verdict::better) +
                                outcomes.share.at(Verdict::mixed),

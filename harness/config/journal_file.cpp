@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned journal_format = 1;
 
-const std::vector<std::pair<std::string, std::string Experiment::*>> fields{
+const std::vector<std::pair<std::string, std::string Experiment::*>> journal_fields{
     {"date", &Experiment::date},     {"note", &Experiment::note},     {"verdict", &Experiment::verdict},
     {"metric", &Experiment::metric}, {"method", &Experiment::method}, {"decision", &Experiment::decision},
     {"why", &Experiment::why}};
@@ -22,7 +22,7 @@ Experiment read_experiment(const TomlTable& table) {
     throw_if_interrupted();
     Experiment experiment;
     for (const auto& entry : table.entries()) {
-        for (const auto& [key, member] : fields) {
+        for (const auto& [key, member] : journal_fields) {
             if (entry.key() == key) experiment.*member = entry.text();
         }
     }
@@ -65,7 +65,7 @@ void append_to_journal(const fs::path& file, const Experiment& experiment) {
         text = fmt::format("# Experiments, from layerbench compare --note. Commit this file.\nformat = {}\n",
                            journal_format);
     std::vector<std::string> members;
-    for (const auto& [key, member] : fields) {
+    for (const auto& [key, member] : journal_fields) {
         if (!(experiment.*member).empty())
             members.push_back(fmt::format("{} = {}", key, toml_string(experiment.*member)));
     }

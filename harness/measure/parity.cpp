@@ -67,8 +67,8 @@ void keep_shared_inputs(RouteReplies& base, RouteReplies& head) {
 }
 
 /// Says how head's first reply that differs does, and to what.
-std::optional<std::string> first_difference(const Traffic& traffic, Traits& base, Traits& head,
-                                            Secrets secrets) {
+std::optional<std::string> first_unlike_reply(const Traffic& traffic, Traits& base, Traits& head,
+                                              Secrets secrets) {
     secrets.add_captured(base.captured);
     secrets.add_captured(head.captured);
     const Redact redact = [&](std::string_view text) { return secrets.redact(text); };
@@ -92,7 +92,7 @@ std::optional<std::string> first_difference(const Traffic& traffic, Traits& base
 void require_same_reply(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
     ProblemLog& problems = launcher.problems();
     const auto difference = [&] {
-        return first_difference(launcher.setup().traffic, base.traits, head.traits, problems.secrets());
+        return first_unlike_reply(launcher.setup().traffic, base.traits, head.traits, problems.secrets());
     };
     auto found = difference();
     if (found) {

@@ -28,9 +28,10 @@ std::string allowed(const Run& run, const Check& check) {
     const bool needs_working_out = check.limit && !check.metric.is_timing() &&
                                    (check.budget.starts_with(ceiling_name(run.conditions.protocol)) ||
                                     (check.metric.is_check() && check.metric->unit != Unit::count));
-    return needs_working_out
-               ? fmt::format("{}, so {}", check.budget, format_value(check.metric, *check.limit))
-               : check.budget;
+    return needs_working_out ? fmt::format("{}{} {}", check.budget,
+                                           check.budget.find("±") == std::string::npos ? " =" : ", so up to",
+                                           format_value(check.metric, *check.limit))
+                             : check.budget;
 }
 
 std::string owner_of(const Check& check) {

@@ -29,7 +29,7 @@ double busy_ns_between(const HostLoad& before, const HostLoad& after, int cpu) {
 }
 
 /// CPUs among which work moves freely, so that only their sum can be explained.
-struct Zone {
+struct CpuZone {
     std::vector<int> cpus;
     double unexplained_ns = 0;
     double explained_ns = 0;
@@ -51,8 +51,8 @@ struct Zone {
     }
 };
 
-Zone zone_of(std::vector<int> cpus, const HostLoad& before, const HostLoad& after) {
-    Zone zone{std::move(cpus)};
+CpuZone zone_of(std::vector<int> cpus, const HostLoad& before, const HostLoad& after) {
+    CpuZone zone{std::move(cpus)};
     for (const int cpu : zone.cpus) {
         const double busy_ns = busy_ns_between(before, after, cpu);
         zone.unexplained_ns += busy_ns;
@@ -82,26 +82,26 @@ Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const
     for (const auto& [cpu, times] : after.cpus) {
         if (std::ranges::count(placed, cpu) + std::ranges::count(siblings, cpu) == 0) rest.push_back(cpu);
     }
-    std::vector<Zone> zones{zone_of(rest, before, after), zone_of(siblings, before, after),
-                            zone_of(placement.overlaps() ? placed : placement.server, before, after)};
+    std::vector<CpuZone> zones{zone_of(rest, before, after), zone_of(siblings, before, after),
+                               zone_of(placement.overlaps() ? placed : placement.server, before, after)};
     if (!placement.overlaps()) zones.push_back(zone_of(placement.load, before, after));
 
     // Work of no fixed place goes to the other CPUs first, so that it cannot stand in for a stranger on ours.
     double roaming_ns = 0;
     for (const OwnWork& work : ours) {
-        const auto home = std::ranges::find_if(zones, [&](const Zone& zone) {
+        const auto home = std::ranges::find_if(zones, [&](const CpuZone& zone) {
             return !work.cpus.empty() && std::ranges::includes(zone.cpus, work.cpus);
         });
         roaming_ns += home == zones.end() ? in_ns(work.cpu) : home->explain(in_ns(work.cpu));
     }
-    for (Zone& zone : zones) roaming_ns = zone.explain(roaming_ns);
+    for (CpuZone& zone : zones) roaming_ns = zone.explain(roaming_ns);
 
     const double wall_ns = in_ns(after.at - before.at);
     const auto count = static_cast<double>(placed.size());
     const double chores_ns = chores_ns_of(rest.empty() ? siblings : rest, placed.size(), before, after);
     Intrusion intrusion{.worst = {.sibling_share = zones[1].worst_ns(chores_ns) / wall_ns}};
     double others_ns = -stat_tick_ns * count;
-    for (const Zone& zone : std::span{zones}.subspan(2)) {
+    for (const CpuZone& zone : std::span{zones}.subspan(2)) {
         others_ns += zone.unexplained_ns;
         intrusion.worst.other_share =
             std::max(intrusion.worst.other_share, zone.worst_ns(chores_ns) / wall_ns);

@@ -25,7 +25,7 @@ constexpr std::string_view reply =
     "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n\r\nHello, World!";
 
 /// By the thread's own clock, so a busy host takes nothing off it.
-void use_cpu(std::chrono::nanoseconds length) {
+[[gnu::noinline]] void use_cpu(std::chrono::nanoseconds length) {
     const auto cpu_now = [] {
         timespec time{};
         ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
