@@ -12,7 +12,7 @@ set(LAYERBENCH_BARRED_harness/output harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/import harness/subject harness/load harness/measure)
 
 # Under a sanitizer these are compiled as one unit with `config`, since they instantiate the same templates.
-set(LAYERBENCH_UPPER_LAYERS analysis output subject load measure import commands)
+set(LAYERBENCH_UPPER_LAYERS analysis output subject load measure import)
 
 # Sets `result` to the other layers that `layer` may include.
 function(layerbench_layers_below layer result)

@@ -25,7 +25,7 @@ constexpr std::string_view reply =
     "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n\r\nHello, World!";
 
 /// By the thread's own clock, so a busy host takes nothing off it.
-[[gnu::noinline]] void use_cpu(std::chrono::nanoseconds length) {
+void use_cpu(std::chrono::nanoseconds length) {
     const auto cpu_now = [] {
         timespec time{};
         ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -61,7 +61,8 @@ public:
           stall_at_{arguments["stall-at"]},
           stall_{arguments["stall-ms"]} {}
 
-    void pay() {
+    /// Always inlined, for the tests of naming such a function.
+    [[gnu::always_inline]] void pay() {
         ++requests_;
         if (work_.count() > 0) spin_for(work_);
         if (cpu_.count() > 0) use_cpu(cpu_);
