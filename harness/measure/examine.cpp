@@ -38,15 +38,6 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
-/// Absent if the server ended no connection.
-std::optional<double> requests_per_connection(const loadgen::Tally& tally) {
-    if (tally.reconnects == 0) return std::nullopt;
-    // Where most replies were on connections that ended, those that are still open would only blur the limit.
-    const bool is_the_rule = 2 * tally.replies_before_ends >= tally.requests;
-    return static_cast<double>(is_the_rule ? tally.replies_before_ends : tally.requests) /
-           static_cast<double>(tally.reconnects);
-}
-
 void note_repeated_handshakes(Server& server, const Traits& traits) {
     if (!traits.tls || !traits.requests_per_connection || server.subject().events > 0) return;
     server.note(ProblemCode::closes_connections,
@@ -73,7 +64,7 @@ void look_at_link(Server& server, Traits& traits) {
     TlsFacts& tls = traits.tls.emplace(TlsFacts{first.tls.value()});
     const loadgen::Tally kept = BuiltinLoad{server, Connections::one_kept}.tally(
         {.time = 300ms, .requests = past_common_limits, .entry = entry});
-    traits.requests_per_connection = requests_per_connection(kept);
+    traits.requests_per_connection = requests_per_connection(kept, 1);
     tls.records_per_reply =
         std::round(10.0 * static_cast<double>(kept.tls_records) / static_cast<double>(kept.requests)) / 10;
 
@@ -153,7 +144,7 @@ void try_full_load(Server& server, Traits& traits) {
     traits.loaded_latency = *tally.latency.quantile(0.5);
     traits.slowest_reply = tally.latency.max();
     all.merge(tally);
-    if (const auto found = requests_per_connection(all)) traits.requests_per_connection = found;
+    if (const auto found = requests_per_connection(all, connections)) traits.requests_per_connection = found;
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
     traits.cpus = server.tree().allowed_cpus();
@@ -272,6 +263,16 @@ void examine_once(Launcher& launcher, Subject& subject) {
 }
 
 }  // namespace
+
+std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections) {
+    if (tally.reconnects == 0) return std::nullopt;
+    const auto ended = static_cast<double>(tally.reconnects);
+    const auto on_ended = static_cast<double>(tally.replies_before_ends);
+    const auto all = static_cast<double>(tally.requests);
+    // Those that are still open would only blur the limit, unless they have outlived it: then it was none.
+    const bool is_the_rule = all - on_ended <= std::max(on_ended, connections * on_ended / ended);
+    return (is_the_rule ? on_ended : all) / ended;
+}
 
 void examine(Launcher& launcher, Subject& subject) {
     const Subject unexamined = subject;

@@ -9,6 +9,7 @@
 #include "harness/analysis/turns.hpp"
 #include "harness/config/selection.hpp"
 #include "harness/measure/ceiling_history.hpp"
+#include "harness/measure/examine.hpp"
 #include "loadgen/sequence.hpp"
 #include "loadgen/user.hpp"
 #include "loadgen/wrk.hpp"
@@ -161,6 +162,13 @@ TEST(Turn, ALibraryThatWasNotPreloadedIsNamed) {
     Trial trial{"LD_PRELOAD=libabsent.so.2 " + specimen("costly")};
     EXPECT_THAT(trial.examine().noted(ProblemCode::adjusted),
                 HasSubstr("libabsent.so.2 could not be preloaded"));
+}
+
+TEST(Turn, ALimitOnAConnectionIsReadFromTheFirstThatReachesIt) {
+    EXPECT_EQ(requests_per_connection({.requests = 979, .reconnects = 1, .replies_before_ends = 250}, 4),
+              250);
+    EXPECT_EQ(requests_per_connection({.requests = 979, .reconnects = 1, .replies_before_ends = 3}, 4), 979);
+    EXPECT_EQ(requests_per_connection({.requests = 979}, 4), std::nullopt);
 }
 
 TEST(Turn, ASharedCpuIsNamed) {
