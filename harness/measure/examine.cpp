@@ -48,6 +48,16 @@ void note_repeated_handshakes(Server& server, const Traits& traits) {
                             counted(std::lround(*traits.requests_per_connection), "request")));
 }
 
+/// Load on one connection. A server that is quick in itself gets longer, so that a busy host hides no limit.
+loadgen::Tally outlast_common_limits(Server& server, unsigned entry) {
+    BuiltinLoad load{server, Connections::one_kept};
+    loadgen::Tally all = load.tally({.time = 300ms, .requests = past_common_limits, .entry = entry});
+    const bool is_quick = all.latency.quantile(0.01).value_or(1s) < 500us;
+    if (is_quick && all.reconnects == 0 && all.requests < past_common_limits)
+        all.merge(load.tally({.time = 10s, .requests = past_common_limits - all.requests, .entry = entry}));
+    return all;
+}
+
 void look_at_link(Server& server, Traits& traits) {
     const unsigned entry = server.setup().scenario.main_entry();
     const loadgen::Fetched& first = traits.replies[entry].typical();
@@ -62,8 +72,7 @@ void look_at_link(Server& server, Traits& traits) {
     }
     if (!server.link().tls) return;
     TlsFacts& tls = traits.tls.emplace(TlsFacts{first.tls.value()});
-    const loadgen::Tally kept = BuiltinLoad{server, Connections::one_kept}.tally(
-        {.time = 300ms, .requests = past_common_limits, .entry = entry});
+    const loadgen::Tally kept = outlast_common_limits(server, entry);
     traits.requests_per_connection = requests_per_connection(kept, 1);
     tls.records_per_reply =
         std::round(10.0 * static_cast<double>(kept.tls_records) / static_cast<double>(kept.requests)) / 10;

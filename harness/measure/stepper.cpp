@@ -15,9 +15,6 @@ namespace {
 constexpr int most_warming_bursts = 10;
 constexpr Duration longest_drain = 1s;
 
-/// Steal time comes in ticks, and many stalls too short to matter add up to one.
-constexpr double steal_rounding_ns = 10e6;
-
 CpuUse cpu_use_in(const Turn& turn, bool generator_is_full) {
     CpuUse use{.generator_is_full = generator_is_full};
     if (turn.server_cpu_ns) use.server = *turn.server_cpu_ns / turn.wall_ns;
@@ -77,8 +74,16 @@ void Stepper::get_ready() {
     server_->dependencies().settle();
 }
 
-FullLoad Stepper::warm_up(Clock::time_point deadline) {
-    get_ready();
+void Stepper::when_ready(const std::function<void()>& measure) {
+    bool is_retaken = false;
+    launcher_.problems().without_stops([&] {
+        if (std::exchange(is_retaken, true)) load_.reset();  // The server may have closed its connections.
+        get_ready();
+        measure();
+    });
+}
+
+WatchedBurst Stepper::load_until_warm(Clock::time_point deadline) {
     const auto began = Clock::now();
     if (subject_.spec.warmup) load_->warm_up(*subject_.spec.warmup);
     const loadgen::Burst burst{
@@ -94,6 +99,12 @@ FullLoad Stepper::warm_up(Clock::time_point deadline) {
         if (gain < 1.05 && count >= 2) break;
     }
     warmup_ = Clock::now() - began;
+    return best;
+}
+
+FullLoad Stepper::warm_up(Clock::time_point deadline) {
+    WatchedBurst best;
+    when_ready([&] { best = load_until_warm(deadline); });
 
     const Setup& setup = launcher_.setup();
     // A server that was found running may use any CPU, but the generator keeps its own busy.
@@ -118,12 +129,7 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
     burst.seed = seed;
     burst.spin = launcher_.setup().allows_polling();
     WatchedBurst seen;
-    bool is_retaken = false;
-    launcher_.problems().without_stops([&] {
-        if (std::exchange(is_retaken, true)) load_.reset();  // The server may have closed its connections.
-        get_ready();
-        seen = watch_burst(*server_, *load_, burst);
-    });
+    when_ready([&] { seen = watch_burst(*server_, *load_, burst); });
     server_->check_alive();
     const Turn& turn = seen.turn;
     Step step{.round = round,
@@ -140,11 +146,10 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
         step.beyond.push_back(limit.latency_us ? share_above(seen.report.latency, *limit.latency_us)
                                                : step.failed_share);
         const double threat_us = limit.latency_us.value_or(0) / 4;
+        // Steal time comes in ticks, and many stalls too short to matter add up to one.
+        const double stolen_share = (in_ns(seen.stolen - stat_tick) - threat_us * 1e3) / turn.wall_ns;
         step.stalled.push_back(
-            limit.latency_us
-                ? std::max(share_above(seen.report.lateness, threat_us),
-                           (in_ns(seen.stolen) - steal_rounding_ns - threat_us * 1e3) / turn.wall_ns)
-                : 0);
+            limit.latency_us ? std::max(share_above(seen.report.lateness, threat_us), stolen_share) : 0);
     }
     return step;
 }

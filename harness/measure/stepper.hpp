@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "harness/analysis/search.hpp"
 #include "harness/load/load_sources.hpp"
+#include "harness/measure/turn.hpp"
 #include "harness/subject/launcher.hpp"
 
 namespace layerbench {
@@ -25,6 +27,10 @@ public:
 
 private:
     void get_ready();
+    /// Gets ready and measures, and does both again if the harness was stopped meanwhile.
+    void when_ready(const std::function<void()>& measure);
+    /// The fastest of the bursts.
+    WatchedBurst load_until_warm(Clock::time_point deadline);
 
     Launcher& launcher_;
     LoadSources& sources_;

@@ -6,7 +6,7 @@
 namespace layerbench {
 namespace {
 
-constexpr double stat_tick_ns = 10e6;
+const double stat_tick_ns = in_ns(stat_tick);
 constexpr Duration least_work_to_tell = 100ms;
 
 /// The most that an idle host's own chores take of each CPU, and of all where that cannot be seen.
@@ -85,6 +85,8 @@ Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const
     std::vector<CpuZone> zones{zone_of(rest, before, after), zone_of(siblings, before, after),
                                zone_of(placement.overlaps() ? placed : placement.server, before, after)};
     if (!placement.overlaps()) zones.push_back(zone_of(placement.load, before, after));
+    const CpuZone& sibling_zone = zones[1];
+    const std::span<const CpuZone> placed_zones = std::span{zones}.subspan(2);
 
     // Work of no fixed place goes to the other CPUs first, so that it cannot stand in for a stranger on ours.
     double roaming_ns = 0;
@@ -99,9 +101,9 @@ Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const
     const double wall_ns = in_ns(after.at - before.at);
     const auto count = static_cast<double>(placed.size());
     const double chores_ns = chores_ns_of(rest.empty() ? siblings : rest, placed.size(), before, after);
-    Intrusion intrusion{.worst = {.sibling_share = zones[1].worst_ns(chores_ns) / wall_ns}};
+    Intrusion intrusion{.worst = {.sibling_share = sibling_zone.worst_ns(chores_ns) / wall_ns}};
     double others_ns = -stat_tick_ns * count;
-    for (const CpuZone& zone : std::span{zones}.subspan(2)) {
+    for (const CpuZone& zone : placed_zones) {
         others_ns += zone.unexplained_ns;
         intrusion.worst.other_share =
             std::max(intrusion.worst.other_share, zone.worst_ns(chores_ns) / wall_ns);
@@ -125,7 +127,7 @@ Duration interrupts_due_to(const OwnWork& work, const HostLoad& before, const Ho
                    : seconds(each.cpu) / static_cast<double>(each.cpus.size());
     };
     Duration due{0};
-    Duration off_our_clocks = from_seconds(stat_tick_ns / 1e9);
+    Duration off_our_clocks = stat_tick;
     for (const int cpu : work.cpus) {
         const CpuTimes times = times_between(before, after, cpu);
         double all = 0;

@@ -24,6 +24,7 @@ std::vector<int> take(std::span<const Core> cores, unsigned count) {
             if (sibling < core.cpus.size() && cpus.size() < count) cpus.push_back(core.cpus[sibling]);
         }
     }
+    std::ranges::sort(cpus);
     return cpus;
 }
 
@@ -151,11 +152,8 @@ Placement place(const std::vector<Core>& cores, unsigned server_threads, unsigne
     const std::size_t fair = chosen.size() * load_threads / (server_threads + load_threads);
     const std::size_t for_load = std::clamp<std::size_t>(fair, 1, load_threads);
     const std::span all{chosen};
-    Placement placement{.server = take(all.subspan(for_load), server_threads),
-                        .load = take(all.first(for_load), load_threads)};
-    std::ranges::sort(placement.server);
-    std::ranges::sort(placement.load);
-    return placement;
+    return {.server = take(all.subspan(for_load), server_threads),
+            .load = take(all.first(for_load), load_threads)};
 }
 
 std::vector<int> place_beside(const std::vector<int>& chosen, const std::vector<int>& allowed, unsigned count,
@@ -167,9 +165,7 @@ std::vector<int> place_beside(const std::vector<int>& chosen, const std::vector<
     };
     std::vector<Core> cores = cores_of(clear.empty() ? allowed : clear, root);
     std::ranges::stable_sort(cores, {}, unlikeness);
-    std::vector<int> cpus = take(cores, count);
-    std::ranges::sort(cpus);
-    return cpus;
+    return take(cores, count);
 }
 
 std::vector<int> siblings_of(const std::vector<int>& cpus, const fs::path& root) {

@@ -8,6 +8,9 @@
 
 namespace layerbench {
 
+/// The step in which /proc/stat gives its times.
+inline constexpr Duration stat_tick = 10ms;
+
 struct CpuTimes {
     Duration idle{0};
     Duration steal{0};

@@ -168,27 +168,45 @@ Outcome stopped_at_launch(const Workspace& workspace, int launch, const std::str
                     "kill -CONT $(cat harness); sleep 0.2; }}\nexec {}\n",
                     launch, specimen("costly")));
     workspace.write("layerbench.toml",
-                    "[server]\ncommand = 'sh serve'\nstart_timeout = '3.5s'\n[load]\nconnections = 2\n");
+                    "[server]\ncommand = 'sh serve'\nstart_timeout = '3.5s'\n[load]\nconnections = 2\n"
+                    "[fault]\nstart = 'true'\nclear = 'true'\n");
     Outcome outcome =
         workspace.shell("sh -c 'echo $$ >harness; exec layerbench " + arguments + " --json r.json'");
     outcome.json = workspace.read("r.json");
     return outcome;
 }
 
-TEST(Signals, AStopAtAStartOrInAnyKindOfMeasurementIsTakenAgain) {
-    const std::string compare = R"(compare --margin 50% --no-why --base "sh serve" --head "sh serve" )";
-    for (const auto& [launch, arguments] :
-         std::vector<std::pair<int, std::string>>{{1, "count"},
-                                                  {2, "count"},
-                                                  {3, compare + "--checks timing --max-time 3s"},
-                                                  {3, compare + "--checks memory --age 1s"}}) {
-        const Workspace workspace;
-        const Outcome outcome = stopped_at_launch(workspace, launch, arguments);
-        EXPECT_LE(outcome.exit, 1) << outcome;
-        EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again")) << arguments;
-        EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
-    }
+struct Stop {
+    std::string name;
+    int launch;
+    std::string arguments;
+};
+
+class AStop : public ::testing::TestWithParam<Stop> {};
+
+TEST_P(AStop, IsTakenAgain) {
+    const Workspace workspace;
+    if (GetParam().arguments.starts_with("hotspots") &&
+        workspace.shell("perf stat -e cpu-clock true").exit != 0)
+        GTEST_SKIP() << "perf cannot run here";
+    const Outcome outcome = stopped_at_launch(workspace, GetParam().launch, GetParam().arguments);
+    EXPECT_LE(outcome.exit, 1) << outcome;
+    EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again"));
+    EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
 }
+
+const std::string compare_with_itself =
+    R"(compare --margin 50% --no-why --base "sh serve" --head "sh serve" )";
+
+INSTANTIATE_TEST_SUITE_P(
+    Signals, AStop,
+    ::testing::Values(Stop{"AtTheFirstStart", 1, "count"}, Stop{"InACount", 2, "count"},
+                      Stop{"InAPair", 3, compare_with_itself + "--checks timing --max-time 3s"},
+                      Stop{"InACheck", 3, compare_with_itself + "--checks memory --age 1s"},
+                      Stop{"InARecovery", 3, "sweep --duration 100ms --repeats 1"},
+                      Stop{"InARecording", 2, "hotspots --duration 200ms --repeats 1"},
+                      Stop{"InASearch", 2, R"(capacity --limit "p50<1s" --duration 100ms --max-time 2s)"}),
+    [](const auto& each) { return each.param.name; });
 
 TEST(Signals, TheClockStandsStillWithoutItsBeat) {
     Clock::beat(10ms);
@@ -204,14 +222,29 @@ TEST(Signals, TheClockStandsStillWithoutItsBeat) {
     EXPECT_GE(std::chrono::steady_clock::now() - ours, 290ms);
 }
 
+bool sees_a_gap_in_half_a_second() {
+    watch_for_stops();
+    const StopWitness stops;
+    Workspace{}.must(
+        fmt::format("sleep 0.1; kill -STOP {0}; sleep 0.5; kill -CONT {0}; sleep 0.2", ::getpid()));
+    return stops.saw_a_gap();
+}
+
+// A paused container gets no SIGCONT, so only the gap shows a short pause.
+TEST(Signals, AShortStopIsSeenByItsGap) {
+    EXPECT_EXIT(std::_Exit(sees_a_gap_in_half_a_second() ? 0 : 1), ::testing::ExitedWithCode(0), "");
+}
+
 TEST(Signals, TwoAtOnceStillLetTeardownRun) {
     const Workspace workspace;
     workspace.write(
         "layerbench.toml",
         "[server]\ncommand = 'touch started; exec sleep 60'\nteardown = 'sleep 0.2; touch torn-down'\n");
     workspace.must(
-        "layerbench count & until [ -e started ]; do sleep 0.05; done; kill -STOP $!; kill -TERM $!; kill "
+        "layerbench count 2>log & until [ -e started ]; do sleep 0.05; done; kill -STOP $!; kill -TERM $!; "
+        "kill "
         "-HUP $!; kill -CONT $!; wait $! || true; test -e torn-down");
+    EXPECT_THAT(workspace.read("log"), HasSubstr("interrupted. What it had started has been stopped."));
 }
 
 }  // namespace

@@ -171,6 +171,17 @@ TEST(Turn, ALimitOnAConnectionIsReadFromTheFirstThatReachesIt) {
     EXPECT_EQ(requests_per_connection({.requests = 979}, 4), std::nullopt);
 }
 
+TEST(Turn, ARefusedTokenIsToldFromAMissingLogin) {
+    const auto advice = [](const std::function<void(Profile&)>& adjust) {
+        return invalidity_of([&] { Trial{specimen("faulty status=401"), adjust}.examine(); }).value().message;
+    };
+    EXPECT_THAT(advice({}), HasSubstr("It wants a login"));
+    EXPECT_THAT(advice([](Profile& p) {
+                    p.request.set_header({"authorization", "Bearer stale"});
+                }),
+                HasSubstr("check the token"));
+}
+
 TEST(Turn, ASharedCpuIsNamed) {
     const Trial trial{"unused",
                       [](Profile& p) { p.load.server_cpus = p.load.load_cpus = {allowed_cpus().front()}; }};
@@ -236,9 +247,21 @@ TEST(Rounds, DroppedTurnsAreLeftOutAndTooFewWithholdTheFigures) {
     EXPECT_EQ(value_of(server.metrics, Metric::requests_per_second), 200);
     EXPECT_EQ(server.valid_rounds, 2);
     EXPECT_EQ(server.attempted_rounds, 3);
+    EXPECT_THAT(problems_in(server, conditions).at(0).message, HasSubstr("from the clean ones"));
+    server.turns[2].worst_cpu = {.other_share = 0.08};
+    EXPECT_THAT(problems_in(server, conditions).at(0).message, HasSubstr("p99 may still be the host's"));
     server.turns[0].contaminated = "a hog";
     EXPECT_THAT(problems_in(server, conditions).at(0).message, HasSubstr("withheld"));
     EXPECT_FALSE(value_of(server.metrics, Metric::requests_per_second));
+}
+
+TEST(Rounds, OneRoundOfWrkGivesAPercentileWithNoInterval) {
+    ServerResult server{{.turns = {turn_with(100'000)}}};
+    server.turns[0].latency_p99_us = 900;
+    problems_in(server, {.load_threads = 1, .repeats = 1, .server_cpus = {1}, .load_cpus = {0}});
+    const Figure& p99 = server.metrics.at(Metric::latency_p99_us);
+    EXPECT_EQ(p99.value, 900);
+    EXPECT_FALSE(p99.low || p99.high);
 }
 
 TEST(Rounds, ASaturatedGeneratorAnIdleReactorAndSurplusThreadsAreNamed) {

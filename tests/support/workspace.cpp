@@ -39,15 +39,17 @@ std::string server_option(const std::string& command, const std::string& option)
 Workspace::Workspace() {
     fs::create_directory(path());
     fs::create_directory(root() / "tmp");
-    environment = {{"PATH", built_file("bin").string() + ":" + std::getenv("PATH")},
-                   {"XDG_CACHE_HOME", root() / "cache"},
-                   {"TMPDIR", root() / "tmp"},
-                   {"GITHUB_STEP_SUMMARY", ""},
-                   {"GIT_CONFIG_GLOBAL", "/dev/null"},
-                   {"GIT_AUTHOR_NAME", "test"},
-                   {"GIT_AUTHOR_EMAIL", "test@example.com"},
-                   {"GIT_COMMITTER_NAME", "test"},
-                   {"GIT_COMMITTER_EMAIL", "test@example.com"}};
+    environment = {
+        {"PATH", built_file("bin").string() + ":" + std::getenv("PATH")},
+        {"XDG_CACHE_HOME", root() / "cache"},
+        {"TMPDIR", root() / "tmp"},
+        {"GITHUB_STEP_SUMMARY", ""},
+        {"GIT_CONFIG_GLOBAL", "/dev/null"},
+        {"OPENSSL_CONF", "/dev/null"},  // A host may prefer a group whose handshakes cost ten times as much.
+        {"GIT_AUTHOR_NAME", "test"},
+        {"GIT_AUTHOR_EMAIL", "test@example.com"},
+        {"GIT_COMMITTER_NAME", "test"},
+        {"GIT_COMMITTER_EMAIL", "test@example.com"}};
 }
 
 Launch Workspace::launch(const std::string& command) const {
