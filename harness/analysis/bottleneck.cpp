@@ -80,14 +80,15 @@ Capacity what_gave_way(const Run& run, const ServerResult& server, const Standin
         return limit.latency_us &&
                (1 - load) * *limit.latency_us / work_us < -1.5 * std::log(limit.allowed_share);
     });
+    const bool queue_explains_it = load >= 0.4 || is_tight;
     if (const auto found = out_of_cpu(server, full.cpus)) {
-        if (load >= 0.4 || is_tight) return *found;
+        if (queue_explains_it) return *found;
     } else {
         // By Little's law. If a reply takes about as long with every connection in use, nothing queued in the
         // server.
         const double loaded_latency =
             run.conditions.connections * run.conditions.streams / full.goodput_per_second;
-        if (standing.highest_held && light_latency(standing) > 0.7 * loaded_latency)
+        if (queue_explains_it && standing.highest_held && light_latency(standing) > 0.7 * loaded_latency)
             return {Bottleneck::connections};
         if (!full.cpus.server || server.busy_polls) return {Bottleneck::unknown};
     }

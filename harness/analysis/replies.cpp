@@ -83,6 +83,12 @@ std::optional<std::string_view> word_missing_from(const Texts& texts, const Text
     return needed.empty() ? std::nullopt : std::optional{needed.begin()->first.substr(0, 40)};
 }
 
+/// The rest of a JSON string brings its closing quote along.
+std::string in_quotes(std::string_view excerpt) {
+    const bool is_closed = excerpt.size() > 1 && excerpt.find('"') == excerpt.size() - 1;
+    return fmt::format("\"{}{}", excerpt, is_closed ? "" : "\"");
+}
+
 std::optional<std::string> text_difference(const Texts& base, const Texts& head) {
     WordReader from{base};
     WordReader to{head};
@@ -102,7 +108,7 @@ std::optional<std::string> text_difference(const Texts& base, const Texts& head)
             return std::nullopt;
         }
         const bool differs = base_word && head_word ? *base_word != *head_word : was.empty() || is.empty();
-        if (differs) return fmt::format("has \"{}\" where base has \"{}\"", is, was);
+        if (differs) return fmt::format("has {} where base has {}", in_quotes(is), in_quotes(was));
     }
     return std::nullopt;
 }

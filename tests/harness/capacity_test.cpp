@@ -231,6 +231,10 @@ TEST(Search, WhatGaveWayIsWhatRunsOut) {
     EXPECT_EQ(cause({0.7, 0.7, {}, true}).gave_way, Bottleneck::generator);
     EXPECT_TRUE(cause({0.7, 0.7, {}, true}).at_least);
 
+    // A rate far below what the connections carry does not use them up, however slow its replies.
+    search.full_load = {10'000, {0.1, 0.1}};
+    EXPECT_EQ(result_of(search, rule, {.connections = 1}).capacity->gave_way, Bottleneck::waiting);
+
     // Streams share their writes at full load, and so cost far less there than at a fixed rate.
     search.full_load = {10'000, {1, 1}};
     for (Step& step : search.steps) step.cpus = {0.99};

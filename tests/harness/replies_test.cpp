@@ -56,6 +56,8 @@ TEST(SameReply, WhatFollowsATokenIsComparedToo) {
     };
     EXPECT_EQ(difference(json(R"("price":100)"), json(R"("error":"x")")), "it lacks the body's /price");
     EXPECT_THAT(difference(json(R"("a":1,"b":2)"), json(R"("a":2,"b":1)")), HasSubstr("body's /a has \"2\""));
+    EXPECT_THAT(difference(json(R"("a":"red")"), json(R"("a":"blue")")),
+                ::testing::EndsWith(R"(has "blue" where base has "red")"));
     EXPECT_THAT(difference(json(R"("a":[1,2])"), json(R"("a":[1  ])")), HasSubstr("/a/1"));
     EXPECT_THAT(difference(json(R"("a":1)"), json(R"("a":"1")")), HasSubstr("/a"));
     EXPECT_EQ(difference(json(R"("a":1,"b":2)"), json(R"( "b": 2, "a": 1 )")), "");
