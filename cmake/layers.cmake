@@ -11,6 +11,9 @@ set(LAYERBENCH_BARRED_harness/analysis harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/output harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/import harness/subject harness/load harness/measure)
 
+# Under a sanitizer these are compiled as one unit with `config`, since they instantiate the same templates.
+set(LAYERBENCH_UPPER_LAYERS analysis output subject load measure import)
+
 # Sets `result` to the other layers that `layer` may include.
 function(layerbench_layers_below layer result)
   list(FIND LAYERBENCH_LAYERS ${layer} place)
@@ -23,6 +26,11 @@ endfunction()
 # layers that it may include.
 function(layerbench_layer layer)
   get_filename_component(name ${layer} NAME)
+  if(LAYERBENCH_SANITIZE AND name IN_LIST LAYERBENCH_UPPER_LAYERS AND TARGET layerbench_config)
+    layerbench_folders(layerbench_config ${PROJECT_SOURCE_DIR}/${layer})
+    add_library(layerbench_${name} ALIAS layerbench_config)
+    return()
+  endif()
   add_library(layerbench_${name} STATIC)
   layerbench_folders(layerbench_${name} ${PROJECT_SOURCE_DIR}/${layer})
   layerbench_layers_below(${layer} below)

@@ -10,12 +10,8 @@ foreach(layer IN LISTS LAYERBENCH_LAYERS)
     layerbench_layer(${layer})
   endif()
 endforeach()
-target_compile_options(layerbench_analysis PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_options(layerbench_system PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_options(layerbench_import PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(layerbench_model PUBLIC Boost::headers)
+target_link_libraries(layerbench_model PUBLIC Boost::json)
 target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
-target_link_libraries(layerbench_analysis PUBLIC Boost::json)
 
 # On its own, so that a test can link another table in its place.
 set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
@@ -23,8 +19,7 @@ set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(supervisor system/supervisor/main.cpp system/procfs.cpp)
 layerbench_batch(supervisor system system/supervisor/main.cpp)
 set_target_properties(supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LAYERBENCH_HELPER_DIR})
-add_dependencies(layerbench_system supervisor)
-add_dependencies(layerbench_measure layerbench-allocations)
+add_dependencies(layerbench_system supervisor layerbench-allocations)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 target_compile_definitions(layerbench_system PRIVATE
@@ -34,9 +29,14 @@ target_compile_definitions(layerbench_system PRIVATE
 
 # The linker keeps the first copy of a template that several units have. So programs take the optimized
 # layers first, or the generator would run the harness's unoptimized copies.
-foreach(layer loadgen analysis system import)
-  target_link_options(layerbench_commands INTERFACE $<TARGET_OBJECTS:layerbench_${layer}>)
-endforeach()
+if(NOT LAYERBENCH_SANITIZE)
+  foreach(layer analysis system import)
+    target_compile_options(layerbench_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+  foreach(layer loadgen analysis system import)
+    target_link_options(layerbench_commands INTERFACE $<TARGET_OBJECTS:layerbench_${layer}>)
+  endforeach()
+endif()
 
 add_executable(layerbench commands/program/main.cpp commands/program/cli.cpp)
 layerbench_batch(layerbench program commands/program/main.cpp commands/program/cli.cpp)

@@ -7,7 +7,7 @@ add_subdirectory(specimens)
 # One level below the build folder, as bin/ is, so that the harness's code finds its helpers.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # Tests spend their time in the product, and compile three times as fast like this.
-add_compile_options(-O0)
+add_compile_options(-O0 $<$<CXX_COMPILER_ID:GNU>:-ffold-simple-inlines>)
 if(LAYERBENCH_SANITIZE)
   add_compile_definitions(LAYERBENCH_SANITIZED)
 endif()
@@ -53,7 +53,7 @@ add_executable(command_tests)
 layerbench_folders(command_tests commands release)
 target_link_libraries(command_tests PRIVATE harness_support)
 add_dependencies(command_tests runner)
-set(longest Bookshop.*:Service.*:GateWithChores.ANoisy*:Installed.*)
+set(longest Bookshop.The*:Service.*:GateWithChores.ANoisy*:Installed.*:Protocols.*:Gate.*:Ladder.Measures*)
 gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${longest}
   PROPERTIES LABELS commands COST 200 TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER *-${longest}

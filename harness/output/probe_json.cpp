@@ -17,7 +17,7 @@ std::optional<Number> optional_at(const JsonValue& object, const char* key) {
     return object.at(key).is_null() ? std::nullopt : std::optional{number_at<Number>(object, key)};
 }
 
-std::string text_at(const JsonValue& object, const char* key) {
+std::string text_under(const JsonValue& object, const char* key) {
     return std::string{object.at(key).as_string()};
 }
 
@@ -58,7 +58,7 @@ probe::ByOutcome<std::uint64_t> counts_in(const JsonValue& object) {
 
 probe::Cause cause_in(const JsonValue& object) {
     return {{0, number_at<std::uint64_t>(object, "fallback"), number_at<std::uint64_t>(object, "failure")},
-            text_at(object, "example")};
+            text_under(object, "example")};
 }
 
 probe::ByOutcome<probe::Sum> sums_in(const JsonValue& object) {
@@ -96,7 +96,7 @@ probe::Snapshot snapshot_from_json(const JsonValue& document) {
     const JsonValue& durations = document.at("durations");
     const JsonValue& overflow = document.at("overflow");
     probe::Snapshot snapshot{
-        .name = text_at(document, "name"),
+        .name = text_under(document, "name"),
         .sample_period = number_at<std::uint32_t>(document, "sample_period"),
         .durations = {durations_in(durations.at("success")), durations_in(durations.at("fallback")),
                       durations_in(durations.at("failure"))},
@@ -109,7 +109,7 @@ probe::Snapshot snapshot_from_json(const JsonValue& document) {
             number_at<std::uint64_t>(overflow, "causes"), number_at<std::uint64_t>(overflow, "cut_texts")}};
     for (const JsonValue& window : document.at("resources").at("windows").as_array()) {
         snapshot.resources.windows.push_back(
-            {text_at(window, "process"), reading_in(window.at("before")), reading_in(window.at("after"))});
+            {text_under(window, "process"), reading_in(window.at("before")), reading_in(window.at("after"))});
     }
     return snapshot;
 }

@@ -59,13 +59,13 @@ add_specimen(http_server_async ${BEAST_EXAMPLE} COMPILE -w -DNDEBUG LINK Boost::
 
 get_filename_component(beast_examples ${BEAST_EXAMPLE}/../../../.. ABSOLUTE)
 add_specimen(http_server_async_ssl ${beast_examples}/http/server/async-ssl/http_server_async_ssl.cpp
-  COMPILE -O1 -w -DNDEBUG -I${beast_examples}/.. LINK Boost::headers OpenSSL::SSL)
+  COMPILE -O1 -g0 -w -DNDEBUG -I${beast_examples}/.. LINK Boost::headers OpenSSL::SSL)
 add_specimen(websocket_server_async ${beast_examples}/websocket/server/async/websocket_server_async.cpp
-  COMPILE -O1 -w -DNDEBUG LINK Boost::headers)
+  COMPILE -O1 -g0 -w -DNDEBUG LINK Boost::headers)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
-add_specimen(greeter greeter.cpp COMPILE -O1 LINK PkgConfig::GRPC)
+# Asking pkg-config about gRPC takes a quarter of a minute, so the linker follows the library's own list.
+find_library(GRPC_CPP grpc++ REQUIRED)
+add_specimen(greeter greeter.cpp COMPILE -O1 LINK -Wl,--copy-dt-needed-entries ${GRPC_CPP})
 
 add_specimen(costly-own-malloc "${costly};own_malloc.cpp")
 
