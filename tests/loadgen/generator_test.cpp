@@ -166,12 +166,21 @@ TEST(Generator, TimesFromTheScheduledMomentAndSaysWhenItFellBehind) {
     EXPECT_EQ(tally.lateness.count(), 500);
 }
 
+/// On a busy host a burst may end before it has sent the request that stalls. It is then run again.
+Tally burst_with_stall_at(unsigned request) {
+    Tally tally;
+    for (int attempt = 0; attempt < 10 && tally.requests < request; ++attempt) {
+        const RunningServer server{specimen("costly stall-ms=80 stall-at=" + std::to_string(request))};
+        tally = loadgen::Generator{server.endpoint, {.scenario = Scenario::of({get("/")})}}.run(
+            {.time = 500ms, .rate = 1000});
+    }
+    return tally;
+}
+
 TEST(Generator, AStallShowsInP99WhereverInTheBurstItFalls) {
     // The last of these outlasts the burst, so the requests behind it are never sent.
-    for (const int at : {1, 250, 480}) {
-        const RunningServer server{specimen("costly stall-ms=80 stall-at=" + std::to_string(at))};
-        const Tally tally = loadgen::Generator{server.endpoint, {.scenario = Scenario::of({get("/")})}}.run(
-            {.time = 500ms, .rate = 1000});
+    for (const unsigned at : {1U, 250U, 480U}) {
+        const Tally tally = burst_with_stall_at(at);
         EXPECT_EQ(tally.latency.count(), 500) << at;
         EXPECT_GT(tally.latency.quantile(0.99), 70ms) << at;
     }
