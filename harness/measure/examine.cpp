@@ -52,9 +52,10 @@ void note_repeated_handshakes(Server& server, const Traits& traits) {
 loadgen::Tally outlast_common_limits(Server& server, unsigned entry) {
     BuiltinLoad load{server, Connections::one_kept};
     loadgen::Tally all = load.tally({.time = 300ms, .requests = past_common_limits, .entry = entry});
-    const bool is_quick = all.latency.quantile(0.01).value_or(1s) < 500us;
+    const bool is_quick = all.latency.quantile(0.25).value_or(1s) < 500us;
     if (is_quick && all.reconnects == 0 && all.requests < past_common_limits)
-        all.merge(load.tally({.time = 10s, .requests = past_common_limits - all.requests, .entry = entry}));
+        all.merge(
+            load.tally({.time = 1500ms, .requests = past_common_limits - all.requests, .entry = entry}));
     return all;
 }
 

@@ -32,8 +32,7 @@ std::vector<Search> search_capacity(Launcher& launcher, LoadSources& sources,
     std::vector<Search> searches;
     for (const Subject* subject : subjects) {
         Stepper& stepper = steppers.emplace_back(launcher, sources, *subject, plan.conditions);
-        searches.push_back(
-            {stepper.warm_up(Clock::now() + (plan.deadline - Clock::now()) / 10), plan.conditions.repeats});
+        searches.push_back({stepper.warm_up((plan.deadline - Clock::now()) / 10), plan.conditions.repeats});
         if (is_pair) stepper.make_way();
     }
     std::vector<std::size_t> order(subjects.size());

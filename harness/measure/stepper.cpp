@@ -74,16 +74,9 @@ void Stepper::get_ready() {
     server_->dependencies().settle();
 }
 
-void Stepper::when_ready(const std::function<void()>& measure) {
-    bool is_retaken = false;
-    launcher_.problems().without_stops([&] {
-        if (std::exchange(is_retaken, true)) load_.reset();  // The server may have closed its connections.
-        get_ready();
-        measure();
-    });
-}
-
-WatchedBurst Stepper::load_until_warm(Clock::time_point deadline) {
+WatchedBurst Stepper::load_until_warm(Duration longest) {
+    const auto deadline = Clock::now() + longest;
+    get_ready();
     const auto began = Clock::now();
     if (subject_.spec.warmup) load_->warm_up(*subject_.spec.warmup);
     const loadgen::Burst burst{
@@ -102,9 +95,15 @@ WatchedBurst Stepper::load_until_warm(Clock::time_point deadline) {
     return best;
 }
 
-FullLoad Stepper::warm_up(Clock::time_point deadline) {
+FullLoad Stepper::warm_up(Duration longest) {
     WatchedBurst best;
-    when_ready([&] { best = load_until_warm(deadline); });
+    launcher_.problems().without_stops([&] {
+        // Later processes get the time that this one took, so it must start cold.
+        load_.reset();
+        server_.reset();
+        warmup_ = 0s;
+        best = load_until_warm(longest);
+    });
 
     const Setup& setup = launcher_.setup();
     // A server that was found running may use any CPU, but the generator keeps its own busy.
@@ -129,7 +128,12 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
     burst.seed = seed;
     burst.spin = launcher_.setup().allows_polling();
     WatchedBurst seen;
-    when_ready([&] { seen = watch_burst(*server_, *load_, burst); });
+    bool is_retaken = false;
+    launcher_.problems().without_stops([&] {
+        if (std::exchange(is_retaken, true)) load_.reset();  // The server may have closed its connections.
+        get_ready();
+        seen = watch_burst(*server_, *load_, burst);
+    });
     server_->check_alive();
     const Turn& turn = seen.turn;
     Step step{.round = round,

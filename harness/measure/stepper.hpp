@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "harness/analysis/search.hpp"
@@ -16,8 +15,8 @@ public:
     Stepper(Launcher& launcher, LoadSources& sources, const Subject& subject, const Conditions& conditions)
         : launcher_{launcher}, sources_{sources}, subject_{subject}, conditions_{conditions} {}
 
-    /// Starts it, and loads it fully until it gets no faster, or until the deadline.
-    FullLoad warm_up(Clock::time_point deadline);
+    /// Starts it, and loads it fully until it gets no faster, or the time is up.
+    FullLoad warm_up(Duration longest);
 
     /// Steps of one round have the same requests and arrivals.
     Step take(double rate, Duration time, Limits limits, unsigned round, std::uint64_t seed);
@@ -27,10 +26,8 @@ public:
 
 private:
     void get_ready();
-    /// Gets ready and measures, and does both again if the harness was stopped meanwhile.
-    void when_ready(const std::function<void()>& measure);
     /// The fastest of the bursts.
-    WatchedBurst load_until_warm(Clock::time_point deadline);
+    WatchedBurst load_until_warm(Duration longest);
 
     Launcher& launcher_;
     LoadSources& sources_;

@@ -193,6 +193,7 @@ TEST_P(AStop, IsTakenAgain) {
     EXPECT_LE(outcome.exit, 1) << outcome;
     EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again"));
     EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
+    EXPECT_GT(std::ssize(workspace.read("launches")), GetParam().launch) << "it needs a fresh process";
 }
 
 const std::string compare_with_itself =
