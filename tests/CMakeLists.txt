@@ -53,10 +53,13 @@ add_executable(command_tests)
 layerbench_folders(command_tests commands release)
 target_link_libraries(command_tests PRIVATE harness_support)
 add_dependencies(command_tests runner)
-set(longest Bookshop.The*:Service.*:GateWithChores.ANoisy*:Installed.*:Protocols.*:Gate.*:Ladder.Measures*)
+set(longest Bookshop.*:Service.*:GateWithChores.ANoisy*:Installed.*)
+set(long Protocols.*:Gate.*:Ladder.Measures*)
 gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${longest}
   PROPERTIES LABELS commands COST 200 TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
-gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER *-${longest}
+gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${long}
+  PROPERTIES LABELS commands COST 150 TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER *-${longest}:${long}
   PROPERTIES LABELS commands COST 100 TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 
 # The harness, with two more rows in its table of metrics. The linker takes this table and not the library's.

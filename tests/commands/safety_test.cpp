@@ -243,8 +243,7 @@ TEST(Signals, TwoAtOnceStillLetTeardownRun) {
         "[server]\ncommand = 'touch started; exec sleep 60'\nteardown = 'sleep 0.2; touch torn-down'\n");
     workspace.must(
         "layerbench count 2>log & until [ -e started ]; do sleep 0.05; done; kill -STOP $!; kill -TERM $!; "
-        "kill "
-        "-HUP $!; kill -CONT $!; wait $! || true; test -e torn-down");
+        "kill -HUP $!; kill -CONT $!; wait $! || true; test -e torn-down");
     EXPECT_THAT(workspace.read("log"), HasSubstr("interrupted. What it had started has been stopped."));
 }
 

@@ -45,7 +45,7 @@ Workspace::Workspace() {
         {"TMPDIR", root() / "tmp"},
         {"GITHUB_STEP_SUMMARY", ""},
         {"GIT_CONFIG_GLOBAL", "/dev/null"},
-        {"OPENSSL_CONF", "/dev/null"},  // A host may prefer a group whose handshakes cost ten times as much.
+        {"OPENSSL_CONF", "/dev/null"},  // A host may prefer a group whose handshakes are far dearer.
         {"GIT_AUTHOR_NAME", "test"},
         {"GIT_AUTHOR_EMAIL", "test@example.com"},
         {"GIT_COMMITTER_NAME", "test"},
