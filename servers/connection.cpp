@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "servers/reading.hpp"
+#include "servers/sent_bodies.hpp"
 #include "servers/websocket.hpp"
 
 namespace layerbench::servers {
@@ -85,6 +86,7 @@ private:
         }
         entry_->set_busy(true);
         exchange_.emplace(parser_->release());
+        SentBodies::of_this_thread().free_one();
         if (service_.handle(*exchange_, *this) == Reply::ready) send();
     }
 
@@ -104,6 +106,7 @@ private:
         http::async_write(socket_, *serializer_,
                           [this, keep_open, self = shared_from_this()](ErrorCode error, std::size_t) {
                               serializer_.reset();
+                              SentBodies::of_this_thread().keep_if_large(exchange_->response.body());
                               exchange_.reset();
                               if (error) return;
                               entry_->set_busy(false);

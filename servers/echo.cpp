@@ -1,11 +1,11 @@
 // The floor: the kernel and Asio. Counts bytes, and writes the canned reply once per request. Over
 // TLS it is the rung `tls`.
 
-#include <boost/asio/write.hpp>
 #include <cstring>
 
 #include "servers/controls.hpp"
 #include "servers/reading.hpp"
+#include "servers/writing.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -34,10 +34,10 @@ private:
         unanswered_ -= replies * request_bytes_;
         gathered_.clear();
         for (std::size_t i = 0; replies > 1 && i < replies; ++i) gathered_ += reply_;
-        boost::asio::async_write(socket_, boost::asio::buffer(replies > 1 ? gathered_ : reply_),
-                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
-                                     if (!error) next();
-                                 });
+        write_whole(socket_, replies > 1 ? gathered_ : reply_,
+                    [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
+                        if (!error) next();
+                    });
     }
 
     // For use by hand, when nobody told us the length. Returns false if this is not HTTP.
@@ -107,10 +107,9 @@ private:
     }
 
     void write(const std::string& reply) {
-        boost::asio::async_write(socket_, boost::asio::buffer(reply),
-                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
-                                     if (!error) next();
-                                 });
+        write_whole(socket_, reply, [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
+            if (!error) next();
+        });
     }
 
     Stream socket_;

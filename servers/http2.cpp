@@ -1,6 +1,5 @@
 #include "servers/http2.hpp"
-
-#include <boost/asio/write.hpp>
+#include "servers/writing.hpp"
 
 #include "base/http2_fields.hpp"
 
@@ -185,12 +184,11 @@ private:
         gather(output_);
         entry_.set_busy(has_open_calls() || !output_.empty());
         if (output_.empty()) return;
-        boost::asio::async_write(socket_, boost::asio::buffer(output_),
-                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
-                                     if (error) return;
-                                     output_.clear();
-                                     flush();
-                                 });
+        write_whole(socket_, output_, [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
+            if (error) return;
+            output_.clear();
+            flush();
+        });
     }
 
     Stream socket_;

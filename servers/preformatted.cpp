@@ -1,12 +1,12 @@
 // Echo plus the parser: reads each request with Beast, and writes the canned reply.
 
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <optional>
 
 #include "servers/controls.hpp"
 #include "servers/reading.hpp"
+#include "servers/writing.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -40,10 +40,10 @@ private:
         const Recording& recording = recordings_.for_request(parser_->get());
         const bool head_only = parser_->get().method() == http::verb::head;
         const std::size_t length = head_only ? recording.head_bytes : recording.bytes.size();
-        boost::asio::async_write(socket_, boost::asio::buffer(recording.bytes, length),
-                                 [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
-                                     if (!error && parser_->keep_alive()) read();
-                                 });
+        write_whole(socket_, {recording.bytes.data(), length},
+                    [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
+                        if (!error && parser_->keep_alive()) read();
+                    });
     }
 
     Stream socket_;

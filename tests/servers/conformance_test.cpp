@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <iterator>
 #include <list>
+#include <sstream>
 #include <thread>
 
 #include "harness/system/listeners.hpp"
@@ -110,6 +112,26 @@ TEST_P(Control, ReplaysARecordedReplyAndKeepsTheConnection) {
         const std::vector<loadgen::Header> headers{
             {"x-odd", "a"}, {"Set-Cookie", "1"}, {"Set-Cookie", "2"}, {"Transfer-Encoding", "chunked"}};
         EXPECT_EQ(replayed.headers, headers);
+    }
+}
+
+TEST(Ceiling, FaultsNoPagesInAgainForLargeReplies) {
+    if (sanitized) GTEST_SKIP() << "a sanitizer brings its own allocator";
+    const MemoryFile reply{"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n" + std::string(100'000, 'x')};
+    for (const std::string& kind : {"beast --reply " + reply.path().string(), std::string{"app"}}) {
+        const RunningServer server{bundled(kind)};
+        const auto page_faults = [&] {
+            const std::string stat = try_read("/proc/" + std::to_string(server.pid()) + "/stat").value();
+            std::istringstream fields{stat.substr(stat.rfind(')') + 1)};
+            return std::stod(*std::next(std::istream_iterator<std::string>{fields}, 7));
+        };
+        loadgen::Generator generator{
+            server.endpoint, {.scenario = loadgen::Scenario::of({get("/bytes/100000")}), .connections = 64}};
+        const double before = page_faults();
+        const loadgen::Tally tally = generator.run({.requests = 4000});
+        ASSERT_EQ(tally.requests, 4000) << kind;
+        // The first use of 64 bodies takes 1,600 of them.
+        EXPECT_LT(page_faults() - before, 4000) << kind;
     }
 }
 
