@@ -137,6 +137,40 @@ std::size_t length_giving_away(std::string_view text, const Hidden& hidden) {
                     hidden.form.size() - left.size() < hidden.least_length ? 0 : read);
 }
 
+/// Passes quickly over text in which no hidden form can begin, judging by two bytes.
+class Openings {
+public:
+    explicit Openings(const std::vector<Hidden>& all) {
+        for (const Hidden& hidden : all) {
+            if (hidden.least_length < 2) {
+                allow_anything_after(hidden.form[0]);
+            } else {
+                pairs_[place_of(hidden.form[0], hidden.form[1])] = 1;
+            }
+            for (const char escape : escape_starts) pairs_[place_of(hidden.form[0], escape)] = 1;
+        }
+        if (all.empty()) return;
+        for (const char escape : escape_starts) allow_anything_after(escape);
+    }
+
+    /// The first place that needs a closer look. The last byte always does.
+    [[nodiscard]] std::size_t first_in(std::string_view text) const {
+        const char* pairs = pairs_.data();
+        const char* at = text.data();
+        for (const char* last = &text.back(); at != last && pairs[place_of(at[0], at[1])] == 0;) ++at;
+        return at - text.data();
+    }
+
+private:
+    static constexpr std::string_view escape_starts = "%&\\";
+
+    static std::size_t place_of(unsigned char first, unsigned char second) { return first * 256UL + second; }
+
+    void allow_anything_after(char first) { pairs_.replace(place_of(first, 0), 256, 256, 1); }
+
+    std::string pairs_ = std::string(place_of(255, 255) + 1, 0);
+};
+
 }  // namespace
 
 const std::string& Secrets::look_up(const std::string& name) {
@@ -176,8 +210,12 @@ std::string Secrets::redact(std::string_view text) const {
     for (const Hidden& hidden : all)
         by_first_byte.at(static_cast<unsigned char>(hidden.form[0])).push_back(&hidden);
 
+    const Openings openings{all};
     std::string redacted;
     while (!text.empty()) {
+        const std::size_t harmless = openings.first_in(text);
+        redacted += text.substr(0, harmless);
+        text.remove_prefix(harmless);
         // The longest, since one value may start with another.
         std::size_t longest = 0;
         std::string_view stand_in = text.substr(0, 1);
