@@ -136,7 +136,13 @@ Check check_count(const Budget& budget, Metric metric, const Figure& figure, con
                 .low = figure.at_least,
                 .high = figure.at_most};
     if (!figure.value || (budget.needs_ceiling() && !ceiling.value)) {
-        check.reason = figure.value ? ceiling.unavailable : figure.unavailable;
+        const Figure& absent = figure.value ? ceiling : figure;
+        check.reason = absent.unavailable;
+        if (!absent.at_most) return check;
+        // It was too small to measure, which can be enough to tell.
+        const double highest = figure.value ? *figure.value : *figure.at_most;
+        const bool fits = highest <= budget.target(ceiling.value.value_or(0)) + budget.tolerance;
+        check.status = fits ? CheckStatus::within : CheckStatus::inconclusive;
         return check;
     }
     const double target = budget.target(ceiling.value.value_or(0));

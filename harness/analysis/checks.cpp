@@ -76,6 +76,14 @@ void find_drift(const CheckSeries& base, const CheckSeries& head, double share, 
     finding.sign = still_moves || sign * stages.back() > 5 * margin ? sign : 0;
 }
 
+/// How far off a remainder's readings may be. Its true value is above zero, so those below it show their
+/// error.
+double error_of_remainder(const CheckSeries& series) {
+    std::vector<double> values = series.values;
+    std::ranges::sort(values);
+    return std::max(series.resolution, values.empty() ? 0 : -2 * values[values.size() / 5]);
+}
+
 PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeries& head) {
     const std::vector<double> differences =
         place_by_place(base.values, head.values, [](double from, double to) { return to - from; });
@@ -88,6 +96,9 @@ PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeri
     const double level =
         std::min(std::abs(level_of(metric, base.values)), std::abs(level_of(metric, head.values)));
     finding.least_seen = std::max({share * level, metric->checking.least, base.resolution, head.resolution});
+    if (metric->checking.is_remainder)
+        finding.least_seen =
+            std::max({finding.least_seen, error_of_remainder(base), error_of_remainder(head)});
     if (!metric->checking.is_growth) {
         finding.sign = sign_of_clear_change(differences, finding.least_seen);
     } else if (std::abs(finding.difference) > finding.least_seen &&
@@ -140,7 +151,7 @@ std::string reason_in(const ServerSamples& server, Metric metric) {
     return found == server.checked.end() || found->second.empty() ? "" : found->second.front().unavailable;
 }
 
-Figure figure_of(Metric metric, const ServerSamples& server) {
+Figure level_over_passes(Metric metric, const ServerSamples& server) {
     std::vector<double> values;
     for (const CheckSeries& series : server.checked.at(metric)) {
         if (!series.values.empty()) values.push_back(level_of(metric, series.values));
@@ -151,6 +162,34 @@ Figure figure_of(Metric metric, const ServerSamples& server) {
     return figure;
 }
 
+/// Whether four readings in five are above what their passes can resolve.
+bool stands_out(const std::vector<CheckSeries>& passes) {
+    std::size_t readings = 0;
+    std::size_t lost = 0;
+    for (const CheckSeries& series : passes) {
+        readings += series.values.size();
+        lost +=
+            std::ranges::count_if(series.values, [&](double value) { return value <= series.resolution; });
+    }
+    return lost <= readings / 5;
+}
+
+Figure lost_remainder(const std::vector<CheckSeries>& passes) {
+    Figure figure =
+        Figure::missing("a connection's cost is lost beside that of its request: use a cheaper request");
+    for (const CheckSeries& series : passes) {
+        if (series.values.empty()) continue;
+        figure.at_most = std::max(figure.at_most.value_or(0),
+                                  std::max(median(series.values), 0.0) + error_of_remainder(series));
+    }
+    return figure;
+}
+
+double level_for_difference(Metric metric, const ServerSamples& server) {
+    const double level = *level_over_passes(metric, server).value;
+    return metric->checking.is_remainder ? std::max(level, 0.0) : level;
+}
+
 }  // namespace
 
 double least_change(Metric metric, double level) {
@@ -159,7 +198,9 @@ double least_change(Metric metric, double level) {
 
 void summarize_checks(ServerResult& server) {
     for (const auto& [metric, passes] : server.checked) {
-        server.metrics[metric] = figure_of(metric, server);
+        server.metrics[metric] = metric->checking.is_remainder && !stands_out(passes)
+                                     ? lost_remainder(passes)
+                                     : level_over_passes(metric, server);
     }
 }
 
@@ -171,9 +212,10 @@ Contrasts check_differences(const ServerSamples& base, const ServerSamples& head
         const std::string reason =
             reason_in(base, metric).empty() ? reason_in(head, metric) : reason_in(base, metric);
         contrasts[metric] =
-            findings.empty() ? Contrast{.unavailable = reason}
-                             : contrast_of(metric, findings,
-                                           *figure_of(metric, head).value - *figure_of(metric, base).value);
+            findings.empty()
+                ? Contrast{.unavailable = reason}
+                : contrast_of(metric, findings,
+                              level_for_difference(metric, head) - level_for_difference(metric, base));
     }
     return contrasts;
 }

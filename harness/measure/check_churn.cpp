@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/analysis/statistics.hpp"
 #include "harness/measure/extra_load.hpp"
 
 namespace layerbench {
@@ -14,6 +15,7 @@ std::size_t churn_rounds(const StepPlan& plan) {
 
 /// One server under connections that each carry a single request.
 struct Churned {
+    std::vector<double> kept_cpu_ns;  ///< Of a request on a kept connection, which the next two leave out.
     std::vector<double> cpu_ns;
     std::vector<double> resumed_cpu_ns;
     std::vector<double> connections;  ///< So far.
@@ -34,6 +36,7 @@ struct Churned {
             on_kept = kept.cpu_ns_per_request(burst);
             failure = kept.failure();
         }
+        kept_cpu_ns.push_back(on_kept);
         ExtraLoad fresh{server, server.safe_connections(8), 1};
         cpu_ns.push_back(fresh.cpu_ns_per_request(burst) - on_kept);
         if (failure.empty()) failure = fresh.failure();
@@ -64,7 +67,8 @@ CheckSeries cpu_per_connection(const Churned& seen, const std::vector<double>& c
                     "it forks for each connection, and the CPU time of ended processes is too coarse"};
     if (!server.keeps_connections())
         return {.unavailable = "it closes every connection, so its CPU/request holds this"};
-    return {{cpu_ns.begin() + 1, cpu_ns.end()}};
+    // The same request costs a few percent more or less on a new connection, for its cold caches alone.
+    return {.values = {cpu_ns.begin() + 1, cpu_ns.end()}, .resolution = 0.05 * median(seen.kept_cpu_ns)};
 }
 
 }  // namespace

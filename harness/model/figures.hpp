@@ -33,7 +33,8 @@ struct Figure {
     std::optional<double> background;  ///< Counts: per second with no requests; not part of `value`.
     std::string unavailable;
 
-    // Counts: the bounds, where some of the work could be the requests' or a timer's.
+    // Counts: the bounds, where some of the work could be the requests' or a timer's. A connection's cost
+    // that is too small to measure has only `at_most`.
     std::optional<double> at_least;
     std::optional<double> at_most;
 

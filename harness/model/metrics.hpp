@@ -33,10 +33,12 @@ enum class CheckStep { start, weigh, stream, quiet, age, churn, crowd, count };
 struct Checking {
     CheckName name = CheckName::memory;
     CheckStep step = CheckStep::weigh;
-    double least = 0;          ///< The least change that matters, in its own unit, whatever its share is.
-    unsigned passes = 3;       ///< So many pairs of fresh processes must each show a change before it votes.
-    bool is_growth = false;    ///< It counts only while it goes on: what levels off is no leak.
-    bool needs_tls = false;    ///< Without it, the metric is left out.
+    double least = 0;        ///< The least change that matters, in its own unit, whatever its share is.
+    unsigned passes = 3;     ///< So many pairs of fresh processes must each show a change before it votes.
+    bool is_growth = false;  ///< It counts only while it goes on: what levels off is no leak.
+    bool is_remainder =
+        false;               ///< What is left of one cost when another is taken off, and can be lost in that.
+    bool needs_tls = false;  ///< Without it, the metric is left out.
     std::string_view example;  ///< How the least change reads among those that could have been seen.
 };
 

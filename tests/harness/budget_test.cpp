@@ -40,6 +40,16 @@ TEST(Budget, IsAbsoluteOrAStepOverBeast) {
               "why");
 }
 
+TEST(Budget, ACostTooSmallToMeasureMeetsOnlyABudgetAboveItsBound) {
+    const auto against = [](double amount) {
+        return check_count({.amount = amount}, Metric::cpu_ns_per_connection,
+                           {.unavailable = "lost", .at_most = 130e3}, {})
+            .status;
+    };
+    EXPECT_EQ(against(200e3), CheckStatus::within);
+    EXPECT_EQ(against(30e3), CheckStatus::inconclusive);
+}
+
 TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
     const Figure figure{.value = 150, .min = 149.99, .max = 150.01, .steady = false};
     EXPECT_EQ(status(fitting_budget(BudgetForm::absolute, allocations, figure, 0).text(), 151),

@@ -106,6 +106,33 @@ TEST(Checks, NoiseAsLargeAsTheMarginGivesFewFalseAlarms) {
     EXPECT_LE(alarms, 1);
 }
 
+TEST(Checks, AConnectionsCostThatIsLostBesideItsRequestHasNoFigureButStillVotes) {
+    const Metric metric = Metric::cpu_ns_per_connection;
+    const auto figure = [&](const CheckSeries& series) {
+        ServerResult server;
+        server.checked[metric] = {series};
+        summarize_checks(server);
+        return server.metrics.at(metric);
+    };
+    const CheckSeries negative{{-163e3, -177e3, -85e3, -87e3, -84e3}};
+    EXPECT_EQ(figure(negative).value, std::nullopt);
+    EXPECT_THAT(figure(negative).unavailable, HasSubstr("use a cheaper request"));
+    EXPECT_EQ(figure({{-40e3, -5e3, 30e3, 60e3, 90e3}}).value, std::nullopt);
+    EXPECT_EQ(figure({.values = {28e3, 29e3, 30e3, 31e3, 32e3}, .resolution = 100e3}).value, std::nullopt);
+    EXPECT_EQ(figure({.values = {-5e3, 29e3, 30e3, 31e3, 32e3}, .resolution = 600}).value, 30e3);
+    EXPECT_EQ(figure({.values = {28e3, 29e3, 30e3, 31e3, 32e3}, .resolution = 100e3}).at_most, 130e3);
+
+    const auto against_negative = [&](double head) {
+        return check_differences({.checked = {{metric, thrice(negative)}}},
+                                 {.checked = {{metric, thrice({std::vector(5, head)})}}})
+            .at(metric);
+    };
+    EXPECT_EQ(against_negative(2e6).verdict, Verdict::worse);
+    EXPECT_EQ(against_negative(2e6).difference, 2e6);
+    EXPECT_EQ(against_negative(30e3).verdict, std::nullopt);
+    EXPECT_GT(against_negative(30e3).least_seen, 163e3);
+}
+
 Verdict with_memory(Verdict by_time, std::optional<Verdict> memory, std::optional<Metric> decide_by = {}) {
     const Contrasts contrasts{
         {Metric::cpu_ns_per_request, {.verdict = by_time}},
