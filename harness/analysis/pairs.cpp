@@ -74,11 +74,15 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
     const PairedRatio volleys = ratio_of(logs, z, Trim::tenth);
     const double size = std::abs(std::log(volleys.value));
     const double least = std::clamp(margin, 0.01, 0.02);
-    // A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small:
-    // a change of a few percent by up to half.
+    // A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small,
+    // or not at all. The cache can make the same gap, so where it shows, only a few percent are put down to
+    // sleep.
     const bool outruns = by_slices.at(Metric::requests_per_second).client_bound;
     const double kept = std::log(sustained.value) / std::log(volleys.value);
-    const double lost_to_sleep = outruns && kept > 0 && kept < 1 ? std::min(0.4 * size, 0.02) : 0;
+    const double lost_to_sleep = !outruns || !(kept < 1)                                ? 0
+                                 : check_gaps(cache_gaps, least) == VolleyCheck::agrees ? 0.8 * size
+                                 : kept > 0 ? std::min(0.4 * size, 0.02)
+                                            : 0;
     VolleyCheck check = check_gaps(load_gaps, least + (outruns ? 0.2 : 0.05) * size + lost_to_sleep);
     if (check_gaps(cache_gaps, 2 * least + 0.2 * size) == VolleyCheck::overruled)
         check = VolleyCheck::overruled;

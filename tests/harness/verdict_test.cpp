@@ -122,6 +122,25 @@ TEST(Verdict, SlicesThatTheGeneratorLimitedMayReadASmallChangeAtHalfItsSize) {
     EXPECT_NEAR(reading(false), 0.025, 0.001);
 }
 
+TEST(Verdict, SlicesThatTheGeneratorLimitedOverruleALargeChangeOnlyWithASignOfTheCache) {
+    const auto judged = [](double in_slices, double cold_less_warm) {
+        std::vector<PairRatios> pairs(20, {.base_client_bound = true, .head_client_bound = true});
+        for (std::size_t i = 0; i < pairs.size(); ++i) {
+            const double noise = 1e-4 * static_cast<double>(i % 3);
+            pairs[i].volleys = VolleyRatio{{0.145 + noise, 0.145 + noise}, cold_less_warm + noise};
+            pairs[i][Metric::cpu_ns_per_request] = LogRatio{in_slices - noise, in_slices - noise};
+            pairs[i][Metric::requests_per_second] = LogRatio{noise, noise};
+        }
+        return judge({}, pairs, 3.5).metrics.at(Metric::cpu_ns_per_request);
+    };
+    EXPECT_NEAR(std::log(judged(0.04, 0).ratio().value()), 0.145, 0.001);
+    EXPECT_EQ(judged(0.04, 0).verdict, Verdict::worse);
+    EXPECT_EQ(judged(0, 0).verdict, Verdict::inconclusive);
+    EXPECT_NEAR(std::log(judged(0.04, 0.05).ratio().value()), 0.04, 0.001);
+    EXPECT_NEAR(std::log(judged(-0.1, 0).ratio().value()), -0.1, 0.001);
+    EXPECT_NEAR(std::log(judged(0.3, 0).ratio().value()), 0.3, 0.001);
+}
+
 Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
     const auto server = [&](double allocated, double called) {
         return Figures{{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
