@@ -76,6 +76,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
         case Question::layers:
             run.layers = layers_of(run);
             note_what_cpu_misses(run, problems);
+            note_beaten_ceiling(run, problems);
             note_limited_rungs(run, problems);
             break;
         case Question::verdict:

@@ -16,4 +16,7 @@ bool reconnects_often(const ServerSamples& server);
 /// Notes a subject whose layer cost is hidden by new connections, or is not where its time goes.
 void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems);
 
+/// Notes a ceiling that is dearer than a rung which does all that it does, and more.
+void note_beaten_ceiling(const Run& run, std::vector<Problem>& problems);
+
 }  // namespace layerbench

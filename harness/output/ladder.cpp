@@ -124,7 +124,8 @@ std::string ladder_conclusion(const Run& run) {
         return fmt::format("app is cheaper than {}, at {:.2f} times its CPU: it has no application step.",
                            title, cpu->value);
     if (cpu->interval->high <= 1.05)
-        return fmt::format("app is within 5% of {}: what remains belongs to the stack.", title);
+        return fmt::format("app is within 5% of {}{}: what remains belongs to the stack.", title,
+                           cpu->interval->low < 0.95 ? ", or cheaper" : "");
     if (cpu->interval->low <= 1 || cpu->interval->high > 1.5 * cpu->interval->low) {
         return fmt::format(
             "app is between {:.2f} and {:.2f} times {}'s CPU. More --repeats would narrow that.",

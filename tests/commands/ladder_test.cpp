@@ -160,5 +160,16 @@ TEST(Ladder, BadUsageGivesTwoBeforeAnythingIsMeasured) {
     }
 }
 
+TEST(Ladder, TheControlsWriteALargeReplyInOneSyscall) {
+    const Workspace workspace;
+    workspace.write("reply", "HTTP/1.1 200 OK\r\nContent-Length: 200000\r\n\r\n" + std::string(200'000, 'x'));
+    for (const std::string kind : {"echo", "preformatted"}) {
+        const Outcome outcome =
+            workspace.layerbench("count" + server_option(bundled(kind + " --reply reply")));
+        // As many as for a small reply. In pieces of 64 KiB, it would be 11.
+        EXPECT_NEAR(outcome.figure(Metric::syscalls_per_request).value.value(), 5, 0.5) << kind << outcome;
+    }
+}
+
 }  // namespace
 }  // namespace layerbench::testing

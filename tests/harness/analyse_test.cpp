@@ -26,15 +26,52 @@ ComparisonSamples pairs_of(const std::string& base, const std::string& head, dou
     return samples;
 }
 
-TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
+RunSamples ladder_of(const std::map<std::string, double>& ratios) {
     RunSamples samples;
-    const std::map<std::string, double> ratios{
-        {"echo", 0.7}, {"preformatted", 0.702}, {"app", 1.5}, {"stock", 2}};
     for (const Rung& rung : rungs(ProtocolKind::http1, false)) {
         samples.servers.push_back({rung.name});
         if (ratios.contains(rung.name))
             samples.comparisons.push_back(pairs_of("beast", rung.name, ratios.at(rung.name)));
     }
+    return samples;
+}
+
+TEST(Analyse, ACeilingThatStockBeatsIsNotedAndACheaperAppIsNotCalledClose) {
+    const auto text = [](double app, double stock) {
+        Result result{.command = "ladder"};
+        add_analysis(
+            result, analyse(ladder_of({{"echo", 0.3}, {"preformatted", 0.3}, {"app", app}, {"stock", stock}}),
+                            {.question = Question::layers}));
+        return render_text(result);
+    };
+    EXPECT_THAT(text(1.02, 0.5), HasSubstr("beast is no ceiling for this load"));
+    EXPECT_THAT(text(1.02, 1), ::testing::Not(HasSubstr("no ceiling")));
+    EXPECT_THAT(text(1.02, 1), HasSubstr("app is within 5% of raw Beast: "));
+    EXPECT_THAT(text(0.9, 1), HasSubstr("app is cheaper than raw Beast"));
+}
+
+TEST(Analyse, AChangeThatTheGeneratorsLimitMuffledIsExplained) {
+    const auto text = [](double in_slices) {
+        ComparisonSamples samples = pairs_of("base", "head", in_slices);
+        for (Pair& pair : samples.pairs) {
+            for (Slice& slice : pair.slices) slice.client_bound = true;
+            pair.volleys = {
+                {.side = Side::base, .requests = 200, .cpu_ns = 2e6, .runs_cpu_ns = {{1e6, 1e6}}},
+                {.side = Side::head, .requests = 200, .cpu_ns = 2.3e6, .runs_cpu_ns = {{1.15e6, 1.15e6}}}};
+        }
+        Result result{.command = "compare"};
+        add_analysis(result, analyse({.servers = {{"base"}, {"head"}}, .comparisons = {samples}},
+                                     {.question = Question::verdict}));
+        return render_text(result);
+    };
+    EXPECT_THAT(text(1.04),
+                ::testing::ContainsRegex("not .15.0%. The generator was the limit.*worse. Revert"));
+    EXPECT_THAT(text(1), HasSubstr("but the generator was its limit. Neither keep nor revert yet"));
+}
+
+TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
+    const RunSamples samples =
+        ladder_of({{"echo", 0.7}, {"preformatted", 0.702}, {"app", 1.5}, {"stock", 2}});
     const std::vector<Layer> layers = analyse(samples, {.question = Question::layers}).run.layers;
     const std::vector<std::pair<std::string, double>> truth{
         {"kernel + Asio", 7000}, {"parser", 20}, {"serializer", 2980}, {"app", 5000}};
