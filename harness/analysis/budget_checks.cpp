@@ -113,6 +113,12 @@ Check check_budget(const Run& run, const ServerResult& server, const LayerBudget
 }
 
 std::string why_unsettled(const PairedRatio& ratio, double limit) {
+    if (ratio.interval && ratio.interval->low > limit) {
+        return fmt::format(
+            "it is over the budget in volleys, but only {:+.1f}% under sustained load; raise --max-time or "
+            "--load-threads",
+            (ratio.readings.value().sustained.value - 1) * 100);
+    }
     if (!ratio.interval || ratio.interval->high > limit)
         return "the interval straddles the budget; a longer --max-time would narrow it";
     if (ratio.readings && ratio.readings->sustained.value > limit * (1 + default_margin)) {
@@ -127,6 +133,17 @@ std::string why_unsettled(const PairedRatio& ratio, double limit) {
         (ratio.untrimmed.value().value - 1) * 100);
 }
 
+/// For when either figure is absent. One that was only too small to measure has a bound, which can be enough.
+CheckStatus status_by_bounds(const Budget& budget, const Figure& figure, const Figure& ceiling) {
+    const auto most = [](const Figure& known) { return known.value ? known.value : known.at_most; };
+    if (!most(figure) || (budget.needs_ceiling() && !most(ceiling))) return CheckStatus::unmeasured;
+    if (*most(figure) <= budget.target(ceiling.value.value_or(0)) + budget.tolerance)
+        return CheckStatus::within;
+    return figure.value > budget.target(most(ceiling).value_or(0)) + budget.tolerance
+               ? CheckStatus::over
+               : CheckStatus::inconclusive;
+}
+
 }  // namespace
 
 Check check_count(const Budget& budget, Metric metric, const Figure& figure, const Figure& ceiling) {
@@ -136,13 +153,10 @@ Check check_count(const Budget& budget, Metric metric, const Figure& figure, con
                 .low = figure.at_least,
                 .high = figure.at_most};
     if (!figure.value || (budget.needs_ceiling() && !ceiling.value)) {
-        const Figure& absent = figure.value ? ceiling : figure;
-        check.reason = absent.unavailable;
-        if (!absent.at_most) return check;
-        // It was too small to measure, which can be enough to tell.
-        const double highest = figure.value ? *figure.value : *figure.at_most;
-        const bool fits = highest <= budget.target(ceiling.value.value_or(0)) + budget.tolerance;
-        check.status = fits ? CheckStatus::within : CheckStatus::inconclusive;
+        check.status = status_by_bounds(budget, figure, ceiling);
+        const bool lacks_ceiling =
+            figure.value || (figure.at_most && check.status == CheckStatus::unmeasured);
+        if (check.status != CheckStatus::over) check.reason = (lacks_ceiling ? ceiling : figure).unavailable;
         return check;
     }
     const double target = budget.target(ceiling.value.value_or(0));

@@ -71,20 +71,6 @@ Decision decide_with_all(std::optional<Decision> by_timings, const ServerResult&
     return !by_timings && decision.verdict == Verdict::same ? Decision{} : decision;
 }
 
-/// Whether the generator's limit made sustained load read the change clearly smaller, and nothing else is
-/// amiss.
-bool is_muffled_in_slices(const Comparison& comparison, const PairedRatio& cpu, double leeway) {
-    if (!cpu.readings || cpu.readings->check != VolleyCheck::agrees ||
-        !comparison.metrics.at(Metric::requests_per_second).client_bound)
-        return false;
-    const double volleys = std::log(cpu.value);
-    const double sustained = std::log(cpu.readings->sustained.value);
-    const double all_load = cpu.untrimmed ? std::log(cpu.untrimmed->value) : volleys;
-    return std::abs(volleys) - std::abs(sustained) > leeway &&
-           all_load > std::min(volleys, sustained) - leeway &&
-           all_load < std::max(volleys, sustained) + leeway;
-}
-
 }  // namespace
 
 Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
@@ -161,13 +147,13 @@ void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& p
                          *spread * 100));
     }
     const double leeway = found->second.margin.value_or(default_margin) + 0.2 * std::abs(std::log(cpu.value));
-    if (is_muffled_in_slices(comparison, cpu, leeway)) {
-        note(ProblemCode::readings_differ,
-             fmt::format("Under sustained load its CPU/request is only {:+.1f}%, not {:+.1f}%. The generator "
-                         "was the limit there, "
-                         "and a server that outruns it spends its spare time on waking up. The larger figure "
-                         "is that of a busy server.",
-                         percent(cpu.readings->sustained), percent(cpu)));
+    if (is_muffled_by_generator(comparison.metrics, leeway)) {
+        note(
+            ProblemCode::readings_differ,
+            fmt::format("Under sustained load its CPU/request is only {0:+.1f}% against {1}'s. The generator "
+                        "was the limit there, and a server that outruns it spends its spare time on waking "
+                        "up. For a busy server, expect {2:+.1f}%.",
+                        percent(cpu.readings->sustained), comparison.base, percent(cpu)));
     } else if (hides_rare_cost(found->second, leeway)) {
         note(ProblemCode::readings_differ,
              fmt::format("With nothing left out as wild, its CPU/request is {:+.1f}% against {}'s, not "

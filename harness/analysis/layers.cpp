@@ -118,18 +118,24 @@ void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
     }
 }
 
-void note_beaten_ceiling(const Run& run, std::vector<Problem>& problems) {
+std::optional<std::string> rung_under_ceiling(const Run& run) {
     for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
         const auto interval = run.contrast(rung.name, Metric::cpu_ns_per_request).interval();
-        if (rung.role != RungRole::reference || !interval || interval->high >= 0.95) continue;
-        const std::string& ceiling = ceiling_name(run.conditions.protocol);
-        problems.push_back(
-            {.code = ProblemCode::ceiling_beaten,
-             .server = ceiling,
-             .message = fmt::format(
-                 "{0} is cheaper than {1}, so {1} is no ceiling for this load: compare app with {0}.",
-                 rung.name, ceiling)});
+        if (rung.role == RungRole::reference && interval && interval->high < 0.95) return rung.name;
     }
+    return std::nullopt;
+}
+
+void note_beaten_ceiling(const Run& run, std::vector<Problem>& problems) {
+    const auto cheaper = rung_under_ceiling(run);
+    if (!cheaper) return;
+    const std::string& ceiling = ceiling_name(run.conditions.protocol);
+    problems.push_back(
+        {.code = ProblemCode::ceiling_beaten,
+         .server = ceiling,
+         .message =
+             fmt::format("{0} is cheaper than {1}, so {1} is no ceiling for this load: compare app with {0}.",
+                         *cheaper, ceiling)});
 }
 
 }  // namespace layerbench

@@ -16,7 +16,9 @@ bool reconnects_often(const ServerSamples& server);
 /// Notes a subject whose layer cost is hidden by new connections, or is not where its time goes.
 void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems);
 
-/// Notes a ceiling that is dearer than a rung which does all that it does, and more.
+/// A rung that does all that the ceiling does, and more, and yet is clearly cheaper.
+std::optional<std::string> rung_under_ceiling(const Run& run);
+
 void note_beaten_ceiling(const Run& run, std::vector<Problem>& problems);
 
 }  // namespace layerbench

@@ -54,6 +54,28 @@ VolleyCheck check_gaps(std::vector<double> gaps, double tolerance) {
     return excludes_one(gap) ? VolleyCheck::overruled : VolleyCheck::unsure;
 }
 
+/// Whether nothing but sleep can have hidden a change from the slices: the cheaper side outran the generator,
+/// and no threads ran at once.
+bool only_sleep_could_hide(const std::vector<PairRatios>& pairs, const Ratio& volleys) {
+    const auto in_most = [&](bool PairRatios::*fact) {
+        return std::ranges::count(pairs, true, fact) * 2 > std::ssize(pairs);
+    };
+    return in_most(volleys.value > 1 ? &PairRatios::base_client_bound : &PairRatios::head_client_bound) &&
+           !in_most(&PairRatios::ran_in_parallel);
+}
+
+/// A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small, or
+/// not at all. This is how much of the change, as a logarithm, may be put down to that. The cache and
+/// contention can make the same gap, so unless both are ruled out, only a few percent are.
+double most_lost_to_sleep(const std::vector<PairRatios>& pairs, const Ratio& volleys, const Ratio& sustained,
+                          VolleyCheck cache) {
+    const double size = std::abs(std::log(volleys.value));
+    const double kept = std::log(sustained.value) / std::log(volleys.value);
+    if (!(kept < 1)) return 0;
+    if (cache == VolleyCheck::agrees && only_sleep_could_hide(pairs, volleys)) return 0.8 * size;
+    return kept > 0 ? std::min(0.4 * size, 0.02) : 0;
+}
+
 /// Volleys are steadier than slices, but misjudge the cache, and may hide contention. Either shows as a gap:
 /// between volleys and slices, or between a run's first volley and its last.
 PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts& by_slices, double z,
@@ -74,15 +96,9 @@ PairedRatio weigh_volleys(const std::vector<PairRatios>& pairs, const Contrasts&
     const PairedRatio volleys = ratio_of(logs, z, Trim::tenth);
     const double size = std::abs(std::log(volleys.value));
     const double least = std::clamp(margin, 0.01, 0.02);
-    // A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small,
-    // or not at all. The cache can make the same gap, so where it shows, only a few percent are put down to
-    // sleep.
     const bool outruns = by_slices.at(Metric::requests_per_second).client_bound;
-    const double kept = std::log(sustained.value) / std::log(volleys.value);
-    const double lost_to_sleep = !outruns || !(kept < 1)                                ? 0
-                                 : check_gaps(cache_gaps, least) == VolleyCheck::agrees ? 0.8 * size
-                                 : kept > 0 ? std::min(0.4 * size, 0.02)
-                                            : 0;
+    const double lost_to_sleep =
+        outruns ? most_lost_to_sleep(pairs, volleys, sustained, check_gaps(cache_gaps, least)) : 0;
     VolleyCheck check = check_gaps(load_gaps, least + (outruns ? 0.2 : 0.05) * size + lost_to_sleep);
     if (check_gaps(cache_gaps, 2 * least + 0.2 * size) == VolleyCheck::overruled)
         check = VolleyCheck::overruled;

@@ -20,6 +20,8 @@ struct SideTotals {
         cpu_ns = cpu_ns && more_cpu_ns ? std::optional{*cpu_ns + *more_cpu_ns} : std::nullopt;
     }
 
+    [[nodiscard]] bool kept_several_cpus_busy() const { return cpu_ns > 1.1 * wall_ns; }
+
     [[nodiscard]] std::optional<double> value(Metric metric) const {
         if (requests == 0) return std::nullopt;
         if (metric == Metric::requests_per_second) return requests / wall_ns * 1e9;
@@ -157,6 +159,7 @@ PairRatios ratios_of(std::span<const Slice> slices, std::span<const Volleys> vol
     const SideTotals head = totals_of(slices, Side::head);
     PairRatios ratios{.base_client_bound = base.client_bound_ns > base.wall_ns / 2,
                       .head_client_bound = head.client_bound_ns > head.wall_ns / 2,
+                      .ran_in_parallel = base.kept_several_cpus_busy() || head.kept_several_cpus_busy(),
                       .volleys = volley_ratio(volleys),
                       .all_cpu = log_ratio(cpu_over_all_load(slices, volleys, Side::head),
                                            cpu_over_all_load(slices, volleys, Side::base))};

@@ -35,6 +35,7 @@ struct PairRatios {
     std::vector<std::optional<LogRatio>> logs = std::vector<std::optional<LogRatio>>(Metric::all().size());
     bool base_client_bound = false;
     bool head_client_bound = false;
+    bool ran_in_parallel = false;  ///< A side kept more than one CPU busy, so its threads could contend.
     std::optional<VolleyRatio> volleys;  ///< Of CPU per request.
     std::optional<double> all_cpu;       ///< Of CPU per request over all the load, lead-ins included.
 

@@ -244,12 +244,18 @@ Decision settle_mixed(Decision decision, const Contrasts& contrasts, std::option
 
 Verdict verdict_against_limit(const Contrast& contrast, double limit) {
     const auto interval = contrast.interval();
-    if (interval && interval->low > limit) return Verdict::worse;
-    if (!interval || interval->high > limit) return Verdict::inconclusive;
+    if (!interval) return Verdict::inconclusive;
+    const auto& readings = contrast.paired->readings;
+    if (interval->low > limit) {
+        // As for `worse` in a comparison, sustained load must at least lean the same way.
+        const bool shows_nothing =
+            readings && readings->sustained.value <= std::min(limit, 1 + default_margin / 2);
+        return shows_nothing ? Verdict::inconclusive : Verdict::worse;
+    }
+    if (interval->high > limit) return Verdict::inconclusive;
     const auto& untrimmed = contrast.paired->untrimmed;
     const bool agree = !untrimmed || (untrimmed->value <= limit && untrimmed->interval &&
                                       untrimmed->interval->high <= limit * (1 + default_margin));
-    const auto& readings = contrast.paired->readings;
     const bool sustained_agrees = !readings || readings->sustained.value <= limit * (1 + default_margin);
     return agree && sustained_agrees ? Verdict::same : Verdict::inconclusive;
 }
@@ -258,6 +264,28 @@ bool hides_rare_cost(const Contrast& contrast, double margin) {
     return contrast.paired && contrast.paired->untrimmed &&
            std::abs(std::log(contrast.paired->untrimmed->value / contrast.paired->value)) >
                std::log1p(margin);
+}
+
+bool is_muffled_by_generator(const Contrasts& contrasts, double leeway) {
+    const auto& cpu = contrasts.at(Metric::cpu_ns_per_request).paired;
+    if (!cpu || !cpu->untrimmed || !cpu->readings || cpu->readings->check != VolleyCheck::agrees ||
+        !contrasts.at(Metric::requests_per_second).client_bound)
+        return false;
+    const double volleys = std::log(cpu->value);
+    const double sustained = std::log(cpu->readings->sustained.value);
+    const double all_load = std::log(cpu->untrimmed->value);
+    return std::abs(volleys) - std::abs(sustained) > leeway &&
+           all_load > std::min(volleys, sustained) - leeway &&
+           all_load < std::max(volleys, sustained) + leeway;
+}
+
+bool is_held_up_by_generator(const Contrasts& contrasts) {
+    const Metric metric = Metric::cpu_ns_per_request;
+    if (!contrasts.contains(metric) || contrasts.at(metric).verdict != Verdict::inconclusive) return false;
+    const Contrast& cpu = contrasts.at(metric);
+    const Verdict by_volleys = verdict_on(badness_of(metric, cpu));
+    return (by_volleys == Verdict::worse || by_volleys == Verdict::better) &&
+           !sustained_allows(by_volleys, metric, cpu) && is_muffled_by_generator(contrasts, *cpu.margin);
 }
 
 std::optional<double> more_pairs_needed(const Judgement& judgement) {

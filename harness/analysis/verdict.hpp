@@ -77,6 +77,13 @@ Verdict verdict_against_limit(const Contrast& contrast, double limit);
 /// Whether the untrimmed totals of a contrast stand further from its ratio than `margin`.
 bool hides_rare_cost(const Contrast& contrast, double margin);
 
+/// Whether the generator's limit made sustained load read the change in CPU smaller by more than `leeway`, a
+/// logarithm, and nothing else is amiss.
+bool is_muffled_by_generator(const Contrasts& contrasts, double leeway);
+
+/// Whether that is why a clear change in CPU has no verdict.
+bool is_held_up_by_generator(const Contrasts& contrasts);
+
 /// A rough guess at how many more pairs would settle an inconclusive judgement.
 std::optional<double> more_pairs_needed(const Judgement& judgement);
 

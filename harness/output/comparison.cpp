@@ -152,16 +152,6 @@ std::string advice_when_mixed(const Comparison& comparison) {
         fmt::join(losers, ","));
 }
 
-/// Whether volleys show a clear change, of which load that the generator limited shows next to nothing.
-bool is_held_up_by_generator(const Comparison& comparison, const Contrast& cpu) {
-    if (cpu.verdict != Verdict::inconclusive || !cpu.interval() || !cpu.paired->is_from_volleys())
-        return false;
-    const double margin = cpu.margin.value_or(0);
-    return comparison.metrics.at(Metric::requests_per_second).client_bound &&
-           (cpu.interval()->low > 1 + margin || cpu.interval()->high < 1 - margin) &&
-           std::abs(cpu.paired->readings->sustained.value - 1) <= margin;
-}
-
 std::string advice_for(Verdict verdict, const Comparison& comparison, Metric metric) {
     const bool by_count = metric.is_count();
     const auto found = comparison.metrics.find(Metric::cpu_ns_per_request);
@@ -179,7 +169,7 @@ std::string advice_for(Verdict verdict, const Comparison& comparison, Metric met
         return "inconclusive. Nothing that votes has changed, but only timing can show `same`: add it to "
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
-    if (is_held_up_by_generator(comparison, cpu)) {
+    if (is_held_up_by_generator(comparison.metrics)) {
         return fmt::format(
             "inconclusive. Sustained load shows only {}, but the generator was its limit. Neither keep nor "
             "revert yet: "

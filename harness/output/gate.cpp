@@ -11,7 +11,7 @@ namespace layerbench {
 namespace {
 
 std::string measured(const Run& run, const Check& check) {
-    if (!check.value) return no_figure;
+    if (!check.value) return check.high ? "at most " + format_value(check.metric, *check.high) : no_figure;
     if (!check.metric.is_timing()) {
         const auto text = [&](double value) { return format_value(check.metric, value); };
         return text(*check.value) + (check.low && check.high

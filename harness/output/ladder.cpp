@@ -120,6 +120,12 @@ std::string ladder_conclusion(const Run& run) {
         return fmt::format("app costs {:.2f} times {}'s CPU, connections included: that is no layer cost.",
                            cpu->value, title);
     }
+    if (const auto cheaper = rung_under_ceiling(run)) {
+        const double ratio = run.contrast(*cheaper, Metric::cpu_ns_per_request).ratio().value();
+        return fmt::format(
+            "app costs {:.2f} times {}, but that is no ceiling here: {} costs {:.2f} times it.", cpu->value,
+            title, *cheaper, ratio);
+    }
     if (cpu->interval->high < 1)
         return fmt::format("app is cheaper than {}, at {:.2f} times its CPU: it has no application step.",
                            title, cpu->value);

@@ -45,9 +45,20 @@ TEST(Analyse, ACeilingThatStockBeatsIsNotedAndACheaperAppIsNotCalledClose) {
         return render_text(result);
     };
     EXPECT_THAT(text(1.02, 0.5), HasSubstr("beast is no ceiling for this load"));
+    EXPECT_THAT(text(1.02, 0.5), HasSubstr("but that is no ceiling here: stock costs 0.50 times it."));
     EXPECT_THAT(text(1.02, 1), ::testing::Not(HasSubstr("no ceiling")));
     EXPECT_THAT(text(1.02, 1), HasSubstr("app is within 5% of raw Beast: "));
     EXPECT_THAT(text(0.9, 1), HasSubstr("app is cheaper than raw Beast"));
+}
+
+TEST(Analyse, AnAppThatMayBeFarCheaperIsNotSaidToBeOnlyWithinFivePercent) {
+    RunSamples samples = ladder_of({{"echo", 0.3}, {"preformatted", 0.3}, {"app", 0.97}, {"stock", 2}});
+    std::vector<Pair>& pairs = std::ranges::find(samples.comparisons, "app", &ComparisonSamples::head)->pairs;
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+        pairs[i].slices.back().cpu_ns.value() *= i % 2 == 0 ? 0.95 : 1.05;
+    Result result{.command = "ladder"};
+    add_analysis(result, analyse(samples, {.question = Question::layers}));
+    EXPECT_THAT(render_text(result), HasSubstr("app is within 5% of raw Beast, or cheaper: "));
 }
 
 TEST(Analyse, AChangeThatTheGeneratorsLimitMuffledIsExplained) {
@@ -65,7 +76,7 @@ TEST(Analyse, AChangeThatTheGeneratorsLimitMuffledIsExplained) {
         return render_text(result);
     };
     EXPECT_THAT(text(1.04),
-                ::testing::ContainsRegex("not .15.0%. The generator was the limit.*worse. Revert"));
+                ::testing::ContainsRegex("The generator was the limit.*expect .15.0%.*worse. Revert"));
     EXPECT_THAT(text(1), HasSubstr("but the generator was its limit. Neither keep nor revert yet"));
 }
 

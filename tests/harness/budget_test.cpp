@@ -50,6 +50,19 @@ TEST(Budget, ACostTooSmallToMeasureMeetsOnlyABudgetAboveItsBound) {
     EXPECT_EQ(against(30e3), CheckStatus::inconclusive);
 }
 
+TEST(Budget, ACeilingTooSmallToMeasureStillShowsAClearOverrun) {
+    const Figure lost{.unavailable = "lost", .at_most = 60e3};
+    const auto checked = [](const Figure& figure, const Figure& ceiling) {
+        return check_count({.form = BudgetForm::step, .amount = 20e3}, Metric::cpu_ns_per_connection, figure,
+                           ceiling);
+    };
+    EXPECT_EQ(checked({.value = 15e3}, lost).status, CheckStatus::within);
+    EXPECT_EQ(checked({.value = 70e3}, lost).status, CheckStatus::inconclusive);
+    EXPECT_EQ(checked({.value = 2e6}, lost).status, CheckStatus::over);
+    EXPECT_EQ(checked(lost, Figure::missing("why")).status, CheckStatus::unmeasured);
+    EXPECT_EQ(checked(lost, Figure::missing("why")).reason, "why");
+}
+
 TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
     const Figure figure{.value = 150, .min = 149.99, .max = 150.01, .steady = false};
     EXPECT_EQ(status(fitting_budget(BudgetForm::absolute, allocations, figure, 0).text(), 151),

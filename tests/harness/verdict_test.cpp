@@ -122,23 +122,70 @@ TEST(Verdict, SlicesThatTheGeneratorLimitedMayReadASmallChangeAtHalfItsSize) {
     EXPECT_NEAR(reading(false), 0.025, 0.001);
 }
 
+/// What volleys, slices and all the load together read in twenty pairs, as logarithms.
+struct CpuReadings {
+    double volleys = 0.145;
+    double slices = 0;
+    double cold_less_warm = 0;
+    std::optional<double> all_load;
+};
+
+const PairRatios both_limited{.base_client_bound = true, .head_client_bound = true};
+
+Contrasts judged(const CpuReadings& read, const PairRatios& like = both_limited) {
+    std::vector<PairRatios> pairs(20, like);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        const double noise = 1e-4 * static_cast<double>(i % 3);
+        pairs[i].volleys =
+            VolleyRatio{{read.volleys + noise, read.volleys + noise}, read.cold_less_warm + noise};
+        pairs[i].all_cpu = read.all_load.value_or((read.volleys + read.slices) / 2) + noise;
+        pairs[i][Metric::cpu_ns_per_request] = LogRatio{read.slices - noise, read.slices - noise};
+        pairs[i][Metric::requests_per_second] = LogRatio{noise, noise};
+    }
+    return judge({}, pairs, 3.5).metrics;
+}
+
+double change_in_cpu(const Contrasts& contrasts) {
+    return std::log(contrasts.at(Metric::cpu_ns_per_request).ratio().value());
+}
+
 TEST(Verdict, SlicesThatTheGeneratorLimitedOverruleALargeChangeOnlyWithASignOfTheCache) {
-    const auto judged = [](double in_slices, double cold_less_warm) {
-        std::vector<PairRatios> pairs(20, {.base_client_bound = true, .head_client_bound = true});
-        for (std::size_t i = 0; i < pairs.size(); ++i) {
-            const double noise = 1e-4 * static_cast<double>(i % 3);
-            pairs[i].volleys = VolleyRatio{{0.145 + noise, 0.145 + noise}, cold_less_warm + noise};
-            pairs[i][Metric::cpu_ns_per_request] = LogRatio{in_slices - noise, in_slices - noise};
-            pairs[i][Metric::requests_per_second] = LogRatio{noise, noise};
-        }
-        return judge({}, pairs, 3.5).metrics.at(Metric::cpu_ns_per_request);
+    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.04})), 0.145, 0.001);
+    EXPECT_EQ(judged({.slices = 0.04}).at(Metric::cpu_ns_per_request).verdict, Verdict::worse);
+    EXPECT_EQ(judged({.slices = 0}).at(Metric::cpu_ns_per_request).verdict, Verdict::inconclusive);
+    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.04, .cold_less_warm = 0.05})), 0.04, 0.001);
+    EXPECT_NEAR(change_in_cpu(judged({.slices = -0.1})), -0.1, 0.001);
+    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.3})), 0.3, 0.001);
+}
+
+TEST(Verdict, SleepExcusesNoGapThatContentionCouldMakeOrThatRunsTheWrongWay) {
+    const CpuReadings saving{.volleys = -0.35, .slices = -0.015};
+    EXPECT_NEAR(change_in_cpu(judged(saving, {.head_client_bound = true})), -0.35, 0.001);
+    EXPECT_NEAR(change_in_cpu(judged(saving, {.base_client_bound = true})), -0.015, 0.001);
+    EXPECT_NEAR(change_in_cpu(judged(saving, {.head_client_bound = true, .ran_in_parallel = true})), -0.015,
+                0.001);
+}
+
+TEST(Verdict, ThreadsRanInParallelWhereASideUsedMoreThanOneCpu) {
+    const auto with_head_using = [](double cpu_ns) {
+        return ratios_of(std::vector<Slice>{{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, cpu_ns}});
     };
-    EXPECT_NEAR(std::log(judged(0.04, 0).ratio().value()), 0.145, 0.001);
-    EXPECT_EQ(judged(0.04, 0).verdict, Verdict::worse);
-    EXPECT_EQ(judged(0, 0).verdict, Verdict::inconclusive);
-    EXPECT_NEAR(std::log(judged(0.04, 0.05).ratio().value()), 0.04, 0.001);
-    EXPECT_NEAR(std::log(judged(-0.1, 0).ratio().value()), -0.1, 0.001);
-    EXPECT_NEAR(std::log(judged(0.3, 0).ratio().value()), 0.3, 0.001);
+    EXPECT_FALSE(with_head_using(2e7).ran_in_parallel);
+    EXPECT_TRUE(with_head_using(3e7).ran_in_parallel);
+}
+
+TEST(Verdict, TheGeneratorIsBlamedOnlyWhenItAloneHoldsAVerdictUp) {
+    EXPECT_TRUE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.005})));
+    EXPECT_FALSE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.005, .all_load = 0.2})));
+    EXPECT_FALSE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.015, .all_load = 0})));
+}
+
+TEST(Verdict, ABudgetIsBrokenOnlyIfSustainedLoadLeansThatWay) {
+    const auto against_8_percent = [](double slices) {
+        return verdict_against_limit(judged({.slices = slices}).at(Metric::cpu_ns_per_request), 1.08);
+    };
+    EXPECT_EQ(against_8_percent(0.04), Verdict::worse);
+    EXPECT_EQ(against_8_percent(0), Verdict::inconclusive);
 }
 
 Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
