@@ -156,7 +156,9 @@ Check check_count(const Budget& budget, Metric metric, const Figure& figure, con
         check.status = status_by_bounds(budget, figure, ceiling);
         const bool lacks_ceiling =
             figure.value || (figure.at_most && check.status == CheckStatus::unmeasured);
-        if (check.status != CheckStatus::over) check.reason = (lacks_ceiling ? ceiling : figure).unavailable;
+        if (check.status == CheckStatus::over) return check;
+        check.reason = lacks_ceiling ? fmt::format("for {}, {}", budget.ceiling_rung(), ceiling.unavailable)
+                                     : figure.unavailable;
         return check;
     }
     const double target = budget.target(ceiling.value.value_or(0));

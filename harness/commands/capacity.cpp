@@ -22,7 +22,6 @@ struct CapacityOptions {
     std::string margin = "10%";
     std::optional<std::string> max_time;
     bool allow_different_reply = false;
-    bool strict = false;
 
     void declare(Flags& flags) {
         flags.repeatable("--limit", "LIMIT", limits,
@@ -37,7 +36,7 @@ struct CapacityOptions {
         flags.text("--max-time", "TIME", max_time,
                    "Longest time to measure each profile (60s; with --base, 180s)");
         declare_allow_different_reply(flags, allow_different_reply);
-        declare_strict(flags, strict);
+        job.declare_strict(flags);
     }
 };
 
@@ -135,7 +134,7 @@ ExitCode run_capacity(const CapacityOptions& options) {
                              : search_beside_ceiling(job, launcher, sources, rule, max_time),
                 rule);
     });
-    return exit_code_of(result, options.strict);
+    return exit_code_of(result);
 }
 
 }  // namespace

@@ -32,7 +32,6 @@ struct CompareOptions {
     std::optional<std::string> note;
     JournalFlag journal;
     bool instructions = false;
-    bool strict = false;
     bool no_why = false;
 
     void declare(Flags& flags) {
@@ -52,7 +51,7 @@ struct CompareOptions {
         flags.text("--note", "TEXT", note, "What you tried; adds the experiment to the journal");
         journal.declare(flags);
         declare_instructions(flags, instructions);
-        declare_strict(flags, strict);
+        job.declare_strict(flags);
         flags.toggle("--no-why", no_why,
                      "Do not look for the cause of a worse or a better, which takes up to 15 s more");
     }
@@ -259,7 +258,7 @@ ExitCode run_compare(const CompareOptions& options) {
     const Result result = run_job("compare", options.job, profiles, measure, [&](const Result& found) {
         if (options.note) append_to_journal(options.journal.file, experiment_of(found, *options.note));
     });
-    return exit_code_of(result, options.strict);
+    return exit_code_of(result);
 }
 
 }  // namespace

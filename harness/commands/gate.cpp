@@ -26,7 +26,6 @@ struct GateOptions {
     bool update = false;
     bool instructions = false;
     MaxTimeFlag max_time;
-    bool strict = false;
 
     void declare(Flags& flags) {
         job.declare_subject(flags);
@@ -34,7 +33,7 @@ struct GateOptions {
         flags.toggle("--update", update, "Write the count budgets from this measurement");
         declare_instructions(flags, instructions, "With --update: start a budget for instructions too");
         max_time.declare(flags, "Longest time to measure each timing budget");
-        declare_strict(flags, strict);
+        job.declare_strict(flags);
     }
 };
 
@@ -175,6 +174,24 @@ void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& too
     }
 }
 
+/// They stay in the file as they are written, and an update does not measure them.
+void set_aside_budgets_of_time(Launcher& launcher, ProfileBudgets& budgets) {
+    const auto is_of_time = [](const auto& budget) { return !budget.first.has_fitted_budget(); };
+    std::vector<std::string> names;
+    for (auto& [name, layer] : budgets.layers) {
+        for (const auto& budget : layer.metrics) {
+            if (is_of_time(budget)) names.push_back(fmt::format("{}'s {}", name, budget.first->key));
+        }
+        std::erase_if(layer.metrics, is_of_time);
+    }
+    if (names.empty()) return;
+    launcher.problems().note(
+        ProblemCode::adjusted, {},
+        fmt::format(
+            "--update neither changes nor checks a budget of time: {}. Run the gate without it for that.",
+            fmt::join(names, ", ")));
+}
+
 /// Measures what one profile's budgets need, and checks them. An update first refits them to the measurement.
 void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, bool update,
                   const std::vector<Metric>& on_trial, Duration max_time, ProfileBudgets& budgets) {
@@ -182,10 +199,7 @@ void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, 
     const Subject& subject = subjects[subject_name()];
     RunSamples samples = count_for_budgets(launcher, subjects, rule, job.progress);
     if (update) {
-        // Timing budgets stay in the file as they are written, and are not measured.
-        for (auto& [name, layer] : budgets.layers)
-            std::erase_if(layer.metrics,
-                          [](const auto& budget) { return !budget.first.has_fitted_budget(); });
+        set_aside_budgets_of_time(launcher, budgets);
         rule.budgets = budgets.layers;
     }
     check_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
@@ -279,7 +293,7 @@ ExitCode run_gate(const GateOptions& options) {
     });
     if (options.update && result.valid)
         print(printable(fmt::format("Wrote {}. Commit it.\n", options.budgets)));
-    return exit_code_of(result, options.strict);
+    return exit_code_of(result);
 }
 
 }  // namespace

@@ -80,6 +80,7 @@ Result run_job(const std::string& command, const JobOptions& options, const std:
     const auto started = Clock::now();
     const std::uint64_t seed = std::random_device{}();
     Job job{.result = {.command = command,
+                       .strict = options.strict,
                        .started_at = timestamp_now(),
                        .seed = seed,
                        .host = describe_host(),
@@ -141,10 +142,10 @@ Result run_on_each(const std::string& command, const JobOptions& options,
         keep);
 }
 
-ExitCode exit_code_of(const Result& result, bool strict) {
+ExitCode exit_code_of(const Result& result) {
     if (!result.valid) return ExitCode::invalid;
     if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return ExitCode::worse;
-    return strict && result.verdict == Verdict::inconclusive ? ExitCode::inconclusive : ExitCode::ok;
+    return result.strict && result.verdict == Verdict::inconclusive ? ExitCode::inconclusive : ExitCode::ok;
 }
 
 std::string terminal_text(const Result& result) {

@@ -39,7 +39,7 @@ Result run_on_each(const std::string& command, const JobOptions& options,
                    const std::vector<Profile>& profiles, const std::function<void(Job&, Launcher&)>& measure,
                    const Keeping& keep = {});
 
-ExitCode exit_code_of(const Result& result, bool strict = false);
+ExitCode exit_code_of(const Result& result);
 
 /// The result as text for standard output, in colour if that is wanted.
 std::string terminal_text(const Result& result);

@@ -91,7 +91,7 @@ void JournalFlag::declare(Flags& flags) {
     flags.text("--journal", "FILE", file, "The journal (layerbench-journal.toml)");
 }
 
-void declare_strict(Flags& flags, bool& strict) {
+void JobOptions::declare_strict(Flags& flags) {
     flags.toggle("--strict", strict, "Exit with 4 when inconclusive");
 }
 

@@ -16,6 +16,7 @@ struct JobOptions {
     Selection selection;
     std::optional<std::string> json;
     std::optional<std::string> html;
+    bool strict = false;
 
     void declare_link(Flags& flags);
 
@@ -27,6 +28,7 @@ struct JobOptions {
     /// All of those, and --url.
     void declare_subject(Flags& flags);
     void declare_remote(Flags& flags);
+    void declare_strict(Flags& flags);
 
     /// The selected profiles, each checked, so that bad input is refused before anything is measured.
     [[nodiscard]] std::vector<Profile> checked_profiles() const;
@@ -45,7 +47,6 @@ struct JournalFlag {
     void declare(Flags& flags);
 };
 
-void declare_strict(Flags& flags, bool& strict);
 void refuse_empty_base(const std::optional<std::string>& command);
 
 void declare_allow_different_reply(Flags& flags, bool& allowed);

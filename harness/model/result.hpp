@@ -188,6 +188,7 @@ struct Result {
     std::string command;
     bool valid = true;
     std::optional<Verdict> verdict;
+    bool strict = false;  ///< Whether an inconclusive verdict fails the command.
     std::vector<Problem> problems;
     std::string started_at;
     double elapsed_s = 0;

@@ -44,6 +44,12 @@ std::string outcome(const Check& check) {
     return std::string{name_of(check.status)} + (check.reason.empty() ? "" : ": " + check.reason);
 }
 
+std::string_view how_to_accept(std::size_t over, std::size_t over_in_time) {
+    if (over_in_time == 0) return "accept it with --update";
+    if (over_in_time == over) return "edit the budgets file: --update leaves a budget of time as it is";
+    return "accept it with --update, and raise each budget of time in the budgets file";
+}
+
 }  // namespace
 
 std::vector<Row> check_rows(const Run& run) {
@@ -71,15 +77,22 @@ std::string describe_failure(const Run& run, const Check& check) {
 std::string gate_conclusion(const Result& result) {
     std::map<CheckStatus, std::size_t> count;
     std::size_t all = 0;
+    std::size_t over_in_time = 0;
     for (const Run& run : result.runs) {
-        for (const Check& check : run.checks) ++count[check.status];
+        for (const Check& check : run.checks) {
+            ++count[check.status];
+            if (check.status == CheckStatus::over && !check.metric.has_fitted_budget()) ++over_in_time;
+        }
         all += run.checks.size();
     }
     if (!result.valid) return "The gate fails: the run is invalid.";
     if (const std::size_t over = count[CheckStatus::over]; over > 0) {
-        return fmt::format("The gate fails: {} of {} over. If that is intended, accept it with --update.",
-                           over, counted(all, "budget"));
+        return fmt::format("The gate fails: {} of {} over. If that is intended, {}.", over,
+                           counted(all, "budget"), how_to_accept(over, over_in_time));
     }
+    if (const std::size_t open = count[CheckStatus::inconclusive]; open > 0 && result.strict)
+        return fmt::format("The gate fails under --strict: {} of {} inconclusive.", open,
+                           counted(all, "budget"));
     std::string text = fmt::format("The gate passes: {} of {} met", all - count[CheckStatus::inconclusive],
                                    counted(all, "budget"));
     if (const std::size_t open = count[CheckStatus::inconclusive]; open > 0)

@@ -146,7 +146,7 @@ BOOST_DESCRIBE_STRUCT(Calibration, (),
                        resolves_with_care))
 BOOST_DESCRIBE_STRUCT(Finding, (), (topic, found, remedy))
 BOOST_DESCRIBE_STRUCT(Result, (),
-                      (format, command, valid, verdict, problems, started_at, elapsed_s, seed,
+                      (format, command, valid, verdict, strict, problems, started_at, elapsed_s, seed,
                        harness_peak_bytes, host, toolchain, calibration, findings, runs))
 
 }  // namespace layerbench

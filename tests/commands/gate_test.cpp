@@ -45,6 +45,7 @@ TEST_F(Gate, ZeroHoldsAndAnUnsteadyCountGetsATolerance) {
     EXPECT_THAT(workspace.read("layerbench-budgets.toml"),
                 ::testing::ContainsRegex("= \"0.14 ± [0-9.]+\" # none\ncpu_ns_per_request = '9 \\* beast'"))
         << update;
+    EXPECT_THAT(update.out, HasSubstr("nor checks a budget of time: app's cpu_ns_per_request"));
     budget("allocations_per_request = 0");
     EXPECT_EQ(gate("costly").exit, 0);
     const Outcome one = gate("costly allocations=1");
@@ -59,6 +60,7 @@ TEST_F(Gate, StepsAndTimingsAreHeldAgainstBeast) {
     for (const Check& check : outcome.result.runs.at(0).checks)
         EXPECT_EQ(check.status, CheckStatus::over) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("getppid 9"));
+    EXPECT_THAT(outcome.out, HasSubstr("with --update, and raise each budget of time"));
 }
 
 TEST_F(Gate, NeverPassesForWantOfSomethingToCompare) {

@@ -37,7 +37,7 @@ TEST(Budget, IsAbsoluteOrAStepOverBeast) {
     EXPECT_EQ(check_count(parse_budget("9"), allocations, Figure::missing("why"), {}).status,
               CheckStatus::unmeasured);
     EXPECT_EQ(check_count(parse_budget("beast"), allocations, steady(0), Figure::missing("why")).reason,
-              "why");
+              "for beast, why");
 }
 
 TEST(Budget, ACostTooSmallToMeasureMeetsOnlyABudgetAboveItsBound) {
@@ -60,7 +60,9 @@ TEST(Budget, ACeilingTooSmallToMeasureStillShowsAClearOverrun) {
     EXPECT_EQ(checked({.value = 70e3}, lost).status, CheckStatus::inconclusive);
     EXPECT_EQ(checked({.value = 2e6}, lost).status, CheckStatus::over);
     EXPECT_EQ(checked(lost, Figure::missing("why")).status, CheckStatus::unmeasured);
-    EXPECT_EQ(checked(lost, Figure::missing("why")).reason, "why");
+    EXPECT_EQ(checked(lost, Figure::missing("why")).reason, "for beast, why");
+    EXPECT_EQ(checked({.value = 70e3}, lost).reason, "for beast, lost");
+    EXPECT_EQ(checked(lost, lost).status, CheckStatus::inconclusive);
 }
 
 TEST(Budget, ALargeUnsteadyCountStillCatchesOneMore) {
