@@ -126,7 +126,8 @@ void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& p
         problems.push_back({.code = code, .server = comparison.head, .message = std::move(message)});
     };
     const auto percent = [](const Ratio& ratio) { return (ratio.value - 1) * 100; };
-    if (cpu.overrules_volleys()) note(ProblemCode::overruled, why_volleys_were_overruled(*cpu.readings));
+    if (cpu.overrules_volleys())
+        note(ProblemCode::overruled, why_volleys_were_overruled(*cpu.readings, Afterwards::kept_the_pairs));
     if (comparison.verdict == Verdict::inconclusive) return;
 
     if (comparison.verdict && cpu.readings && cpu.readings->check == VolleyCheck::unsure) {

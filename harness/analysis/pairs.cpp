@@ -144,12 +144,15 @@ std::optional<double> spread_between_processes(const std::vector<PairRatios>& pa
     return spread > std::max(0.03, 3 * median(errors)) ? std::optional{spread} : std::nullopt;
 }
 
-std::string why_volleys_were_overruled(const TwoReadings& readings) {
+std::string why_volleys_were_overruled(const TwoReadings& readings, Afterwards afterwards) {
+    const bool started_again = afterwards == Afterwards::started_again;
     return fmt::format(
-        "The difference in CPU depends on the cache, or on contention between threads: volleys read "
-        "{:+.1f}%, "
-        "and sustained load {:+.1f}%. The sustained load decides. Expect another size on another CPU.",
-        (readings.volleys.value - 1) * 100, (readings.sustained.value - 1) * 100);
+        "The difference in CPU depends on the cache, or on contention if there are threads: {}volleys read "
+        "{:+.1f}%, and sustained load {:+.1f}%. {}. Expect another size on another CPU.",
+        started_again ? "in the first pairs " : "", (readings.volleys.value - 1) * 100,
+        (readings.sustained.value - 1) * 100,
+        started_again ? "The figures are from further pairs, of sustained load alone"
+                      : "The sustained load decides");
 }
 
 std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const std::vector<PairRatios>& more,

@@ -25,8 +25,10 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
 /// percent and far more than the noise within a pair explains.
 std::optional<double> spread_between_processes(const std::vector<PairRatios>& pairs);
 
+enum class Afterwards { kept_the_pairs, started_again };
+
 /// What to say of a ratio that overrules its volleys.
-std::string why_volleys_were_overruled(const TwoReadings& readings);
+std::string why_volleys_were_overruled(const TwoReadings& readings, Afterwards afterwards);
 
 /// The ratio of CPU per request from every sample's totals. Trimming takes a rare, large cost for the host's
 /// noise, and this does not.

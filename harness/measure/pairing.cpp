@@ -76,7 +76,8 @@ private:
         Judgement judgement = measure(plan);
         if (const auto readings = judgement.readings_if(VolleyCheck::overruled);
             readings && !judgement.final && has_time_to_start_again(plan)) {
-            problems_.note(ProblemCode::overruled, head_.name, why_volleys_were_overruled(*readings));
+            problems_.note(ProblemCode::overruled, head_.name,
+                           why_volleys_were_overruled(*readings, Afterwards::started_again));
             needs_.suits_volleys = false;
             plan = fitted_plan();
             judgement = measure(plan);

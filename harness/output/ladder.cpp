@@ -18,11 +18,18 @@ namespace {
 
 constexpr unsigned bar_cells = 28;
 
+/// An interval this wide is too lopsided for "±", and its middle says little.
+bool is_wide(const Interval& interval) {
+    return interval.high > 1.5 * interval.low;
+}
+
 std::string ratio_cell(const Run& run, const std::string& name) {
     if (name == ceiling_name(run.conditions.protocol)) return "ceiling";
     const auto cpu = run.contrast(name, Metric::cpu_ns_per_request).paired;
     if (!cpu) return no_figure;
     if (!cpu->interval) return fmt::format("{:.2f}", cpu->value);
+    if (is_wide(*cpu->interval))
+        return fmt::format("{:.2f} to {:.2f}", cpu->interval->low, cpu->interval->high);
     return fmt::format("{:.2f} ± {:.2f}", cpu->value,
                        std::ceil((cpu->interval->high - cpu->value) * 100) / 100);
 }
@@ -132,7 +139,7 @@ std::string ladder_conclusion(const Run& run) {
     if (cpu->interval->high <= 1.05)
         return fmt::format("app is within 5% of {}{}: what remains belongs to the stack.", title,
                            cpu->interval->low < 0.95 ? ", or cheaper" : "");
-    if (cpu->interval->low <= 1 || cpu->interval->high > 1.5 * cpu->interval->low) {
+    if (cpu->interval->low <= 1 || is_wide(*cpu->interval)) {
         return fmt::format(
             "app is between {:.2f} and {:.2f} times {}'s CPU. More --repeats would narrow that.",
             cpu->interval->low, cpu->interval->high, title);
@@ -142,10 +149,10 @@ std::string ladder_conclusion(const Run& run) {
         fmt::format("app costs {:.2f} times {}: {} of each request ({:.0f}%) is above the ceiling.",
                     cpu->value, title, format_time(*own - ceiling), (1 - 1 / cpu->value) * 100);
     const std::string reference = rung_names(RungRole::reference).front();
-    const auto stock = run.contrast(reference, Metric::cpu_ns_per_request).ratio();
-    if (stock > 1 && cpu->value > 0.9 * *stock) {
+    const auto stock = run.contrast(reference, Metric::cpu_ns_per_request).paired;
+    if (stock && stock->interval && stock->interval->low > 1 && cpu->value > 0.9 * stock->value) {
         text += fmt::format("\nIf it is written like Beast's examples, that style alone ({}) costs {}.",
-                            reference, format_time((*stock - 1) * ceiling));
+                            reference, format_time((stock->value - 1) * ceiling));
     }
     return text;
 }
@@ -156,7 +163,7 @@ std::string render_ladder(const Result& result, const Run& run) {
     std::string text = describe_load(run.conditions) +
                        (took_turns(run) ? fmt::format(" · median of {} × {:g} s\n", run.conditions.repeats,
                                                       run.conditions.duration_s)
-                                        : " · no turns\n");
+                                        : " · no rounds\n");
     if (app != nullptr) text += app->name + ": " + app->command + "\n" + tls_line(*app);
     text += "\n" + rung_table(run, notes) + "\n" + legend(run) + latency_legend(run) +
             (app == nullptr ? "" : describe_percentiles(*app)) + "\n" + layer_bar(run.layers) +

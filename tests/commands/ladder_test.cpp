@@ -70,7 +70,7 @@ TEST(Ladder, QuickGivesTheLayersWithoutTurns) {
         EXPECT_EQ(server.metrics.at(Metric::requests_per_second).method, Method::pairs);
     }
     EXPECT_TRUE(run.comparison("echo")->rotated && run.comparison("preformatted")->rotated);
-    EXPECT_THAT(outcome.out, HasSubstr("no turns"));
+    EXPECT_THAT(outcome.out, HasSubstr("no rounds"));
     EXPECT_EQ(workspace.layerbench("ladder --quick --rate 100").exit, 2);
 }
 

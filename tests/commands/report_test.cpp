@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/config/journal_file.hpp"
+#include "harness/output/gate.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/markdown.hpp"
 #include "harness/output/text.hpp"
@@ -22,6 +23,27 @@ TEST(Report, ResultsOfTheFirstFormatOpenWholeAndRenderAsTheyShould) {
         EXPECT_EQ(first_loss(json, to_json(result)), "") << command;
         EXPECT_EQ(render_text(result), try_read(source_file("tests/data/rendered/" + command + ".txt")));
     }
+}
+
+TEST(Report, AGateEndsWithWhatItsExitCodeSaysAndWithARemedyThatWorks) {
+    const auto last_line = [](CheckStatus status, bool strict) {
+        const Check check{.metric = Metric::cpu_ns_per_request, .status = status};
+        const Result result{.command = "gate", .strict = strict, .runs = {{.checks = {check}}}};
+        return gate_conclusion(result_from_json(to_json(result), ""));
+    };
+    EXPECT_EQ(last_line(CheckStatus::inconclusive, false),
+              "The gate passes: 0 of 1 budget met, 1 inconclusive.");
+    EXPECT_EQ(last_line(CheckStatus::inconclusive, true),
+              "The gate fails under --strict: 1 of 1 budget inconclusive.");
+    EXPECT_THAT(last_line(CheckStatus::within, true), HasSubstr("The gate passes"));
+    EXPECT_THAT(last_line(CheckStatus::over, false), HasSubstr("edit the budgets file"));
+}
+
+TEST(Report, ALaddersLopsidedIntervalIsShownAsARange) {
+    Result result = result_from_json(sample("ladder.json"), "");
+    for (Comparison& comparison : result.runs.at(0).comparisons)
+        comparison.metrics.at(Metric::cpu_ns_per_request).paired.value().interval = Interval{0.45, 2.41};
+    EXPECT_THAT(render_text(result), HasSubstr("µs  0.45 to 2.41"));
 }
 
 TEST(Report, AResultAsWindowsSavesItReadsTheSame) {

@@ -252,7 +252,15 @@ TEST_F(InVolleys, SustainedLoadDecidesWhereItDisagreesAndTheResultSaysSo) {
         EXPECT_FALSE(cpu_of(comparison).is_from_volleys());
         EXPECT_NEAR(cpu_of(comparison).value, 1.1, 0.005);
         EXPECT_THAT(problem(result, ProblemCode::overruled), HasSubstr("depends on the cache"));
+        EXPECT_THAT(problem(result, ProblemCode::overruled), HasSubstr("The sustained load decides"));
     }
+}
+
+TEST_F(InVolleys, ReadingsOfPairsThatWereDroppedAreNotGivenAsTheFigure) {
+    FakeServer head_load{now, 1000ns};
+    head_load.volley_factor = [](unsigned) { return 0.85; };
+    EXPECT_EQ(compare(head_load, usual).plan.value().volleys_ms, 0);
+    EXPECT_THAT(problem(result, ProblemCode::overruled), HasSubstr("are from further pairs"));
 }
 
 TEST_F(InVolleys, AVerdictOnLittleLoadSaysWhatItCouldHaveMissed) {
