@@ -149,12 +149,16 @@ void note_doubts_about_cpu(const Comparison& comparison, std::vector<Problem>& p
     }
     const double leeway = found->second.margin.value_or(default_margin) + 0.2 * std::abs(std::log(cpu.value));
     if (is_muffled_by_generator(comparison.metrics, leeway)) {
-        note(
-            ProblemCode::readings_differ,
-            fmt::format("Under sustained load its CPU/request is only {0:+.1f}% against {1}'s. The generator "
-                        "was the limit there, and a server that outruns it spends its spare time on waking "
-                        "up. For a busy server, expect {2:+.1f}%.",
-                        percent(cpu.readings->sustained), comparison.base, percent(cpu)));
+        const std::string lesson =
+            only_sleep_could_hide(ratios_of(comparison.pairs), cpu)
+                ? fmt::format("For a busy server, expect {:+.1f}%.", percent(cpu))
+                : fmt::format("That may be why volleys read {:+.1f}%, but so may contention or the cache.",
+                              percent(cpu));
+        note(ProblemCode::readings_differ,
+             fmt::format("Under sustained load its CPU/request is only {:+.1f}% against {}'s. The generator "
+                         "was the limit there, and a server that outruns it spends its spare time on waking "
+                         "up. {}",
+                         percent(cpu.readings->sustained), comparison.base, lesson));
     } else if (hides_rare_cost(found->second, leeway)) {
         note(ProblemCode::readings_differ,
              fmt::format("With nothing left out as wild, its CPU/request is {:+.1f}% against {}'s, not "

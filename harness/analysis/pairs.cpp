@@ -54,16 +54,6 @@ VolleyCheck check_gaps(std::vector<double> gaps, double tolerance) {
     return excludes_one(gap) ? VolleyCheck::overruled : VolleyCheck::unsure;
 }
 
-/// Whether nothing but sleep can have hidden a change from the slices: the cheaper side outran the generator,
-/// and no threads ran at once.
-bool only_sleep_could_hide(const std::vector<PairRatios>& pairs, const Ratio& volleys) {
-    const auto in_most = [&](bool PairRatios::*fact) {
-        return std::ranges::count(pairs, true, fact) * 2 > std::ssize(pairs);
-    };
-    return in_most(volleys.value > 1 ? &PairRatios::base_client_bound : &PairRatios::head_client_bound) &&
-           !in_most(&PairRatios::ran_in_parallel);
-}
-
 /// A server that outruns the generator sleeps less as it gets dearer, so slices read a change too small, or
 /// not at all. This is how much of the change, as a logarithm, may be put down to that. The cache and
 /// contention can make the same gap, so unless both are ruled out, only a few percent are.
@@ -128,6 +118,14 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
     if (auto& cpu = contrasts[Metric::cpu_ns_per_request].paired)
         cpu = weigh_volleys(pairs, contrasts, *z, margin, overruling);
     return contrasts;
+}
+
+bool only_sleep_could_hide(const std::vector<PairRatios>& pairs, const Ratio& volleys) {
+    const auto in_most = [&](bool PairRatios::*fact) {
+        return std::ranges::count(pairs, true, fact) * 2 > std::ssize(pairs);
+    };
+    return in_most(volleys.value > 1 ? &PairRatios::base_client_bound : &PairRatios::head_client_bound) &&
+           !in_most(&PairRatios::ran_in_parallel);
 }
 
 std::optional<double> spread_between_processes(const std::vector<PairRatios>& pairs) {

@@ -25,6 +25,10 @@ Contrasts estimate(const std::vector<PairRatios>& pairs, std::optional<double> z
 /// percent and far more than the noise within a pair explains.
 std::optional<double> spread_between_processes(const std::vector<PairRatios>& pairs);
 
+/// Whether nothing but sleep can have hidden a change from the slices: the cheaper side outran the generator,
+/// and no threads ran at once.
+bool only_sleep_could_hide(const std::vector<PairRatios>& pairs, const Ratio& volleys);
+
 enum class Afterwards { kept_the_pairs, started_again };
 
 /// What to say of a ratio that overrules its volleys.

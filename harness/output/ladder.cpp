@@ -23,6 +23,13 @@ bool is_wide(const Interval& interval) {
     return interval.high > 1.5 * interval.low;
 }
 
+/// For "... times raw Beast".
+std::string factor_of(const Ratio& ratio) {
+    return ratio.interval && is_wide(*ratio.interval)
+               ? fmt::format("between {:.2f} and {:.2f}", ratio.interval->low, ratio.interval->high)
+               : fmt::format("{:.2f}", ratio.value);
+}
+
 std::string ratio_cell(const Run& run, const std::string& name) {
     if (name == ceiling_name(run.conditions.protocol)) return "ceiling";
     const auto cpu = run.contrast(name, Metric::cpu_ns_per_request).paired;
@@ -124,18 +131,17 @@ std::string ladder_conclusion(const Run& run) {
         return "app's CPU per request was not resolved, so it has no layer cost.";
     const std::string& title = ceiling_of(run.conditions.protocol).title;
     if (reconnects_often(*app)) {
-        return fmt::format("app costs {:.2f} times {}'s CPU, connections included: that is no layer cost.",
-                           cpu->value, title);
+        return fmt::format("app costs {} times {}'s CPU, connections included: that is no layer cost.",
+                           factor_of(*cpu), title);
     }
     if (const auto cheaper = rung_under_ceiling(run)) {
-        const double ratio = run.contrast(*cheaper, Metric::cpu_ns_per_request).ratio().value();
-        return fmt::format(
-            "app costs {:.2f} times {}, but that is no ceiling here: {} costs {:.2f} times it.", cpu->value,
-            title, *cheaper, ratio);
+        const Ratio ratio = run.contrast(*cheaper, Metric::cpu_ns_per_request).paired.value();
+        return fmt::format("app costs {} times {}, but that is no ceiling here: {} costs {} times it.",
+                           factor_of(*cpu), title, *cheaper, factor_of(ratio));
     }
     if (cpu->interval->high < 1)
-        return fmt::format("app is cheaper than {}, at {:.2f} times its CPU: it has no application step.",
-                           title, cpu->value);
+        return fmt::format("app is cheaper than {}, at {} times its CPU: it has no application step.", title,
+                           factor_of(*cpu));
     if (cpu->interval->high <= 1.05)
         return fmt::format("app is within 5% of {}{}: what remains belongs to the stack.", title,
                            cpu->interval->low < 0.95 ? ", or cheaper" : "");

@@ -44,6 +44,9 @@ TEST(Report, ALaddersLopsidedIntervalIsShownAsARange) {
     for (Comparison& comparison : result.runs.at(0).comparisons)
         comparison.metrics.at(Metric::cpu_ns_per_request).paired.value().interval = Interval{0.45, 2.41};
     EXPECT_THAT(render_text(result), HasSubstr("µs  0.45 to 2.41"));
+    for (Comparison& comparison : result.runs.at(0).comparisons)
+        comparison.metrics.at(Metric::cpu_ns_per_request).paired.value().interval = Interval{0.3, 0.9};
+    EXPECT_THAT(render_text(result), HasSubstr("between 0.30 and 0.90 times"));
 }
 
 TEST(Report, AResultAsWindowsSavesItReadsTheSame) {

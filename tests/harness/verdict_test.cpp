@@ -1,9 +1,10 @@
 #include "harness/analysis/verdict.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 
+#include "harness/analysis/comparisons.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
@@ -172,6 +173,19 @@ TEST(Verdict, ThreadsRanInParallelWhereASideUsedMoreThanOneCpu) {
     };
     EXPECT_FALSE(with_head_using(2e7).ran_in_parallel);
     EXPECT_TRUE(with_head_using(3e7).ran_in_parallel);
+}
+
+TEST(Verdict, TheVolleysFigureIsPromisedForABusyServerOnlyIfNoThreadsCouldContend) {
+    const auto note_with_base_using = [](double cpu_ns) {
+        Comparison comparison{.metrics = judged({.slices = 0.08})};
+        comparison.pairs.push_back(
+            {.slices = {{Side::base, 1000, 2e7, cpu_ns, 0, true}, {Side::head, 1000, 2e7, 2e7}}});
+        std::vector<Problem> problems;
+        note_doubts_about_cpu(comparison, problems);
+        return problems.at(0).message;
+    };
+    EXPECT_THAT(note_with_base_using(1.8e7), ::testing::HasSubstr("For a busy server, expect +15.6%"));
+    EXPECT_THAT(note_with_base_using(3.6e7), ::testing::HasSubstr("so may contention"));
 }
 
 TEST(Verdict, TheGeneratorIsBlamedOnlyWhenItAloneHoldsAVerdictUp) {
