@@ -11,7 +11,7 @@ with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
 # Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
-ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 5))
+ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 4))
 
 .PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
 	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
