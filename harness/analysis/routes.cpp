@@ -19,6 +19,11 @@ const std::map<Metric, std::optional<double>>& route_timings() {
     return margins;
 }
 
+/// The chance of error of each route's interval.
+double route_alpha(std::size_t routes, std::size_t comparisons) {
+    return 0.01 / static_cast<double>(routes * comparisons);
+}
+
 std::optional<double> route_reading(const std::vector<RouteReading>& routes, std::size_t route,
                                     Metric metric) {
     return route < routes.size() ? reading_of(routes[route].readings, metric) : std::nullopt;
@@ -135,7 +140,7 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
                                             const ServerResult& head, const Rule& rule) {
     std::vector<RouteComparison> routes;
     for (const MixedRequest& request : mix) {
-        const double z = two_sided_z(0.01 / static_cast<double>(mix.size() * rule.comparisons));
+        const double z = two_sided_z(route_alpha(mix.size(), rule.comparisons));
         const RouteResult* was = base.request(request.name);
         const RouteResult* is = head.request(request.name);
         RouteComparison route{request.name};
@@ -150,6 +155,24 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
         routes.push_back(std::move(route));
     }
     return routes;
+}
+
+bool proves_a_route_worse(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
+                          std::size_t planned_pairs) {
+    if (routes == 0 || !voting.limits.empty()) return false;
+    const double z =
+        plan_checkpoints(planned_pairs, route_alpha(routes, voting.comparisons), voting.pairs_for_rare_costs)
+            .z;
+    for (const auto& [metric, margin] : route_timings()) {
+        if (!margin || std::ranges::count(voting.ignored, metric) > 0) continue;
+        for (std::size_t route = 0; route < routes; ++route) {
+            const std::vector<double> logs = route_logs(pairs, route, metric);
+            if (!logs.empty() && route_vote(ratio_with_interval(logs, z),
+                                            std::max(*margin, voting.cpu_margin)) == Verdict::worse)
+                return true;
+        }
+    }
+    return false;
 }
 
 RouteDecision decide_with_routes(Decision by_mix, const Comparison& comparison,

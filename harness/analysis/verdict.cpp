@@ -101,6 +101,15 @@ bool could_be_contradicted(const Judgement& judgement) {
     });
 }
 
+/// Whether `worse` could stand without more pairs, if something other than these timings proved it.
+bool would_be_final_if_worse(Judgement judgement, const Voting& voting) {
+    const auto is_better = [](const auto& entry) { return entry.second.verdict == Verdict::better; };
+    judgement.verdict = Verdict::worse;
+    return std::ranges::none_of(judgement.metrics, is_better) && !could_be_contradicted(judgement) &&
+           casting_vote(judgement.metrics, voting.decide_by) != Verdict::inconclusive &&
+           has_seen_enough(judgement, voting);
+}
+
 Judgement judge_against_limits(Judgement judgement, const Voting& voting) {
     std::vector<Verdict> votes;
     judgement.final = true;
@@ -203,7 +212,8 @@ Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, doub
 }
 
 Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints,
-                            const std::function<std::optional<PairRatios>()>& next) {
+                            const std::function<std::optional<PairRatios>()>& next,
+                            const std::function<bool()>& has_worse_route) {
     std::vector<PairRatios> pairs;
     Judgement judgement;
     for (const std::size_t size : checkpoints.at) {
@@ -211,6 +221,8 @@ Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints
         std::optional<PairRatios> pair;
         while (pairs.size() < size && (pair = next())) pairs.push_back(*pair);
         judgement = judge(voting, pairs, checkpoints.z);
+        if (!judgement.final && has_worse_route && would_be_final_if_worse(judgement, voting))
+            judgement.final = has_worse_route();
         if (judgement.final || !pair || judgement.readings_if(VolleyCheck::overruled)) break;
     }
     return judgement;

@@ -62,9 +62,10 @@ Verdict verdict_on_ratio(Metric metric, const Ratio& ratio, double margin);
 Judgement judge(const Voting& voting, const std::vector<PairRatios>& pairs, double z);
 
 /// Draws pairs until a checkpoint gives a final verdict or overrules the volleys, or `next` has no time for
-/// another.
+/// another. Where `has_worse_route`, the mix as a whole need not be settled, unless it may be better.
 Judgement judge_in_sequence(const Voting& voting, const Checkpoints& checkpoints,
-                            const std::function<std::optional<PairRatios>()>& next);
+                            const std::function<std::optional<PairRatios>()>& next,
+                            const std::function<bool()>& has_worse_route = {});
 
 /// Where time is the same, the counts' votes decide. They also settle a mixed verdict when `decide_by`
 /// names one of them.

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/long_pairs.hpp"
 #include "harness/analysis/planning.hpp"
+#include "harness/analysis/routes.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/pair.hpp"
 #include "harness/system/cpu_meter.hpp"
@@ -231,7 +232,10 @@ private:
             pairs_for_rare_costs(plan, comparison_.long_pairs);
         return judge_in_sequence(
             voting, plan_checkpoints(*comparison_.planned_pairs, voting.alpha(), voting.pairs_for_rare_costs),
-            next);
+            next, [&] {
+                return proves_a_route_worse(comparison_.pairs, source_.routes, voting,
+                                            *comparison_.planned_pairs);
+            });
     }
 
     const PairSource& source_;

@@ -266,7 +266,8 @@ Summary summarize_comparison(const Result& result) {
         summary.metric = "none settled it: one thing got better and another worse.";
     } else if (!comparison.decided_by_request.empty()) {
         summary.metric = fmt::format(
-            "{} of the route \"{}\"{}: it changed clearly, though the mix as a whole did not show it.",
+            "{} of the route \"{}\"{}: it changed clearly, which counts however small a part of the mix it "
+            "is.",
             label_of(metric), comparison.decided_by_request, where);
     } else {
         summary.metric = fmt::format("{}{}: {}.", label_of(metric), where,

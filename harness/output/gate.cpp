@@ -90,13 +90,12 @@ std::string gate_conclusion(const Result& result) {
         return fmt::format("The gate fails: {} of {} over. If that is intended, {}.", over,
                            counted(all, "budget"), how_to_accept(over, over_in_time));
     }
-    if (const std::size_t open = count[CheckStatus::inconclusive]; open > 0 && result.strict)
+    const std::size_t open = count[CheckStatus::inconclusive];
+    if (open > 0 && result.strict)
         return fmt::format("The gate fails under --strict: {} of {} inconclusive.", open,
                            counted(all, "budget"));
-    std::string text = fmt::format("The gate passes: {} of {} met", all - count[CheckStatus::inconclusive],
-                                   counted(all, "budget"));
-    if (const std::size_t open = count[CheckStatus::inconclusive]; open > 0)
-        text += fmt::format(", {} inconclusive", open);
+    std::string text = fmt::format("The gate passes: {} of {} met", all - open, counted(all, "budget"));
+    if (open > 0) text += fmt::format(", {} inconclusive", open);
     if (const std::size_t loose = count[CheckStatus::improved]; loose > 0)
         text += fmt::format(". {} improved: tighten with --update", loose);
     return text + ".";

@@ -36,19 +36,28 @@ RunSamples ladder_of(const std::map<std::string, double>& ratios) {
     return samples;
 }
 
+std::string ladder_text(double app, double stock) {
+    Result result{.command = "ladder"};
+    add_analysis(result,
+                 analyse(ladder_of({{"echo", 0.3}, {"preformatted", 0.3}, {"app", app}, {"stock", stock}}),
+                         {.question = Question::layers}));
+    return render_text(result);
+}
+
 TEST(Analyse, ACeilingThatStockBeatsIsNotedAndACheaperAppIsNotCalledClose) {
-    const auto text = [](double app, double stock) {
-        Result result{.command = "ladder"};
-        add_analysis(
-            result, analyse(ladder_of({{"echo", 0.3}, {"preformatted", 0.3}, {"app", app}, {"stock", stock}}),
-                            {.question = Question::layers}));
-        return render_text(result);
-    };
-    EXPECT_THAT(text(1.02, 0.5), HasSubstr("beast is no ceiling for this load"));
-    EXPECT_THAT(text(1.02, 0.5), HasSubstr("but that is no ceiling here: stock costs 0.50 times it."));
-    EXPECT_THAT(text(1.02, 1), ::testing::Not(HasSubstr("no ceiling")));
-    EXPECT_THAT(text(1.02, 1), HasSubstr("app is within 5% of raw Beast: "));
-    EXPECT_THAT(text(0.9, 1), HasSubstr("app is cheaper than raw Beast"));
+    EXPECT_THAT(ladder_text(1.02, 0.5), HasSubstr("beast is no ceiling for this load"));
+    EXPECT_THAT(ladder_text(1.02, 0.5), HasSubstr("but that is no ceiling here: stock costs 0.50 times it."));
+    EXPECT_THAT(ladder_text(1.02, 1), ::testing::Not(HasSubstr("no ceiling")));
+    EXPECT_THAT(ladder_text(1.02, 1), HasSubstr("app is within 5% of raw Beast: "));
+    EXPECT_THAT(ladder_text(0.9, 1), HasSubstr("app is cheaper than raw Beast"));
+}
+
+TEST(Analyse, TheStyleOfBeastsExamplesIsBlamedOnlyWhereItProvablyCostsAndCouldFitInApp) {
+    EXPECT_THAT(ladder_text(2, 1.5), HasSubstr("that style alone (stock) costs 4.96 µs."));
+    for (const double stock : {1.005, 3.0}) {
+        EXPECT_THAT(ladder_text(2, stock), HasSubstr("is above the ceiling"));
+        EXPECT_THAT(ladder_text(2, stock), ::testing::Not(HasSubstr("that style alone")));
+    }
 }
 
 TEST(Analyse, AnAppThatMayBeFarCheaperIsNotSaidToBeOnlyWithinFivePercent) {

@@ -41,13 +41,19 @@ protected:
         const auto measure = [&](const PairPlan& plan) {
             Pair pair;
             load_in_rotation({&base_load, &head_for(plan)}, plan).add_to(pair, both);
+            if (route_ratio) {
+                pair.base.routes = {{1, {{Metric::cpu_ns_per_request, 1000}}}};
+                pair.head.routes = {{1, {{Metric::cpu_ns_per_request, 1000 * *route_ratio}}}};
+            }
             return pair;
         };
-        const RunSamples samples{
-            .servers = {describe(base), describe(head)},
-            .comparisons = {take_pairs(
-                {.measure = measure, .now = [&] { return now; }, .connections = 64, .may_poll = may_poll},
-                base, head, pairing, problems, progress)}};
+        const RunSamples samples{.servers = {describe(base), describe(head)},
+                                 .comparisons = {take_pairs({.measure = measure,
+                                                             .now = [&] { return now; },
+                                                             .connections = 64,
+                                                             .may_poll = may_poll,
+                                                             .routes = route_ratio ? 1U : 0U},
+                                                            base, head, pairing, problems, progress)}};
         add_analysis(result,
                      analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures}));
         return result.runs.back().comparisons.at(0);
@@ -79,6 +85,7 @@ protected:
 
     const std::map<std::size_t, Side> both{{0, Side::base}, {1, Side::head}};
     bool may_poll = false;
+    std::optional<double> route_ratio;  ///< What the load's one route costs head, as a multiple of base.
     Subject base{.name = "base"};
     Subject head{.name = "head"};
     Result result;
@@ -183,6 +190,19 @@ TEST_F(Scheduling, ShortPairsThatLongOnesContradictAreMeasuredAgainInLongSlices)
     EXPECT_EQ(comparison.plan.value().slice_ms, 200);
     EXPECT_EQ(comparison.verdict, Verdict::same);
     EXPECT_NE(problem(result, ProblemCode::overruled), "");
+}
+
+TEST_F(Scheduling, ARouteThatIsProvablyWorseEndsThePairsUnlessTheMixMayBeBetter) {
+    const auto pairs = [&](double ratio, Duration head_cost, const Voting& voting = {}) {
+        route_ratio = ratio;
+        return compare(head_cost, 0.2, {20s, 0, voting}).pairs.size();
+    };
+    const std::size_t unsettled = pairs(1, 1020ns);
+    EXPECT_LT(pairs(3, 1020ns), unsettled / 3);
+    EXPECT_EQ(pairs(1.15, 1020ns), unsettled);
+    EXPECT_EQ(pairs(0.3, 1020ns), unsettled);
+    EXPECT_EQ(pairs(3, 1020ns, {.decide_by = Metric::cpu_ns_per_request}), unsettled);
+    EXPECT_EQ(pairs(3, 930ns), pairs(1, 930ns));
 }
 
 TEST_F(Scheduling, ServersThatCannotRunTogetherTakeTurns) {
