@@ -11,8 +11,13 @@ set(LAYERBENCH_BARRED_harness/analysis harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/output harness/system harness/config)
 set(LAYERBENCH_BARRED_harness/import harness/subject harness/load harness/measure)
 
-# Under a sanitizer these are compiled as one unit with `config`, since they instantiate the same templates.
-set(LAYERBENCH_UPPER_LAYERS analysis output subject load measure import)
+# Layers that are compiled as one unit with `config`, since they instantiate the same templates.
+option(LAYERBENCH_JOIN_LAYERS "Compile the harness's unoptimized layers as one unit, which takes 3.5 GB" OFF)
+if(LAYERBENCH_SANITIZE)
+  set(LAYERBENCH_JOINED_LAYERS analysis output subject load measure import)
+elseif(LAYERBENCH_JOIN_LAYERS)
+  set(LAYERBENCH_JOINED_LAYERS output subject load measure)
+endif()
 
 # Sets `result` to the other layers that `layer` may include.
 function(layerbench_layers_below layer result)
@@ -26,7 +31,7 @@ endfunction()
 # layers that it may include.
 function(layerbench_layer layer)
   get_filename_component(name ${layer} NAME)
-  if(LAYERBENCH_SANITIZE AND name IN_LIST LAYERBENCH_UPPER_LAYERS AND TARGET layerbench_config)
+  if(name IN_LIST LAYERBENCH_JOINED_LAYERS)
     layerbench_folders(layerbench_config ${PROJECT_SOURCE_DIR}/${layer})
     add_library(layerbench_${name} ALIAS layerbench_config)
     return()
