@@ -12,6 +12,9 @@ foreach(layer IN LISTS LAYERBENCH_LAYERS)
 endforeach()
 target_link_libraries(layerbench_model PUBLIC Boost::json)
 target_link_libraries(layerbench_config PRIVATE tomlplusplus::tomlplusplus)
+if(LAYERBENCH_JOIN_LAYERS AND NOT LAYERBENCH_SANITIZE)
+  target_link_libraries(layerbench_config PUBLIC layerbench_analysis) # For the layers that joined it.
+endif()
 
 # On its own, so that a test can link another table in its place.
 set_property(SOURCE model/metrics.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
