@@ -157,22 +157,26 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
     return routes;
 }
 
-bool proves_a_route_worse(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
-                          std::size_t planned_pairs) {
+bool are_settled_by_a_route(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
+                            std::size_t planned_pairs) {
     if (routes == 0 || !voting.limits.empty()) return false;
     const double z =
         plan_checkpoints(planned_pairs, route_alpha(routes, voting.comparisons), voting.pairs_for_rare_costs)
             .z;
-    for (const auto& [metric, margin] : route_timings()) {
-        if (!margin || std::ranges::count(voting.ignored, metric) > 0) continue;
+    bool is_worse = false;
+    for (const auto& [metric, least] : route_timings()) {
+        if (!least || std::ranges::count(voting.ignored, metric) > 0) continue;
+        const double margin = std::max(*least, voting.cpu_margin);
         for (std::size_t route = 0; route < routes; ++route) {
             const std::vector<double> logs = route_logs(pairs, route, metric);
-            if (!logs.empty() && route_vote(ratio_with_interval(logs, z),
-                                            std::max(*margin, voting.cpu_margin)) == Verdict::worse)
-                return true;
+            if (logs.empty()) continue;
+            const Ratio ratio = ratio_with_interval(logs, z);
+            const auto vote = route_vote(ratio, margin);
+            if (!vote && ratio.value < 1 / (1 + margin)) return false;
+            is_worse = is_worse || vote == Verdict::worse;
         }
     }
-    return false;
+    return is_worse;
 }
 
 RouteDecision decide_with_routes(Decision by_mix, const Comparison& comparison,
@@ -183,8 +187,16 @@ RouteDecision decide_with_routes(Decision by_mix, const Comparison& comparison,
             votes_of_routes(comparison, MetricKind::count).value_or(RouteDecision{by_mix}));
     auto worse = first_vote(comparison, MetricKind::timing, Verdict::worse);
     if (!worse || by_mix.verdict == Verdict::worse || by_mix.verdict == Verdict::mixed) return {by_mix};
-    if (by_mix.verdict == Verdict::inconclusive) return *by_timings;
+    if (by_mix.verdict == Verdict::inconclusive) {
+        const auto gain = std::ranges::find_if(comparison.metrics, [](const auto& entry) {
+            return entry.first.is_check() && entry.second.verdict == Verdict::better;
+        });
+        if (gain == comparison.metrics.end()) return *by_timings;
+        return {settle_mixed({Verdict::mixed, gain->first}, comparison.metrics, decide_by)};
+    }
     if (casting_vote(comparison.metrics, decide_by) == Verdict::better) return {by_mix};
+    // A count decides only where time is the same, and this route's is not.
+    if (by_mix.decided_by && by_mix.decided_by->is_count()) return *by_timings;
     return {{Verdict::mixed, by_mix.decided_by}};
 }
 

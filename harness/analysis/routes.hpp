@@ -11,10 +11,11 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
                                             const std::vector<MixedRequest>& mix, const ServerResult& base,
                                             const ServerResult& head, const Rule& rule);
 
-/// Whether the pairs so far prove one of a mix's routes worse. It may be asked at each checkpoint of a
-/// comparison that has time for `planned_pairs`, so it takes more proof than the route's vote at the end.
-bool proves_a_route_worse(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
-                          std::size_t planned_pairs);
+/// Whether the pairs so far prove one of a mix's routes worse, and leave none that looks better unproven. It
+/// may be asked at each checkpoint of a comparison that has time for `planned_pairs`, so it takes more proof
+/// than the route's vote at the end.
+bool are_settled_by_a_route(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
+                            std::size_t planned_pairs);
 
 struct RouteDecision : Decision {
     std::string request;  ///< Empty where the mix as a whole decided.

@@ -104,6 +104,8 @@ bool could_be_contradicted(const Judgement& judgement) {
 /// Whether `worse` could stand without more pairs, if something other than these timings proved it.
 bool would_be_final_if_worse(Judgement judgement, const Voting& voting) {
     const auto is_better = [](const auto& entry) { return entry.second.verdict == Verdict::better; };
+    // A count or a check that is to decide needs the timings' own verdict.
+    if (voting.decide_by && !voting.decide_by->is_timing()) return false;
     judgement.verdict = Verdict::worse;
     return std::ranges::none_of(judgement.metrics, is_better) && !could_be_contradicted(judgement) &&
            casting_vote(judgement.metrics, voting.decide_by) != Verdict::inconclusive &&

@@ -233,8 +233,8 @@ private:
         return judge_in_sequence(
             voting, plan_checkpoints(*comparison_.planned_pairs, voting.alpha(), voting.pairs_for_rare_costs),
             next, [&] {
-                return proves_a_route_worse(comparison_.pairs, source_.routes, voting,
-                                            *comparison_.planned_pairs);
+                return are_settled_by_a_route(comparison_.pairs, source_.routes, voting,
+                                              *comparison_.planned_pairs);
             });
     }
 

@@ -47,13 +47,14 @@ protected:
             }
             return pair;
         };
-        const RunSamples samples{.servers = {describe(base), describe(head)},
-                                 .comparisons = {take_pairs({.measure = measure,
-                                                             .now = [&] { return now; },
-                                                             .connections = 64,
-                                                             .may_poll = may_poll,
-                                                             .routes = route_ratio ? 1U : 0U},
-                                                            base, head, pairing, problems, progress)}};
+        RunSamples samples{.servers = {describe(base), describe(head)},
+                           .comparisons = {take_pairs({.measure = measure,
+                                                       .now = [&] { return now; },
+                                                       .connections = 64,
+                                                       .may_poll = may_poll,
+                                                       .routes = route_ratio ? 1U : 0U},
+                                                      base, head, pairing, problems, progress)}};
+        if (route_ratio) samples.conditions.requests = {{.name = "only"}};
         add_analysis(result,
                      analyse(samples, {.question = pairing.voting ? Question::verdict : Question::figures}));
         return result.runs.back().comparisons.at(0);
@@ -199,9 +200,12 @@ TEST_F(Scheduling, ARouteThatIsProvablyWorseEndsThePairsUnlessTheMixMayBeBetter)
     };
     const std::size_t unsettled = pairs(1, 1020ns);
     EXPECT_LT(pairs(3, 1020ns), unsettled / 3);
+    EXPECT_EQ(result.runs.back().comparisons.at(0).verdict, Verdict::worse);
+    EXPECT_EQ(result.runs.back().comparisons.at(0).decided_by_request, "only");
     EXPECT_EQ(pairs(1.15, 1020ns), unsettled);
     EXPECT_EQ(pairs(0.3, 1020ns), unsettled);
-    EXPECT_EQ(pairs(3, 1020ns, {.decide_by = Metric::cpu_ns_per_request}), unsettled);
+    for (const Metric metric : {Metric::cpu_ns_per_request, Metric::allocations_per_request})
+        EXPECT_EQ(pairs(3, 1020ns, {.decide_by = metric}), unsettled) << metric->key;
     EXPECT_EQ(pairs(3, 930ns), pairs(1, 930ns));
 }
 
