@@ -157,12 +157,13 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
     return routes;
 }
 
+double z_for_routes(const Checkpoints& checkpoints, std::size_t routes, const Voting& voting) {
+    return pocock_boundary(checkpoints.at, route_alpha(routes, voting.comparisons));
+}
+
 bool are_settled_by_a_route(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
-                            std::size_t planned_pairs) {
-    if (routes == 0 || !voting.limits.empty()) return false;
-    const double z =
-        plan_checkpoints(planned_pairs, route_alpha(routes, voting.comparisons), voting.pairs_for_rare_costs)
-            .z;
+                            double z) {
+    if (!voting.limits.empty()) return false;
     bool is_worse = false;
     for (const auto& [metric, least] : route_timings()) {
         if (!least || std::ranges::count(voting.ignored, metric) > 0) continue;

@@ -11,11 +11,13 @@ std::vector<RouteComparison> compare_routes(const Comparison& comparison,
                                             const std::vector<MixedRequest>& mix, const ServerResult& base,
                                             const ServerResult& head, const Rule& rule);
 
-/// Whether the pairs so far prove one of a mix's routes worse, and leave none that looks better unproven. It
-/// may be asked at each checkpoint of a comparison that has time for `planned_pairs`, so it takes more proof
-/// than the route's vote at the end.
+/// The deviations that a route's interval needs to hold at all of these checkpoints. Its vote at the end is
+/// one look, and needs fewer.
+double z_for_routes(const Checkpoints& checkpoints, std::size_t routes, const Voting& voting);
+
+/// Whether the pairs so far prove one of a mix's routes worse, and leave none that looks better unproven.
 bool are_settled_by_a_route(const std::vector<Pair>& pairs, std::size_t routes, const Voting& voting,
-                            std::size_t planned_pairs);
+                            double z);
 
 struct RouteDecision : Decision {
     std::string request;  ///< Empty where the mix as a whole decided.

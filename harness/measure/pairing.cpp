@@ -230,12 +230,13 @@ private:
         voting.more_totals = cut_like(comparison_.long_pairs, plan);
         voting.pairs_for_rare_costs = comparison_.pairs_for_rare_costs =
             pairs_for_rare_costs(plan, comparison_.long_pairs);
-        return judge_in_sequence(
-            voting, plan_checkpoints(*comparison_.planned_pairs, voting.alpha(), voting.pairs_for_rare_costs),
-            next, [&] {
-                return are_settled_by_a_route(comparison_.pairs, source_.routes, voting,
-                                              *comparison_.planned_pairs);
-            });
+        const Checkpoints checkpoints =
+            plan_checkpoints(*comparison_.planned_pairs, voting.alpha(), voting.pairs_for_rare_costs);
+        if (source_.routes == 0) return judge_in_sequence(voting, checkpoints, next);
+        const double z = z_for_routes(checkpoints, source_.routes, voting);
+        return judge_in_sequence(voting, checkpoints, next, [&] {
+            return are_settled_by_a_route(comparison_.pairs, source_.routes, voting, z);
+        });
     }
 
     const PairSource& source_;

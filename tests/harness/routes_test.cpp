@@ -70,8 +70,9 @@ TEST(Routes, GainsWeighTheSameAgainstADearerRouteWhetherOrNotTheMixHasSettled) {
 }
 
 TEST(Routes, OneSettlesThePairsOnlyIfItVotesAndNoOtherMayYetBeBetter) {
-    const auto settle = [](const std::vector<RouteCost>& routes, const Voting& voting = {}) {
-        return are_settled_by_a_route(pairs_with(routes), routes.size(), voting, 100);
+    const double z = z_for_routes(plan_checkpoints(100, 0.01), 2, {});
+    const auto settle = [&](const std::vector<RouteCost>& routes, const Voting& voting = {}) {
+        return are_settled_by_a_route(pairs_with(routes), routes.size(), voting, z);
     };
     EXPECT_TRUE(settle({{1}, {2}}));
     EXPECT_TRUE(settle({{0.5}, {2}}));
