@@ -81,9 +81,9 @@ add_dependencies(layerbench_base check_layers)
 add_subdirectory(probe)
 target_link_libraries(layerbench_probe PRIVATE $<BUILD_INTERFACE:layerbench_sanitizers>)
 add_subdirectory(probe/shim)
-add_subdirectory(servers)
 add_subdirectory(loadgen)
-add_subdirectory(harness)
+add_subdirectory(harness) # Its units are the longest to compile, so they start before the servers'.
+add_subdirectory(servers)
 include(cmake/package.cmake)
 
 if(LAYERBENCH_TESTS)

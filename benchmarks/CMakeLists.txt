@@ -4,11 +4,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/specimens)
 add_executable(layerbench-server-padded padding.cpp $<TARGET_OBJECTS:layerbench_servers>)
 target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
-add_executable(load load.cpp)
-target_link_libraries(load PRIVATE harness_support)
-
-add_executable(pairs pairs.cpp)
-target_link_libraries(pairs PRIVATE harness_support)
+# These only drive the harness and the generator, so they need no optimization of their own.
+foreach(driver load pairs)
+  add_executable(${driver} ${driver}.cpp)
+  target_compile_options(${driver} PRIVATE -O0)
+  target_link_libraries(${driver} PRIVATE harness_support)
+endforeach()
 
 add_executable(uring uring.cpp)
 target_compile_options(uring PRIVATE -O3)

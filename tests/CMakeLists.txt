@@ -42,7 +42,7 @@ add_dependencies(harness_support layerbench)
 set(others loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp
   loadgen/scenario_test.cpp loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
 add_executable(harness_tests ${others})
-layerbench_batch(harness_tests others ${others})
+layerbench_batch(harness_tests harness ${others})
 layerbench_folders(harness_tests harness)
 target_link_libraries(harness_tests PRIVATE harness_support)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
@@ -51,6 +51,8 @@ gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
 # These take longest, so their cost has them start first.
 add_executable(command_tests)
 layerbench_folders(command_tests commands release)
+get_target_property(sources command_tests SOURCES)
+layerbench_batch(command_tests commands ${sources})
 target_link_libraries(command_tests PRIVATE harness_support)
 add_dependencies(command_tests runner)
 set(longest Bookshop.*:Service.*:GateWithChores.ANoisy*:Installed.*)
