@@ -65,6 +65,7 @@ if(LAYERBENCH_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=function) # Clang 14 fails on coroutines.
   endif()
+  target_link_options(layerbench_sanitizers INTERFACE -no-pie) # Or each test starts by relocating their tables.
   if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
   elseif(LAYERBENCH_SANITIZE STREQUAL "thread")

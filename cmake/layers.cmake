@@ -14,9 +14,9 @@ set(LAYERBENCH_BARRED_harness/import harness/subject harness/load harness/measur
 # Layers that are compiled as one unit with `config`, since they instantiate the same templates.
 option(LAYERBENCH_JOIN_LAYERS "Compile the harness's unoptimized layers as one unit, which takes 3.5 GB" OFF)
 if(LAYERBENCH_SANITIZE)
-  set(LAYERBENCH_JOINED_LAYERS analysis output subject load measure import)
+  set(LAYERBENCH_JOINED_LAYERS analysis output subject load measure import commands)
 elseif(LAYERBENCH_JOIN_LAYERS)
-  set(LAYERBENCH_JOINED_LAYERS output subject load measure)
+  set(LAYERBENCH_JOINED_LAYERS output subject load measure commands)
 endif()
 
 # Sets `result` to the other layers that `layer` may include.
@@ -32,9 +32,7 @@ endfunction()
 function(layerbench_layer layer)
   get_filename_component(name ${layer} NAME)
   if(name IN_LIST LAYERBENCH_JOINED_LAYERS)
-    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.cpp)
-    target_sources(layerbench_config PRIVATE ${sources})
-    layerbench_batch(layerbench_config config ${sources})
+    layerbench_folders(layerbench_config ${PROJECT_SOURCE_DIR}/${layer} BATCH config)
     add_library(layerbench_${name} ALIAS layerbench_config)
     return()
   endif()

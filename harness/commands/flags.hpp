@@ -10,7 +10,7 @@ class App;
 class Option;
 }  // namespace CLI
 
-// CLI11 is slow to compile, so only program/cli.cpp includes it, and these are defined there.
+// CLI11 is slow to compile, so only cli.cpp includes it, and these are defined there.
 namespace layerbench {
 
 /// A flag that has been declared.

@@ -3,7 +3,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/commands/program/cli.hpp"
+#include "harness/commands/cli.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/model/problem.hpp"
 #include "harness/system/interrupt.hpp"

@@ -1,4 +1,4 @@
-#include "harness/commands/program/cli.hpp"
+#include "harness/commands/cli.hpp"
 
 #include <CLI/CLI.hpp>
 
