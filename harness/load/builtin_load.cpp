@@ -21,7 +21,7 @@ loadgen::Workload workload_for(Server& server, Connections connections) {
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
     : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
     if (server.setup().scenario.has_login()) checked(generator_.log_in());
-    if (server.setup().link.has_handshake() || server.link().tls) tally(opening_burst);
+    if (server.setup().link.has_handshake() || server.link().tls) checked(generator_.run(opening_burst));
 }
 
 LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
@@ -36,7 +36,9 @@ LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {
 }
 
 loadgen::Tally BuiltinLoad::tally(const loadgen::Burst& burst) {
-    return checked(generator_.run(burst));
+    loadgen::Tally seen = checked(generator_.run(burst));
+    look_for_connection_limit(seen, generator_.workload().connections, server_);
+    return seen;
 }
 
 loadgen::Tally BuiltinLoad::checked(loadgen::Tally tally) {

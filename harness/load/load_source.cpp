@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "harness/output/format.hpp"
 #include "harness/subject/server.hpp"
 
 namespace layerbench {
@@ -30,6 +32,16 @@ LoadReport report_of(loadgen::Tally tally) {
             .second_half = std::move(tally.second_half)};
 }
 
+std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections) {
+    if (tally.reconnects == 0) return std::nullopt;
+    const auto ended = static_cast<double>(tally.reconnects);
+    const auto on_ended = static_cast<double>(tally.replies_before_ends);
+    const auto all = static_cast<double>(tally.requests);
+    // Those that are still open would only blur the limit, unless they have outlived it: then it was none.
+    const bool is_the_rule = all - on_ended <= std::max(on_ended, connections * on_ended / ended);
+    return (is_the_rule ? on_ended : all) / ended;
+}
+
 void note_resent(const loadgen::Tally& tally, Server& server) {
     std::string repeated;
     for (std::size_t route = 0; route < tally.routes.size(); ++route) {
@@ -47,6 +59,21 @@ void note_resent(const loadgen::Tally& tally, Server& server) {
             "It closed connections without warning, with requests unanswered. Those were sent again{}. "
             "If it means to close, have it send {}.",
             repeated.empty() ? "" : ", so a " + repeated + " may have been carried out twice", goodbye));
+}
+
+void note_repeated_handshakes(double requests, Server& server) {
+    if (!server.link().tls || server.subject().events > 0) return;
+    server.note(ProblemCode::closes_connections,
+                fmt::format("It ends a connection after about {}, and the next needs a new TLS handshake. "
+                            "So counts and CPU per request hold a share of one, where their load gets that "
+                            "far. To leave it out, raise its limit, such as nginx's keepalive_requests.",
+                            counted(std::lround(requests), "request")));
+}
+
+void look_for_connection_limit(const loadgen::Tally& tally, unsigned connections, Server& server) {
+    if (tally.ended_at_rest) return;
+    if (const auto requests = requests_per_connection(tally, connections))
+        note_repeated_handshakes(*requests, server);
 }
 
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus) {

@@ -74,9 +74,18 @@ loadgen::Burst offered_burst(const LoadSpec& load, Duration time, std::uint64_t 
 /// As far as a tally tells.
 LoadReport report_of(loadgen::Tally tally);
 
+/// After how many requests the server ends a connection, from load on so many. Absent if it ended none.
+std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections);
+
 /// A close can cross a request on the wire by no fault of the server's. That is worth a word only where
 /// repeating the request may do its work twice.
 void note_resent(const loadgen::Tally& tally, Server& server);
+
+/// Of a server that ends a connection after so many requests. Without TLS it says nothing.
+void note_repeated_handshakes(double requests, Server& server);
+
+/// Notes a limit that this load reached. The examination may not have, if it is high or the host was busy.
+void look_for_connection_limit(const loadgen::Tally& tally, unsigned connections, Server& server);
 
 /// Whether this much CPU time kept a generator's threads, on that many CPUs, as good as fully busy.
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus);

@@ -91,7 +91,9 @@ LoadReport RemoteLoad::run(const loadgen::Burst& burst, const std::string& advic
     const LoadSpec& load = server_.setup().profile.load;
     start(burst);
     const Parts parts = collect(burst.time);
-    LoadReport report = report_of(merged(parts, advice_if_refused));
+    loadgen::Tally all = merged(parts, advice_if_refused);
+    look_for_connection_limit(all, load.connections, server_);
+    LoadReport report = report_of(std::move(all));
     // The hosts' clocks are never compared: a generator started as long before its report as it ran.
     auto first_start = Clock::time_point::max();
     for (const auto& [generator, part] : parts)

@@ -9,7 +9,6 @@
 #include "harness/analysis/replies.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/recording.hpp"
-#include "harness/output/format.hpp"
 #include "harness/subject/server_files.hpp"
 #include "harness/system/building.hpp"
 #include "harness/system/interrupt.hpp"
@@ -38,17 +37,7 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     }
 }
 
-void note_repeated_handshakes(Server& server, const Traits& traits) {
-    if (!traits.tls || !traits.requests_per_connection || server.subject().events > 0) return;
-    server.note(ProblemCode::closes_connections,
-                fmt::format("It ends a connection after about {}, and the next needs a new TLS "
-                            "handshake. So counts hold a share "
-                            "of one, and so does CPU per request where the load gets that far. To leave it "
-                            "out, raise its limit, such as nginx's keepalive_requests.",
-                            counted(std::lround(*traits.requests_per_connection), "request")));
-}
-
-/// Load on one connection. A server that is quick in itself gets longer, so that a busy host hides no limit.
+/// Load on one connection. A server that is quick in itself gets longer, to make up for a stall of the host.
 loadgen::Tally outlast_common_limits(Server& server, unsigned entry) {
     BuiltinLoad load{server, Connections::one_kept};
     loadgen::Tally all = load.tally({.time = 300ms, .requests = past_common_limits, .entry = entry});
@@ -263,7 +252,7 @@ void examine_once(Launcher& launcher, Subject& subject) {
     try_one_connection(server, traits, on_new_connection);
     look_at_link(server, traits);
     try_full_load(server, traits);
-    note_repeated_handshakes(server, traits);
+    if (traits.requests_per_connection) note_repeated_handshakes(*traits.requests_per_connection, server);
     try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());
     look_at_processes(server, traits);
@@ -273,16 +262,6 @@ void examine_once(Launcher& launcher, Subject& subject) {
 }
 
 }  // namespace
-
-std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections) {
-    if (tally.reconnects == 0) return std::nullopt;
-    const auto ended = static_cast<double>(tally.reconnects);
-    const auto on_ended = static_cast<double>(tally.replies_before_ends);
-    const auto all = static_cast<double>(tally.requests);
-    // Those that are still open would only blur the limit, unless they have outlived it: then it was none.
-    const bool is_the_rule = all - on_ended <= std::max(on_ended, connections * on_ended / ended);
-    return (is_the_rule ? on_ended : all) / ended;
-}
 
 void examine(Launcher& launcher, Subject& subject) {
     const Subject unexamined = subject;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "harness/subject/launcher.hpp"
-#include "loadgen/tally.hpp"
 
 namespace layerbench {
 
@@ -24,8 +23,5 @@ inline bool is_exclusive(const Subject& subject) {
 inline bool keeps_connections(const Subject& subject) {
     return subject.traits.requests_per_connection.value_or(2) >= 2;
 }
-
-/// After how many requests the server ends a connection, from load on so many. Absent if it ended none.
-std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections);
 
 }  // namespace layerbench

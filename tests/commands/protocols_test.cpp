@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "harness/load/builtin_load.hpp"
 #include "harness/system/certificates.hpp"
 #include "tests/support/running_server.hpp"
 #include "tests/support/trial.hpp"
@@ -146,6 +147,22 @@ TEST_F(Protocols, AGoawayIsRoutineInAMixWithStepsAndAResetStreamIsNot) {
     EXPECT_THAT(problem(reset.result, ProblemCode::reset), HasSubstr("reset a stream"));
 }
 
+// The examination is brief, so on a busy host or under a high limit it ends before the connection does.
+TEST_F(Protocols, WhicheverLoadFirstReachesATlsConnectionsLimitSaysSoAndAnIdleTimeoutIsNone) {
+    use_nginx("listen 127.0.0.1:{port} ssl; keepalive_requests 20; keepalive_timeout 2s;" + with_pair);
+    Trial unexamined{"/usr/sbin/nginx -e stderr -c {config}", [&](Profile& profile) {
+                         profile.server->template_file = workspace.path() / "nginx.conf.in";
+                         profile.load.connection.tls = true;
+                     }};
+    const auto server = unexamined.launcher.start(unexamined.subject);
+    BuiltinLoad load{*server, Connections::one};
+    load.run({.requests = 10});
+    ASSERT_TRUE(eventually([&] { return load.tally({.requests = 0}).reconnects > 0; }));
+    EXPECT_EQ(unexamined.noted(ProblemCode::closes_connections), "");
+    load.run({.requests = 25});
+    EXPECT_THAT(unexamined.noted(ProblemCode::closes_connections), HasSubstr("about 20 requests"));
+}
+
 TEST_F(Protocols, GrpcHasALadderAndItsFailuresAreNoSuccess) {
     workspace.write("hello.bin", std::string{"\x0A\x03{a}\x10\xFF\x01"});
     const std::string call =
@@ -153,7 +170,7 @@ TEST_F(Protocols, GrpcHasALadderAndItsFailuresAreNoSuccess) {
     const Outcome outcome = workspace.layerbench("ladder --quick" + brief_turns + call + "Hello");
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_THAT(layers_in(outcome), ElementsAre("kernel + Asio", "HTTP/2"));
-    EXPECT_THAT(outcome.out, HasSubstr("raw nghttp2"));
+    EXPECT_EQ(outcome.result.runs.at(0).comparison("app")->base, "nghttp2");
 
     const Outcome flaky = workspace.layerbench("count" + call + "Flaky");
     EXPECT_EQ(flaky.exit, 3);

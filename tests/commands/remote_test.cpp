@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <set>
 
+#include "harness/load/load_source.hpp"
 #include "harness/load/messages.hpp"
 #include "harness/output/json.hpp"
 #include "tests/support/paths.hpp"
@@ -111,6 +112,15 @@ RC_GTEST_PROP(LoadVia, PercentilesAreThoseOfAllRequestsTogether,
     }
     for (const double share : {0.5, 0.99, 1.0})
         RC_ASSERT(merged.latency.quantile(share) == all.quantile(share));
+}
+
+TEST(LoadVia, AGeneratorTellsHowItsConnectionsEnded) {
+    const loadgen::Tally sent{.reconnects = 2, .replies_before_ends = 10'000, .ended_at_rest = true};
+    loadgen::Tally merged;
+    merged.merge(tally_in(over_the_channel(to_message(sent))));
+    merged.merge({.requests = 3000});
+    EXPECT_EQ(requests_per_connection(merged, 2), 5000);
+    EXPECT_TRUE(merged.ended_at_rest);
 }
 
 RC_GTEST_PROP(LoadVia, EveryRequestOfAFixedRateHasOneSenderAndItsOwnMoment,
