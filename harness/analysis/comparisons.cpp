@@ -89,6 +89,11 @@ Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult&
     return comparison;
 }
 
+bool is_scaled_to_base(const Run& run, Metric metric) {
+    const bool holds_waiting = metric == Metric::requests_per_second || metric->percentile > 0;
+    return !holds_waiting || run.rule.value().question != Question::layers;
+}
+
 // The host's speed moves between comparisons, so every head is put on one figure for the base.
 void add_figures_from_pairs(Run& run) {
     const Comparison& first = run.comparisons.at(0);
@@ -105,9 +110,14 @@ void add_figures_from_pairs(Run& run) {
                           method_of(first), contrast.unavailable);
         for (ServerResult& server : run.servers) {
             const Comparison* own = run.comparison(server.name);
-            server.metrics[metric] = own != nullptr && base.value && own->metrics.contains(metric)
-                                         ? scaled_figure(*own, metric, *base.value)
-                                         : base;
+            if (own == nullptr || !base.value || !own->metrics.contains(metric)) {
+                server.metrics[metric] = base;
+            } else if (is_scaled_to_base(run, metric)) {
+                server.metrics[metric] = scaled_figure(*own, metric, *base.value);
+            } else {
+                server.metrics[metric] = spread_figure(values_of(own->pairs, Side::head, metric),
+                                                       method_of(*own), own->metrics.at(metric).unavailable);
+            }
         }
     }
     for (ServerResult& server : run.servers) {

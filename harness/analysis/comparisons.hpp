@@ -12,6 +12,11 @@ namespace layerbench {
 Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
                            const ServerResult& head, const Rule& rule);
 
+/// Whether a head's figure is base's times their ratio, and not its own reading. A ladder's rates and
+/// latencies are not: a busy host multiplies a control's latency, and hardly moves that of a server that
+/// waits.
+bool is_scaled_to_base(const Run& run, Metric metric);
+
 /// Gives each server of the run's comparisons its own timings. All the comparisons share one base.
 void add_figures_from_pairs(Run& run);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/comparisons.hpp"
 #include "harness/analysis/counts.hpp"
 #include "harness/analysis/sites.hpp"
 
@@ -17,6 +18,12 @@ const std::map<Metric, std::optional<double>>& route_timings() {
                                                                  {Metric::latency_p50_us, std::nullopt},
                                                                  {Metric::latency_p99_us, std::nullopt}};
     return margins;
+}
+
+/// The change at which a route's metric votes. Nothing if it has no vote as a timing.
+std::optional<double> route_margin(Metric metric, double cpu_margin) {
+    const auto least = metric.is_timing() ? route_timings().at(metric) : std::nullopt;
+    return least ? std::optional{std::max(*least, cpu_margin)} : std::nullopt;
 }
 
 /// The chance of error of each route's interval.
@@ -53,9 +60,9 @@ void add_route_votes(RouteComparison& route, const RouteResult* was, const Route
         route.changed_sites = changed_sites(was->sites, is->sites);
     }
     for (auto& [metric, contrast] : route.metrics) {
-        if (const auto margin = metric.is_timing() ? route_timings().at(metric) : std::nullopt) {
-            contrast.margin = std::max(*margin, rule.cpu_margin);
-            contrast.verdict = route_vote(*contrast.paired, *contrast.margin);
+        if (const auto margin = route_margin(metric, rule.cpu_margin)) {
+            contrast.margin = margin;
+            contrast.verdict = route_vote(*contrast.paired, *margin);
         }
         if (std::ranges::count(rule.ignored, metric) > 0)
             std::swap(contrast.verdict, contrast.ignored_verdict);
@@ -112,7 +119,7 @@ std::vector<double> values_as_base(const Run& run, const std::string& base, std:
     return values;
 }
 
-/// A head's figure is base's times their ratio, so that the three agree.
+/// Where a head's figure is base's times their ratio, the three agree.
 Figure route_timing(const Run& run, const ServerResult& server, std::size_t route, Metric metric) {
     std::vector<double> values;
     for (const Turn& turn : server.turns) {
@@ -121,6 +128,12 @@ Figure route_timing(const Run& run, const ServerResult& server, std::size_t rout
     }
     if (!values.empty()) return spread_figure(values, Method::turns, {});
     const Comparison* own = run.comparison(server.name);
+    if (own != nullptr && !is_scaled_to_base(run, metric)) {
+        for (const Pair& pair : own->pairs) {
+            if (const auto value = route_reading(pair.head.routes, route, metric)) values.push_back(*value);
+        }
+        return spread_figure(values, Method::pairs, {});
+    }
     Figure figure = spread_figure(
         values_as_base(run, own != nullptr ? own->base : server.name, route, metric), Method::pairs, {});
     if (own == nullptr || !figure.value) return figure;
@@ -165,15 +178,16 @@ bool are_settled_by_a_route(const std::vector<Pair>& pairs, std::size_t routes, 
                             double z) {
     if (!voting.limits.empty()) return false;
     bool is_worse = false;
-    for (const auto& [metric, least] : route_timings()) {
-        if (!least || std::ranges::count(voting.ignored, metric) > 0) continue;
-        const double margin = std::max(*least, voting.cpu_margin);
+    for (const auto& timing : route_timings()) {
+        const Metric metric = timing.first;
+        const auto margin = route_margin(metric, voting.cpu_margin);
+        if (!margin || std::ranges::count(voting.ignored, metric) > 0) continue;
         for (std::size_t route = 0; route < routes; ++route) {
             const std::vector<double> logs = route_logs(pairs, route, metric);
             if (logs.empty()) continue;
             const Ratio ratio = ratio_with_interval(logs, z);
-            const auto vote = route_vote(ratio, margin);
-            if (!vote && ratio.value < 1 / (1 + margin)) return false;
+            const auto vote = route_vote(ratio, *margin);
+            if (!vote && ratio.value < 1 / (1 + *margin)) return false;
             is_worse = is_worse || vote == Verdict::worse;
         }
     }

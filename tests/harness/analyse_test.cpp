@@ -26,12 +26,13 @@ ComparisonSamples pairs_of(const std::string& base, const std::string& head, dou
     return samples;
 }
 
-RunSamples ladder_of(const std::map<std::string, double>& ratios) {
-    RunSamples samples;
-    for (const Rung& rung : rungs(ProtocolKind::http1, false)) {
+RunSamples ladder_of(const std::map<std::string, double>& ratios,
+                     ProtocolKind protocol = ProtocolKind::http1) {
+    RunSamples samples{.conditions = {.protocol = protocol}};
+    for (const Rung& rung : rungs(protocol, false)) {
         samples.servers.push_back({rung.name});
         if (ratios.contains(rung.name))
-            samples.comparisons.push_back(pairs_of("beast", rung.name, ratios.at(rung.name)));
+            samples.comparisons.push_back(pairs_of(ceiling_name(protocol), rung.name, ratios.at(rung.name)));
     }
     return samples;
 }
@@ -68,6 +69,31 @@ TEST(Analyse, AnAppThatMayBeFarCheaperIsNotSaidToBeOnlyWithinFivePercent) {
     Result result{.command = "ladder"};
     add_analysis(result, analyse(samples, {.question = Question::layers}));
     EXPECT_THAT(render_text(result), HasSubstr("app is within 5% of raw Beast, or cheaper: "));
+}
+
+TEST(Analyse, AGrpcServerIsHeldAgainstRawNghttp2) {
+    Result result{.command = "ladder"};
+    add_analysis(result, analyse(ladder_of({{"echo", 0.5}, {"app", 3}}, ProtocolKind::grpc),
+                                 {.question = Question::layers}));
+    EXPECT_THAT(render_text(result), HasSubstr("times raw nghttp2"));
+}
+
+TEST(Analyse, ARungThatWaitsKeepsItsOwnLatencyAndRateHoweverTheHostMovesTheCeilings) {
+    RunSamples samples = ladder_of({{"app", 2}});
+    samples.conditions.requests = {{.name = "a", .share = 0.5}, {.name = "b", .share = 0.5}};
+    std::vector<Pair>& pairs = samples.comparisons.at(0).pairs;
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        const bool is_starved = i % 5 < 2;
+        pairs[i].slices.front().wall_ns *= is_starved ? 50 : 1;
+        pairs[i].base.p50_us = is_starved ? 4000 : 60;
+        pairs[i].head.p50_us = 10'000;
+        for (PairSide* side : {&pairs[i].base, &pairs[i].head})
+            side->routes.assign(2, RouteReading{.readings = {{Metric::latency_p50_us, *side->p50_us}}});
+    }
+    const ServerResult app = *analyse(samples, {.question = Question::layers}).run.server("app");
+    EXPECT_EQ(value_of(app.metrics, Metric::latency_p50_us), 10'000);
+    EXPECT_EQ(value_of(app.requests.at(1).metrics, Metric::latency_p50_us), 10'000);
+    EXPECT_DOUBLE_EQ(value_of(app.metrics, Metric::requests_per_second).value(), 50'000);
 }
 
 TEST(Analyse, AChangeThatTheGeneratorsLimitMuffledIsExplained) {
