@@ -10,8 +10,10 @@ with_huge_pages = GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 # $(call configure,PRESET,FOLDER,OPTIONS). A folder keeps the generator it was made with.
 configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 	$$(test ! -e $(2)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja) >/dev/null
-# Most tests wait, or load a server for a fixed time, so more run at once than there are cores.
-ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $$(($(JOBS) * 4))
+# Most tests wait, or load a server for a fixed time, so several run at once. More cores allow no more of
+# them, since layerbench gives every test's server and generator the same two.
+TEST_JOBS ?= $(if $(filter 1,$(JOBS)),4,8)
+ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $(TEST_JOBS)
 
 .PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
 	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \

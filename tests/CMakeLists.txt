@@ -48,21 +48,24 @@ target_link_libraries(harness_tests PRIVATE harness_support)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 
-# These take longest, so their cost has them start first.
 add_executable(command_tests)
-layerbench_folders(command_tests commands release)
-get_target_property(sources command_tests SOURCES)
-layerbench_batch(command_tests commands ${sources})
+layerbench_folders(command_tests commands release BATCH commands)
 target_link_libraries(command_tests PRIVATE harness_support)
 add_dependencies(command_tests runner)
+
+# CTest starts the tests with the highest cost first. Those of the other programs have none.
+function(discover_commands filter cost timeout)
+  gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${filter}
+    PROPERTIES LABELS commands COST ${cost} TIMEOUT ${timeout} ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
 set(longest Bookshop.*:Service.*:GateWithChores.ANoisy*:Installed.*)
 set(long Protocols.*:Gate.*:Ladder.Measures*)
-gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${longest}
-  PROPERTIES LABELS commands COST 200 TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
-gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER ${long}
-  PROPERTIES LABELS commands COST 150 TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
-gtest_discover_tests(command_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 TEST_FILTER *-${longest}:${long}
-  PROPERTIES LABELS commands COST 100 TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+# These need an answer within a time limit of the product's, so they run last, when the host is calmest.
+set(last Bookshop.ARareRoute*:Compare.EqualServers*:Why.CompareNames*)
+discover_commands(${longest}-${last} 200 600)
+discover_commands(${long} 150 300)
+discover_commands(*-${longest}:${long}:${last} 100 300)
+discover_commands(${last} -1 300)
 
 # The harness, with two more rows in its table of metrics. The linker takes this table and not the library's.
 set(table ${PROJECT_SOURCE_DIR}/harness/model/metrics.cpp)

@@ -21,8 +21,10 @@ TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
 }
 
 TEST(Capacity, RefusalsCountAsErrorsAndNoRateHoldsThem) {
-    const Outcome outcome = Workspace{}.layerbench(brief_search + "--limit 'errors<1%'" +
-                                                   server_option(bundled("app --error-rate 0.5")));
+    // A brief step on a busy host has too few replies for their share to be near the server's.
+    const Outcome outcome = Workspace{}.layerbench(
+        "capacity --duration 1s --repeats 2 --max-time 12s --connections 4 --limit 'errors<1%'" +
+        server_option(bundled("app --error-rate 0.5")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_FALSE(outcome.figure(Metric::capacity_per_second).value);
     EXPECT_NEAR(outcome.server().search.value().steps.at(0).failed_share, 0.5, 0.2);
@@ -60,13 +62,13 @@ TEST(Capacity, BadInputNamesTheRemedy) {
 TEST(Compare, AFixedRateAppliesToLatencyAndSaysSo) {
     const std::string server = specimen("costly sleep-us=1000");
     const Outcome outcome =
-        Workspace{}.layerbench("compare --checks timing --max-time 3s --rate 100" +
+        Workspace{}.layerbench("compare --checks timing --max-time 3s --rate 40 --connections 256" +
                                server_option(server, "--base") + server_option(server, "--head"));
     ASSERT_TRUE(outcome.result.valid) << outcome;
     const Figure& median = outcome.figure(Metric::latency_p50_us, "base");
     EXPECT_EQ(median.latency_kind, LatencyKind::from_due);
-    // At full load, each of the 64 connections would wait for all the others.
-    EXPECT_LT(median.value.value(), 64'000);
+    // At full load, each of the 256 connections would wait for all the others.
+    EXPECT_LT(median.value.value(), 256'000);
     EXPECT_THAT(outcome.out, HasSubstr("The offered rate applies to p50 and p99"));
 }
 
