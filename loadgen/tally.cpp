@@ -22,7 +22,7 @@ void Tally::merge(Tally part) {
     bytes += part.bytes;
     reconnects += part.reconnects;
     replies_before_ends += part.replies_before_ends;
-    ended_at_rest = ended_at_rest || part.ended_at_rest;
+    may_have_timed_out = may_have_timed_out || part.may_have_timed_out;
     resent += part.resent;
     dropped += part.dropped;
     tls_records += part.tls_records;

@@ -31,7 +31,7 @@ struct Tally {
     std::uint64_t bytes = 0;
     std::uint64_t reconnects = 0;           ///< Other than those that the workload asked for.
     std::uint64_t replies_before_ends = 0;  ///< On those connections, since each was opened.
-    bool ended_at_rest = false;             ///< One of them ended before the burst, as by an idle timeout.
+    bool may_have_timed_out = false;        ///< They rested: one ended before the burst, or it has a rate.
     std::uint64_t resent = 0;               ///< Left unanswered by a connection that closed without warning.
     std::uint64_t dropped = 0;              ///< Those of them that the server had read.
     std::uint64_t tls_records = 0;          ///< That held replies.

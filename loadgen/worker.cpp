@@ -82,7 +82,7 @@ void Worker::begin(Burst burst) {
     tally_ = {};
     tally_.routes.resize(routes);
     wait(0s);  // Whatever arrived between bursts is a close, or a reply that nobody asked for.
-    tally_.ended_at_rest = tally_.reconnects > 0;
+    tally_.may_have_timed_out = tally_.reconnects > 0 || burst.rate;
     burst_ = burst;
     // The first reply of a burst is the least typical, but a rare route may have no other.
     sampling_.assign(routes, {.next = !burst.samples_replies ? 0U : routes > 1 ? 1U : 2U});

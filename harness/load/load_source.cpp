@@ -9,6 +9,16 @@
 #include "harness/subject/server.hpp"
 
 namespace layerbench {
+namespace {
+
+/// False once the connections that are still open have outlived those that ended.
+bool ends_are_the_rule(const loadgen::Tally& tally, unsigned connections) {
+    const auto on_ended = static_cast<double>(tally.replies_before_ends);
+    const double on_each = on_ended / static_cast<double>(tally.reconnects);
+    return static_cast<double>(tally.requests) - on_ended <= std::max(on_ended, connections * on_each);
+}
+
+}  // namespace
 
 loadgen::Burst offered_burst(const LoadSpec& load, Duration time, std::uint64_t seed) {
     return {.time = time,
@@ -34,12 +44,16 @@ LoadReport report_of(loadgen::Tally tally) {
 
 std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections) {
     if (tally.reconnects == 0) return std::nullopt;
-    const auto ended = static_cast<double>(tally.reconnects);
-    const auto on_ended = static_cast<double>(tally.replies_before_ends);
-    const auto all = static_cast<double>(tally.requests);
-    // Those that are still open would only blur the limit, unless they have outlived it: then it was none.
-    const bool is_the_rule = all - on_ended <= std::max(on_ended, connections * on_ended / ended);
-    return (is_the_rule ? on_ended : all) / ended;
+    // Those that are still open would only blur a limit.
+    const std::uint64_t requests =
+        ends_are_the_rule(tally, connections) ? tally.replies_before_ends : tally.requests;
+    return static_cast<double>(requests) / static_cast<double>(tally.reconnects);
+}
+
+std::optional<double> connection_limit_in(const loadgen::Tally& tally, unsigned connections) {
+    if (tally.reconnects < 2 || tally.may_have_timed_out || !ends_are_the_rule(tally, connections))
+        return std::nullopt;
+    return requests_per_connection(tally, connections);
 }
 
 void note_resent(const loadgen::Tally& tally, Server& server) {
@@ -71,9 +85,7 @@ void note_repeated_handshakes(double requests, Server& server) {
 }
 
 void look_for_connection_limit(const loadgen::Tally& tally, unsigned connections, Server& server) {
-    if (tally.ended_at_rest) return;
-    if (const auto requests = requests_per_connection(tally, connections))
-        note_repeated_handshakes(*requests, server);
+    if (const auto limit = connection_limit_in(tally, connections)) note_repeated_handshakes(*limit, server);
 }
 
 bool is_saturated(Duration cpu, Duration wall, std::size_t threads, std::size_t cpus) {

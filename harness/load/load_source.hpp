@@ -77,6 +77,9 @@ LoadReport report_of(loadgen::Tally tally);
 /// After how many requests the server ends a connection, from load on so many. Absent if it ended none.
 std::optional<double> requests_per_connection(const loadgen::Tally& tally, unsigned connections);
 
+/// The same, but absent where the ends may have been stray ones, or an idle timeout's.
+std::optional<double> connection_limit_in(const loadgen::Tally& tally, unsigned connections);
+
 /// A close can cross a request on the wire by no fault of the server's. That is worth a word only where
 /// repeating the request may do its work twice.
 void note_resent(const loadgen::Tally& tally, Server& server);

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "harness/load/builtin_load.hpp"
 #include "harness/system/certificates.hpp"
 #include "tests/support/running_server.hpp"
@@ -155,12 +157,26 @@ TEST_F(Protocols, WhicheverLoadFirstReachesATlsConnectionsLimitSaysSoAndAnIdleTi
                          profile.load.connection.tls = true;
                      }};
     const auto server = unexamined.launcher.start(unexamined.subject);
-    BuiltinLoad load{*server, Connections::one};
-    load.run({.requests = 10});
+    BuiltinLoad load{*server};
+    load.run({.volleys = 2});
+    std::this_thread::sleep_for(2500ms);
     ASSERT_TRUE(eventually([&] { return load.tally({.requests = 0}).reconnects > 0; }));
+    // At this rate each of the four rests for 2.5 s.
+    EXPECT_GE(load.tally({.time = 6s, .rate = 1.6}).reconnects, 2);
     EXPECT_EQ(unexamined.noted(ProblemCode::closes_connections), "");
-    load.run({.requests = 25});
+    BuiltinLoad{*server, Connections::one}.run({.requests = 45});
     EXPECT_THAT(unexamined.noted(ProblemCode::closes_connections), HasSubstr("about 20 requests"));
+}
+
+TEST_F(Protocols, ALoginThatEndsItsTlsConnectionIsNoLimit) {
+    use_nginx(
+        "listen 127.0.0.1:{port} ssl; keepalive_requests 100000000;"
+        "location /login { keepalive_timeout 0; return 200 welcome; }" +
+            with_pair,
+        "[connection]\ntls = true\n[[session]]\npath = '/login'\n");
+    const Outcome outcome = workspace.layerbench("sweep --over connections=4 --duration 1s --repeats 1");
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_EQ(problem(outcome.result, ProblemCode::closes_connections), "");
 }
 
 TEST_F(Protocols, GrpcHasALadderAndItsFailuresAreNoSuccess) {

@@ -115,12 +115,12 @@ RC_GTEST_PROP(LoadVia, PercentilesAreThoseOfAllRequestsTogether,
 }
 
 TEST(LoadVia, AGeneratorTellsHowItsConnectionsEnded) {
-    const loadgen::Tally sent{.reconnects = 2, .replies_before_ends = 10'000, .ended_at_rest = true};
+    const loadgen::Tally sent{.reconnects = 2, .replies_before_ends = 10'000, .may_have_timed_out = true};
     loadgen::Tally merged;
     merged.merge(tally_in(over_the_channel(to_message(sent))));
     merged.merge({.requests = 3000});
     EXPECT_EQ(requests_per_connection(merged, 2), 5000);
-    EXPECT_TRUE(merged.ended_at_rest);
+    EXPECT_TRUE(merged.may_have_timed_out);
 }
 
 RC_GTEST_PROP(LoadVia, EveryRequestOfAFixedRateHasOneSenderAndItsOwnMoment,

@@ -169,6 +169,10 @@ TEST(Turn, ALimitOnAConnectionIsReadFromTheFirstThatReachesIt) {
               250);
     EXPECT_EQ(requests_per_connection({.requests = 979, .reconnects = 1, .replies_before_ends = 3}, 4), 979);
     EXPECT_EQ(requests_per_connection({.requests = 979}, 4), std::nullopt);
+
+    EXPECT_EQ(connection_limit_in({.requests = 979, .reconnects = 2, .replies_before_ends = 500}, 4), 250);
+    EXPECT_FALSE(connection_limit_in({.requests = 979, .reconnects = 1, .replies_before_ends = 250}, 4));
+    EXPECT_FALSE(connection_limit_in({.requests = 100'000, .reconnects = 2, .replies_before_ends = 6}, 4));
 }
 
 TEST(Turn, ARefusedTokenIsToldFromAMissingLogin) {
