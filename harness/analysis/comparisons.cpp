@@ -71,6 +71,14 @@ Decision decide_with_all(std::optional<Decision> by_timings, const ServerResult&
     return !by_timings && decision.verdict == Verdict::same ? Decision{} : decision;
 }
 
+/// A server's figure, given the base's.
+Figure figure_beside(const Figure& base, const Run& run, const std::string& server, Metric metric) {
+    const Comparison* own = run.comparison(server);
+    if (own == nullptr || !own->metrics.contains(metric)) return base;
+    if (is_scaled_to_base(run, metric)) return base.value ? scaled_figure(*own, metric, *base.value) : base;
+    return own_figure(own->pairs, Side::head, metric, method_of(*own), own->metrics.at(metric).unavailable);
+}
+
 }  // namespace
 
 Comparison summarize_pairs(const ComparisonSamples& samples, const ServerResult& base,
@@ -106,19 +114,11 @@ void add_figures_from_pairs(Run& run) {
         const Contrast& contrast = first.metrics.at(metric);
         const bool by_volleys = contrast.paired && contrast.paired->is_from_volleys();
         const Figure base =
-            spread_figure(by_volleys ? cpu_in_volleys(all, Side::base) : values_of(all, Side::base, metric),
-                          method_of(first), contrast.unavailable);
-        for (ServerResult& server : run.servers) {
-            const Comparison* own = run.comparison(server.name);
-            if (own == nullptr || !base.value || !own->metrics.contains(metric)) {
-                server.metrics[metric] = base;
-            } else if (is_scaled_to_base(run, metric)) {
-                server.metrics[metric] = scaled_figure(*own, metric, *base.value);
-            } else {
-                server.metrics[metric] = spread_figure(values_of(own->pairs, Side::head, metric),
-                                                       method_of(*own), own->metrics.at(metric).unavailable);
-            }
-        }
+            by_volleys
+                ? spread_figure(cpu_in_volleys(all, Side::base), method_of(first), contrast.unavailable)
+                : own_figure(all, Side::base, metric, method_of(first), contrast.unavailable);
+        for (ServerResult& server : run.servers)
+            server.metrics[metric] = figure_beside(base, run, server.name, metric);
     }
     for (ServerResult& server : run.servers) {
         const Comparison* own = run.comparison(server.name);

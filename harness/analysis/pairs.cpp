@@ -10,6 +10,9 @@
 namespace layerbench {
 namespace {
 
+constexpr const char* too_few_for_p99 =
+    "p99 needs 100 replies from each side of nearly every pair: measure it with sweep";
+
 Ratio ratio_from_logs(const Estimate& mean, double z) {
     Ratio ratio{std::exp(mean.centre)};
     // Past e^5 an interval says nothing, and may overflow.
@@ -41,10 +44,9 @@ Contrast estimate_one(const std::vector<PairRatios>& pairs, Metric metric, doubl
     for (const PairRatios& pair : pairs) {
         if (const auto& log = pair[metric]) logs.push_back(*log);
     }
-    if (!logs.empty()) return {ratio_of(logs, z)};
-    return {.unavailable = metric == Metric::latency_p99_us && !pairs.empty()
-                               ? "p99 needs 100 replies from each side of a pair: measure it with sweep"
-                               : "no pair measured it"};
+    if (!is_read_often_enough(metric, logs.size(), pairs.size())) return {.unavailable = too_few_for_p99};
+    if (logs.empty()) return {.unavailable = "no pair measured it"};
+    return {ratio_of(logs, z)};
 }
 
 /// Whether gaps between two readings of a ratio are, on the whole, wider than is tolerated.
@@ -174,6 +176,17 @@ Figure scaled_figure(const Comparison& comparison, Metric metric, double base_va
     Figure figure = spread_figure(values, *contrast.method, contrast.unavailable);
     if (figure.value) figure.value = base_value * contrast.paired->value;
     return figure;
+}
+
+bool is_read_often_enough(Metric metric, std::size_t readings, std::size_t samples) {
+    return metric != Metric::latency_p99_us || 5 * readings >= 4 * samples;
+}
+
+Figure own_figure(const std::vector<Pair>& pairs, Side side, Metric metric, Method method,
+                  const std::string& reason) {
+    const std::vector<double> values = values_of(pairs, side, metric);
+    if (!is_read_often_enough(metric, values.size(), pairs.size())) return Figure::missing(too_few_for_p99);
+    return spread_figure(values, method, reason);
 }
 
 Figure spread_figure(const std::vector<double>& values, Method method, const std::string& reason) {

@@ -43,6 +43,13 @@ std::optional<Ratio> untrimmed_cpu(const std::vector<PairRatios>& pairs, const s
 /// therefore agrees with the ratio, which two medians taken apart would not.
 Figure scaled_figure(const Comparison& comparison, Metric metric, double base_value);
 
+/// A p99 that only the busiest samples had enough requests for would be that of the host's best moments.
+bool is_read_often_enough(Metric metric, std::size_t readings, std::size_t samples);
+
+/// The median and spread of one side's readings.
+Figure own_figure(const std::vector<Pair>& pairs, Side side, Metric metric, Method method,
+                  const std::string& reason);
+
 /// The median and spread of `values`, or the reason when there are none.
 Figure spread_figure(const std::vector<double>& values, Method method, const std::string& reason);
 

@@ -5,6 +5,7 @@
 
 #include "harness/analysis/comparisons.hpp"
 #include "harness/analysis/counts.hpp"
+#include "harness/analysis/pairs.hpp"
 #include "harness/analysis/sites.hpp"
 
 namespace layerbench {
@@ -87,22 +88,27 @@ std::optional<RouteDecision> votes_of_routes(const Comparison& comparison, Metri
     return worse ? worse : better;
 }
 
-/// A percentile that only the busiest slices had enough requests for would be that of the host's best
-/// moments.
+/// Whether enough of the samples behind the server's figure have a reading. A ratio needs one on both sides.
 bool is_read_throughout(const Run& run, const ServerResult& server, std::size_t route, Metric metric) {
-    double all = 0;
-    double read = 0;
-    const auto add = [&](const std::vector<RouteReading>& routes) {
-        ++all;
-        read += route_reading(routes, route, metric) ? 1 : 0;
+    std::size_t all = 0;
+    std::size_t read = 0;
+    const auto has = [&](const auto& sample) {
+        return route_reading(sample.routes, route, metric).has_value();
     };
-    for (const Turn& turn : server.turns) add(turn.routes);
+    const auto add = [&](bool is_read) {
+        ++all;
+        read += is_read ? 1 : 0;
+    };
+    for (const Turn& turn : server.turns) add(has(turn));
+    if (!server.turns.empty()) return is_read_often_enough(metric, read, all);
     for (const Comparison& comparison : run.comparisons) {
-        if (!server.turns.empty() || (comparison.base != server.name && comparison.head != server.name))
-            continue;
-        for (const Pair& pair : comparison.pairs) add(pair.base.routes), add(pair.head.routes);
+        for (const Pair& pair : comparison.pairs) {
+            if (comparison.base == server.name) add(has(pair.base));
+            if (comparison.head == server.name)
+                add(has(pair.head) && (has(pair.base) || !is_scaled_to_base(run, metric)));
+        }
     }
-    return read >= 0.8 * all;
+    return is_read_often_enough(metric, read, all);
 }
 
 /// Of the pairs that this server was base in.
@@ -223,8 +229,7 @@ void add_route_timings(Run& run) {
             own.name = run.conditions.requests[route].name;
             own.share = run.conditions.requests[route].share;
             for (const auto& [metric, margin] : route_timings()) {
-                if (metric == Metric::latency_p99_us && !is_read_throughout(run, server, route, metric))
-                    continue;
+                if (!is_read_throughout(run, server, route, metric)) continue;
                 if (Figure figure = route_timing(run, server, route, metric); figure.value)
                     own.metrics[metric] = std::move(figure);
             }

@@ -87,13 +87,35 @@ TEST(Analyse, ARungThatWaitsKeepsItsOwnLatencyAndRateHoweverTheHostMovesTheCeili
         pairs[i].slices.front().wall_ns *= is_starved ? 50 : 1;
         pairs[i].base.p50_us = is_starved ? 4000 : 60;
         pairs[i].head.p50_us = 10'000;
+        pairs[i].head.p99_us = 12'000;  // The ceiling has none.
         for (PairSide* side : {&pairs[i].base, &pairs[i].head})
             side->routes.assign(2, RouteReading{.readings = {{Metric::latency_p50_us, *side->p50_us}}});
     }
     const ServerResult app = *analyse(samples, {.question = Question::layers}).run.server("app");
     EXPECT_EQ(value_of(app.metrics, Metric::latency_p50_us), 10'000);
+    EXPECT_EQ(value_of(app.metrics, Metric::latency_p99_us), 12'000);
     EXPECT_EQ(value_of(app.requests.at(1).metrics, Metric::latency_p50_us), 10'000);
     EXPECT_DOUBLE_EQ(value_of(app.metrics, Metric::requests_per_second).value(), 50'000);
+}
+
+TEST(Analyse, AP99FromOnlyTheBusiestPairsIsWithheld) {
+    for (const Question question : {Question::layers, Question::verdict}) {
+        for (const std::size_t with_p99 : {15U, 16U}) {
+            RunSamples samples = ladder_of({{"app", 2}});
+            samples.conditions.requests = {{.name = "a", .share = 0.5}, {.name = "b", .share = 0.5}};
+            std::vector<Pair>& pairs = samples.comparisons.at(0).pairs;
+            const PairSide busy{.p99_us = 900, .routes = {2, {.readings = {{Metric::latency_p99_us, 900}}}}};
+            for (Pair& pair : pairs) pair.base = busy;
+            for (Pair& pair : std::span{pairs}.first(with_p99)) pair.head = busy;
+            const layerbench::Run run = analyse(samples, {.question = question}).run;
+            const auto has_p99 = [](const auto& of) {
+                return value_of(of.metrics, Metric::latency_p99_us).has_value();
+            };
+            EXPECT_TRUE(has_p99(*run.server("beast")) && has_p99(run.server("beast")->requests.at(0)));
+            EXPECT_EQ(has_p99(*run.server("app")), with_p99 == 16);
+            EXPECT_EQ(has_p99(run.server("app")->requests.at(0)), with_p99 == 16);
+        }
+    }
 }
 
 TEST(Analyse, AChangeThatTheGeneratorsLimitMuffledIsExplained) {
