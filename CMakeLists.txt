@@ -66,10 +66,11 @@ if(LAYERBENCH_SANITIZE)
     target_compile_options(layerbench_sanitizers INTERFACE -fno-sanitize=function) # Clang 14 fails on coroutines.
   endif()
   target_link_options(layerbench_sanitizers INTERFACE -no-pie) # Or each test starts by relocating their tables.
-  if(LAYERBENCH_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    target_compile_options(layerbench_sanitizers INTERFACE -Wno-tsan) # Asio's fences.
-  elseif(LAYERBENCH_SANITIZE STREQUAL "thread")
-    target_compile_definitions(layerbench_sanitizers INTERFACE LAYERBENCH_CLANG_TSAN)
+  if(LAYERBENCH_SANITIZE STREQUAL "thread")
+    # Asio's reference count orders its last release with a fence, which ThreadSanitizer cannot see. With this,
+    # Asio counts with Boost's own class, which needs none.
+    target_compile_definitions(layerbench_sanitizers INTERFACE
+      BOOST_ASIO_DISABLE_STD_ATOMIC $<$<CXX_COMPILER_ID:Clang>:LAYERBENCH_CLANG_TSAN>)
   endif()
 endif()
 

@@ -11,11 +11,6 @@
 #include <layerbench/probe/tracker/tracker.hpp>
 #include <list>
 
-// Asio's own reference count orders its last release with a fence, which ThreadSanitizer cannot see.
-extern "C" const char* __tsan_default_suppressions() {
-    return "race:boost::asio::detail::ref_count_down";
-}
-
 namespace layerbench::probe {
 namespace {
 
@@ -50,6 +45,25 @@ TEST(Asio, TheContextFollowsInterleavedHandlersAcrossThreads) {
     pool.join();
     int id = 0;
     for (const Context& context : contexts) EXPECT_EQ(context.counters()[0].value, 3 * ++id);
+}
+
+// The flag is relaxed, so that for ThreadSanitizer only the executor's own count orders its use and its end.
+TEST(Asio, AnExecutorWithAContextMayEndOnAnotherThread) {
+    Recorder recorder;
+    Context context{recorder};
+    asio::io_context loop;
+    asio::any_io_executor executor = with_context(asio::any_io_executor{loop.get_executor()}, context);
+    std::atomic<bool> released{false};
+    std::thread last_owner{[executor, &released] {
+        while (!released.load(std::memory_order_relaxed)) std::this_thread::yield();
+    }};
+    asio::post(executor, [] { current().inc("runs", 1); });
+    executor = nullptr;
+    released.store(true, std::memory_order_relaxed);
+    last_owner.join();
+    loop.run();
+    ASSERT_EQ(context.counters().size(), 1U);
+    EXPECT_EQ(context.counters()[0].value, 1);
 }
 
 asio::awaitable<int> nested_call() {
