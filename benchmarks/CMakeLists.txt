@@ -4,10 +4,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/specimens)
 add_executable(layerbench-server-padded padding.cpp $<TARGET_OBJECTS:layerbench_servers>)
 target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
-# These only drive the harness and the generator, so they need no optimization of their own.
 foreach(driver load pairs)
   add_executable(${driver} ${driver}.cpp)
-  target_compile_options(${driver} PRIVATE -O0)
   target_link_libraries(${driver} PRIVATE harness_support)
 endforeach()
 

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "harness/analysis/pairs.hpp"
-#include "harness/analysis/planning.hpp"
+#include "harness/analysis/rotations/pairs.hpp"
+#include "harness/analysis/rotations/planning.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/pair.hpp"
+#include "harness/measure/rotations/pair.hpp"
 #include "harness/output/format.hpp"
 #include "tests/support/trial.hpp"
 

@@ -1,7 +1,7 @@
 # The library that servers link. It needs only the standard library and Linux.
 add_library(layerbench_probe STATIC)
 add_library(layerbench::probe ALIAS layerbench_probe)
-layerbench_folders(layerbench_probe . tracker export)
+layerbench_sources(layerbench_probe *.cpp tracker/*.cpp export/*.cpp)
 target_compile_features(layerbench_probe PUBLIC cxx_std_20)
 target_link_libraries(layerbench_probe PUBLIC Threads::Threads )
 set_target_properties(layerbench_probe PROPERTIES EXPORT_NAME probe POSITION_INDEPENDENT_CODE ON)

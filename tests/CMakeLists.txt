@@ -7,49 +7,46 @@ add_subdirectory(specimens)
 # One level below the build folder, as bin/ is, so that the harness's code finds its helpers.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # Tests spend their time in the product, and compile three times as fast like this.
-add_compile_options(-O0 $<$<CXX_COMPILER_ID:GNU>:-ffold-simple-inlines>)
+add_compile_options(-O0)
 if(LAYERBENCH_SANITIZE)
   add_compile_definitions(LAYERBENCH_SANITIZED)
 endif()
 
-add_library(test_support STATIC support/paths.cpp support/running_server.cpp)
-layerbench_batch(test_support support support/paths.cpp support/running_server.cpp)
+add_library(test_support STATIC)
+layerbench_sources(test_support support/paths.cpp support/running_server.cpp)
 target_compile_definitions(test_support PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC layerbench_system GTest::gmock_main rapidcheck)
 add_dependencies(test_support layerbench-server specimens)
 
 add_executable(threaded_tests loadgen/generator_test.cpp support/counting_new.cpp)
-layerbench_folders(threaded_tests servers)
-layerbench_batch(threaded_tests servers loadgen/generator_test.cpp)
+layerbench_sources(threaded_tests servers/*.cpp)
 target_link_libraries(threaded_tests PRIVATE test_support)
 gtest_discover_tests(threaded_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120)
 
 add_executable(probe_tests probe/variants/compiled_out_test.cpp release/probe/api.cpp support/counting_new.cpp)
-layerbench_folders(probe_tests probe)
+layerbench_sources(probe_tests probe/*.cpp)
 target_link_libraries(probe_tests PRIVATE
   layerbench::probe layerbench_sanitizers Boost::headers GTest::gmock_main rapidcheck)
 gtest_discover_tests(probe_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS threaded TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 
-set(support support/workspace.cpp support/trial.cpp support/saved_results.cpp)
-add_library(harness_support STATIC ${support})
-layerbench_batch(harness_support support ${support})
+add_library(harness_support STATIC)
+layerbench_sources(harness_support support/workspace.cpp support/trial.cpp support/saved_results.cpp)
 target_link_libraries(harness_support PUBLIC test_support layerbench_commands)
 add_dependencies(harness_support layerbench)
 
-set(others loadgen/reply_parser_test.cpp loadgen/parse_both_ways.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp
-  loadgen/scenario_test.cpp loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
-add_executable(harness_tests ${others})
-layerbench_batch(harness_tests harness ${others})
-layerbench_folders(harness_tests harness)
+add_executable(harness_tests)
+layerbench_sources(harness_tests harness/*.cpp loadgen/parse_both_ways.cpp
+  loadgen/reply_parser_test.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp loadgen/scenario_test.cpp
+  loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
 target_link_libraries(harness_tests PRIVATE harness_support)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 
 add_executable(command_tests)
-layerbench_folders(command_tests commands release BATCH commands)
+layerbench_sources(command_tests commands/*.cpp release/*.cpp)
 target_link_libraries(command_tests PRIVATE harness_support)
 add_dependencies(command_tests runner)
 

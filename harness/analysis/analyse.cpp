@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "harness/analysis/buckets.hpp"
-#include "harness/analysis/budget_checks.hpp"
-#include "harness/analysis/calibration.hpp"
-#include "harness/analysis/capacity.hpp"
-#include "harness/analysis/capacity_verdict.hpp"
-#include "harness/analysis/checks.hpp"
-#include "harness/analysis/comparisons.hpp"
-#include "harness/analysis/counts.hpp"
+#include "harness/analysis/capacity/capacity.hpp"
+#include "harness/analysis/capacity/capacity_verdict.hpp"
+#include "harness/analysis/checks/checks.hpp"
+#include "harness/analysis/counts/counts.hpp"
+#include "harness/analysis/gate/budget_checks.hpp"
+#include "harness/analysis/ladder/layers.hpp"
+#include "harness/analysis/ladder/recovery.hpp"
+#include "harness/analysis/ladder/turns.hpp"
 #include "harness/analysis/latency.hpp"
-#include "harness/analysis/layers.hpp"
-#include "harness/analysis/recovery.hpp"
-#include "harness/analysis/routes.hpp"
-#include "harness/analysis/turns.hpp"
-#include "harness/analysis/why.hpp"
+#include "harness/analysis/profile/buckets.hpp"
+#include "harness/analysis/profile/why.hpp"
+#include "harness/analysis/rotations/calibration.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
+#include "harness/analysis/verdict/routes.hpp"
 
 namespace layerbench {
 namespace {

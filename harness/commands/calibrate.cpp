@@ -1,7 +1,7 @@
-#include "harness/analysis/calibration.hpp"
+#include "harness/analysis/rotations/calibration.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/pairing.hpp"
+#include "harness/measure/rotations/pairing.hpp"
 
 namespace layerbench {
 namespace {

@@ -4,10 +4,10 @@
 #include "harness/commands/job.hpp"
 #include "harness/config/limits.hpp"
 #include "harness/config/values.hpp"
+#include "harness/measure/capacity/searching.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/ladder_subjects.hpp"
-#include "harness/measure/parity.hpp"
-#include "harness/measure/searching.hpp"
+#include "harness/measure/ladder/ladder_subjects.hpp"
+#include "harness/measure/rotations/parity.hpp"
 
 namespace layerbench {
 namespace {

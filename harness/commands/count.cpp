@@ -1,6 +1,6 @@
 #include "harness/commands/job.hpp"
-#include "harness/measure/counting.hpp"
-#include "harness/measure/ladder_subjects.hpp"
+#include "harness/measure/counts/counting.hpp"
+#include "harness/measure/ladder/ladder_subjects.hpp"
 
 namespace layerbench {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/errors.hpp"
 #include "harness/commands/job.hpp"
-#include "harness/measure/ladder_subjects.hpp"
-#include "harness/measure/own_costs.hpp"
-#include "harness/measure/parity.hpp"
-#include "harness/measure/profiling.hpp"
+#include "harness/measure/ladder/ladder_subjects.hpp"
+#include "harness/measure/profile/own_costs.hpp"
+#include "harness/measure/profile/profiling.hpp"
+#include "harness/measure/rotations/parity.hpp"
 
 namespace layerbench {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/config/profile_text.hpp"
-#include "harness/measure/ladder_subjects.hpp"
+#include "harness/measure/ladder/ladder_subjects.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/output/format.hpp"
 #include "harness/system/installation.hpp"

@@ -1,4 +1,4 @@
-#include "harness/measure/ladder.hpp"
+#include "harness/measure/ladder/ladder.hpp"
 
 #include "base/errors.hpp"
 #include "harness/commands/job.hpp"

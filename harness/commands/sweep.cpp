@@ -6,11 +6,11 @@
 
 #include "harness/commands/job.hpp"
 #include "harness/config/values.hpp"
-#include "harness/measure/checks.hpp"
+#include "harness/measure/checks/checks.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/recovery.hpp"
-#include "harness/measure/rounds.hpp"
-#include "harness/measure/turn.hpp"
+#include "harness/measure/ladder/recovery.hpp"
+#include "harness/measure/ladder/rounds.hpp"
+#include "harness/measure/ladder/turn.hpp"
 
 namespace layerbench {
 namespace {

@@ -175,7 +175,8 @@ Profile read_named(const Entry& entry, const Profile& top) {
 }  // namespace
 
 std::vector<Profile> read_profile_file(const fs::path& file, const std::string& name) {
-    Profile top{.name = name};
+    Profile top;
+    top.name = name;
     std::vector<Entry> named;
     read_profile(TomlTable::load(file), top,
                  {{"profiles", [&](const Entry& e) { named = e.table().entries(); }},

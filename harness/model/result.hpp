@@ -93,7 +93,7 @@ struct GrownPart {
 };
 
 /// One budget against its figure. For a timing, `limit` and `value` are ratios to the ceiling's.
-struct Check {
+struct BudgetCheck {
     std::string layer;
     Metric metric;
     std::string budget;
@@ -116,7 +116,7 @@ struct Run {
     std::vector<ServerResult> servers;
     std::vector<Comparison> comparisons;
     std::vector<Layer> layers;
-    std::vector<Check> checks;
+    std::vector<BudgetCheck> checks;
 
     [[nodiscard]] const ServerResult* server(std::string_view name) const {
         for (const ServerResult& candidate : servers) {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "harness/analysis/verdict.hpp"
+#include "harness/analysis/verdict/verdict.hpp"
 #include "harness/output/checks.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/analysis/routes.hpp"
+#include "harness/analysis/verdict/routes.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/text.hpp"
@@ -10,7 +10,7 @@
 namespace layerbench {
 namespace {
 
-std::string measured(const Run& run, const Check& check) {
+std::string measured(const Run& run, const BudgetCheck& check) {
     if (!check.value) return check.high ? "at most " + format_value(check.metric, *check.high) : no_figure;
     if (!check.metric.is_timing()) {
         const auto text = [&](double value) { return format_value(check.metric, value); };
@@ -24,7 +24,7 @@ std::string measured(const Run& run, const Check& check) {
                        interval.empty() ? "" : " (" + interval + ")");
 }
 
-std::string allowed(const Run& run, const Check& check) {
+std::string allowed(const Run& run, const BudgetCheck& check) {
     const bool needs_working_out = check.limit && !check.metric.is_timing() &&
                                    (check.budget.starts_with(ceiling_name(run.conditions.protocol)) ||
                                     (check.metric.is_check() && check.metric->unit != Unit::count));
@@ -34,11 +34,11 @@ std::string allowed(const Run& run, const Check& check) {
                              : check.budget;
 }
 
-std::string owner_of(const Check& check) {
+std::string owner_of(const BudgetCheck& check) {
     return check.request.empty() ? check.layer : fmt::format("{} \"{}\"", check.layer, check.request);
 }
 
-std::string outcome(const Check& check) {
+std::string outcome(const BudgetCheck& check) {
     if (check.status == CheckStatus::over) return check.reason.empty() ? "OVER" : "OVER " + check.reason;
     if (check.status == CheckStatus::within) return "ok";
     return std::string{name_of(check.status)} + (check.reason.empty() ? "" : ": " + check.reason);
@@ -54,13 +54,13 @@ std::string_view how_to_accept(std::size_t over, std::size_t over_in_time) {
 
 std::vector<Row> check_rows(const Run& run) {
     std::vector<Row> rows{{"layer", "metric", "budget", "measured", "result"}};
-    for (const Check& check : run.checks)
+    for (const BudgetCheck& check : run.checks)
         rows.push_back({owner_of(check), label_of(check.metric), allowed(run, check), measured(run, check),
                         outcome(check)});
     return rows;
 }
 
-std::string describe_failure(const Run& run, const Check& check) {
+std::string describe_failure(const Run& run, const BudgetCheck& check) {
     std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", owner_of(check),
                                    name_of(check.metric), measured(run, check), allowed(run, check));
     const Run of_route = run_of_route(run, check.request);
@@ -79,7 +79,7 @@ std::string gate_conclusion(const Result& result) {
     std::size_t all = 0;
     std::size_t over_in_time = 0;
     for (const Run& run : result.runs) {
-        for (const Check& check : run.checks) {
+        for (const BudgetCheck& check : run.checks) {
             ++count[check.status];
             if (check.status == CheckStatus::over && !check.metric.has_fitted_budget()) ++over_in_time;
         }
@@ -106,7 +106,7 @@ std::string render_gate(const Result& result, const Run& run) {
     std::string text = fmt::format("{}: {}\n{}\n{}", run.profile, describe_load(run.conditions),
                                    app == nullptr ? "" : app->name + ": " + app->command + "\n",
                                    format_table(check_rows(run), "lllrl"));
-    for (const Check& check : run.checks) {
+    for (const BudgetCheck& check : run.checks) {
         if (check.status != CheckStatus::over) continue;
         text += "\n" + describe_failure(run, check) + "\n";
         if (!check.sites.empty()) text += render_sites(check.sites, false);

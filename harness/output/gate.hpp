@@ -12,7 +12,7 @@ namespace layerbench {
 std::vector<Row> check_rows(const Run& run);
 
 /// One sentence on a budget that was passed, with the syscalls by name where it is theirs.
-std::string describe_failure(const Run& run, const Check& check);
+std::string describe_failure(const Run& run, const BudgetCheck& check);
 
 std::string gate_conclusion(const Result& result);
 

@@ -12,8 +12,8 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/analysis/ladder/layers.hpp"
 #include "harness/analysis/latency.hpp"
-#include "harness/analysis/layers.hpp"
 #include "harness/output/probe_json.hpp"
 #include "harness/output/schema.hpp"
 #include "probe/text.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/layers.hpp"
+#include "harness/analysis/ladder/layers.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"

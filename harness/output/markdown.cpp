@@ -45,7 +45,7 @@ std::string table(const std::vector<Row>& rows) {
 std::string gate_section(const Result& result, const Run& run) {
     std::string text = fmt::format("**Profile {}:** {}\n\n{}", escaped(run.profile),
                                    escaped(describe_load(run.conditions)), table(check_rows(run)));
-    for (const Check& check : run.checks) {
+    for (const BudgetCheck& check : run.checks) {
         if (check.status != CheckStatus::over) continue;
         text += escaped(describe_failure(run, check)) + "\n\n";
         std::vector<Site> sites = check.sites;

@@ -135,7 +135,7 @@ BOOST_DESCRIBE_STRUCT(Conditions, (),
                        load_via, requests_per_connection, requests, traffic_hash, protocol, streams, tls,
                        unix_socket, arrivals, generator_switched, server_was_found))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
-BOOST_DESCRIBE_STRUCT(Check, (),
+BOOST_DESCRIBE_STRUCT(BudgetCheck, (),
                       (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))
 BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/pairs.hpp"
+#include "harness/analysis/rotations/pairs.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/charts.hpp"
 #include "harness/output/checks.hpp"
@@ -146,7 +146,7 @@ Html route_section(const Run& run) {
 Html budget_section(const Run& run) {
     if (run.checks.empty()) return {};
     Html html = html_table(check_rows(run), "ll");
-    for (const Check& check : run.checks) {
+    for (const BudgetCheck& check : run.checks) {
         if (check.status == CheckStatus::over)
             html += paragraphs(describe_failure(run, check)) +
                     site_table("call sites", check.sites, format_count);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "harness/analysis/why.hpp"
+#include "harness/analysis/profile/why.hpp"
 #include "harness/output/own_costs.hpp"
 
 namespace layerbench {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/budget_fitting.hpp"
+#include "harness/analysis/gate/budget_fitting.hpp"
 #include "harness/config/budget_file.hpp"
 #include "harness/config/values.hpp"
 #include "harness/output/exports.hpp"

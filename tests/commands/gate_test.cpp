@@ -57,7 +57,7 @@ TEST_F(Gate, StepsAndTimingsAreHeldAgainstBeast) {
     budget("syscalls_per_request = 'beast'\ncpu_ns_per_request = '1.10 * beast'");
     const Outcome outcome = gate("costly syscalls=9 work-us=3000", "--connections 2 --max-time 15s");
     EXPECT_EQ(outcome.exit, 1) << outcome;
-    for (const Check& check : outcome.result.runs.at(0).checks)
+    for (const BudgetCheck& check : outcome.result.runs.at(0).checks)
         EXPECT_EQ(check.status, CheckStatus::over) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("getppid 9"));
     EXPECT_THAT(outcome.out, HasSubstr("with --update, and raise each budget of time"));

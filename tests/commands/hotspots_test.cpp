@@ -1,4 +1,4 @@
-#include "harness/measure/perf_access.hpp"
+#include "harness/measure/profile/perf_access.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 

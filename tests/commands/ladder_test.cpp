@@ -2,7 +2,7 @@
 
 #include <boost/json/parse.hpp>
 
-#include "harness/analysis/turns.hpp"
+#include "harness/analysis/ladder/turns.hpp"
 #include "harness/model/rungs.hpp"
 #include "tests/support/running_server.hpp"
 #include "tests/support/saved_results.hpp"

@@ -27,7 +27,7 @@ TEST(Report, ResultsOfTheFirstFormatOpenWholeAndRenderAsTheyShould) {
 
 TEST(Report, AGateEndsWithWhatItsExitCodeSaysAndWithARemedyThatWorks) {
     const auto last_line = [](CheckStatus status, bool strict) {
-        const Check check{.metric = Metric::cpu_ns_per_request, .status = status};
+        const BudgetCheck check{.metric = Metric::cpu_ns_per_request, .status = status};
         const Result result{.command = "gate", .strict = strict, .runs = {{.checks = {check}}}};
         return gate_conclusion(result_from_json(to_json(result), ""));
     };

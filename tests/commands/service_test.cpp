@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/measure/findings.hpp"
+#include "harness/measure/doctor/findings.hpp"
 #include "harness/system/procfs.hpp"
 #include "tests/support/running_server.hpp"
 #include "tests/support/trial.hpp"

@@ -91,7 +91,7 @@ TEST_F(Bookshop, TheGateNamesTheRareRouteThatGainedAnAllocation) {
     workspace.environment["BOOKSHOP"] = "allocates";
     const Outcome outcome = workspace.layerbench("gate");
     EXPECT_EQ(outcome.exit, 1) << outcome;
-    for (const Check& check : outcome.result.runs.at(0).checks)
+    for (const BudgetCheck& check : outcome.result.runs.at(0).checks)
         EXPECT_EQ(check.status == CheckStatus::over, check.request == "report") << check.request << outcome;
 }
 

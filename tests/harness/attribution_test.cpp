@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/analysis/attribution.hpp"
-#include "harness/analysis/counted_run.hpp"
-#include "harness/analysis/timeline.hpp"
-#include "harness/measure/strace_lines.hpp"
+#include "harness/analysis/counts/attribution.hpp"
+#include "harness/analysis/counts/counted_run.hpp"
+#include "harness/analysis/counts/timeline.hpp"
+#include "harness/measure/counts/strace_lines.hpp"
 
 namespace layerbench {
 namespace {

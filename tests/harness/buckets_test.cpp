@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/analysis/buckets.hpp"
-#include "harness/analysis/sites.hpp"
-#include "harness/measure/profiled_rounds.hpp"
+#include "harness/analysis/counts/sites.hpp"
+#include "harness/analysis/profile/buckets.hpp"
+#include "harness/measure/profile/profiled_rounds.hpp"
 #include "harness/output/hotspots.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/trial.hpp"

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/analysis/budget_checks.hpp"
-#include "harness/analysis/budget_fitting.hpp"
-#include "harness/analysis/sites.hpp"
+#include "harness/analysis/counts/sites.hpp"
+#include "harness/analysis/gate/budget_checks.hpp"
+#include "harness/analysis/gate/budget_fitting.hpp"
 #include "harness/config/budget_file.hpp"
 #include "harness/config/toml_table.hpp"
 #include "tests/support/trial.hpp"
@@ -161,7 +161,7 @@ RC_GTEST_PROP(Budget, OneFittedToAFigureIsMetByItOnceWrittenAndRead,
     const Figure figure{.value = value, .min = value, .max = value + spread / 300.0, .steady = spread == 0};
     const auto form = *rc::gen::element(BudgetForm::absolute, BudgetForm::step, BudgetForm::factor);
     const Budget budget = parse_budget(fitting_budget(form, allocations, figure, beast).text());
-    const Check check = check_count(budget, allocations, figure, steady(beast));
+    const BudgetCheck check = check_count(budget, allocations, figure, steady(beast));
     RC_ASSERT(check.status == CheckStatus::within);
     RC_ASSERT(*check.limit >= *figure.max - 1e-9);
     if (spread == 0) RC_ASSERT(*check.limit < value + 1);

@@ -1,4 +1,4 @@
-#include "harness/analysis/capacity.hpp"
+#include "harness/analysis/capacity/capacity.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
@@ -6,7 +6,7 @@
 #include <random>
 
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/capacity_verdict.hpp"
+#include "harness/analysis/capacity/capacity_verdict.hpp"
 #include "harness/config/limits.hpp"
 #include "harness/config/values.hpp"
 #include "harness/output/text.hpp"

@@ -1,6 +1,6 @@
 // The checks' rules, on made-up readings.
 
-#include "harness/analysis/checks.hpp"
+#include "harness/analysis/checks/checks.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,7 +8,7 @@
 
 #include "harness/analysis/analyse.hpp"
 #include "harness/config/values.hpp"
-#include "harness/measure/check_steps.hpp"
+#include "harness/measure/checks/check_steps.hpp"
 #include "harness/output/text.hpp"
 #include "tests/support/workspace.hpp"
 

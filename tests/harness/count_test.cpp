@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/analyse.hpp"
-#include "harness/measure/counting.hpp"
+#include "harness/measure/counts/counting.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {

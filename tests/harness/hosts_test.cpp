@@ -5,10 +5,10 @@
 
 #include <numeric>
 
-#include "harness/analysis/turns.hpp"
-#include "harness/measure/perf_access.hpp"
-#include "harness/measure/rotation.hpp"
-#include "harness/measure/stacks.hpp"
+#include "harness/analysis/ladder/turns.hpp"
+#include "harness/measure/profile/perf_access.hpp"
+#include "harness/measure/profile/stacks.hpp"
+#include "harness/measure/rotations/rotation.hpp"
 #include "harness/system/cpu_sharing.hpp"
 #include "harness/system/host.hpp"
 #include "tests/support/trial.hpp"

@@ -3,7 +3,7 @@
 
 #include <boost/json/parse.hpp>
 
-#include "harness/analysis/recovery.hpp"
+#include "harness/analysis/ladder/recovery.hpp"
 #include "harness/output/probe_json.hpp"
 #include "harness/subject/probe_reader.hpp"
 #include "probe/probe.hpp"

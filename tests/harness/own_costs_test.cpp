@@ -1,12 +1,12 @@
-#include "harness/measure/own_costs.hpp"
+#include "harness/measure/profile/own_costs.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/analysis/why.hpp"
-#include "harness/measure/call_graph.hpp"
-#include "harness/measure/waits.hpp"
+#include "harness/analysis/profile/why.hpp"
+#include "harness/measure/profile/call_graph.hpp"
+#include "harness/measure/profile/waits.hpp"
 #include "harness/output/flame.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/own_costs.hpp"

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "base/text.hpp"
-#include "harness/analysis/simulation.hpp"
+#include "harness/analysis/rotations/simulation.hpp"
 #include "tests/support/paths.hpp"
 
 namespace layerbench::testing {

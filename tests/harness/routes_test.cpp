@@ -1,4 +1,4 @@
-#include "harness/analysis/routes.hpp"
+#include "harness/analysis/verdict/routes.hpp"
 
 #include <gtest/gtest.h>
 

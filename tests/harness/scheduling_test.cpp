@@ -7,12 +7,12 @@
 #include <set>
 
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/planning.hpp"
-#include "harness/analysis/turns.hpp"
-#include "harness/measure/pairing.hpp"
-#include "harness/measure/rotation.hpp"
-#include "harness/measure/rounds.hpp"
-#include "harness/measure/turn.hpp"
+#include "harness/analysis/ladder/turns.hpp"
+#include "harness/analysis/rotations/planning.hpp"
+#include "harness/measure/ladder/rounds.hpp"
+#include "harness/measure/ladder/turn.hpp"
+#include "harness/measure/rotations/pairing.hpp"
+#include "harness/measure/rotations/rotation.hpp"
 #include "tests/support/fake_server.hpp"
 #include "tests/support/workspace.hpp"
 

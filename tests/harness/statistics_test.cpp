@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "harness/analysis/checkpoints.hpp"
+#include "harness/analysis/verdict/checkpoints.hpp"
 
 namespace layerbench {
 namespace {

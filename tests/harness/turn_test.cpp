@@ -1,15 +1,15 @@
 // Servers that are odd but healthy, and figures that need a word beside them.
 
-#include "harness/measure/turn.hpp"
+#include "harness/measure/ladder/turn.hpp"
 
 #include <gmock/gmock.h>
 
 #include <set>
 
-#include "harness/analysis/turns.hpp"
+#include "harness/analysis/ladder/turns.hpp"
 #include "harness/config/selection.hpp"
-#include "harness/measure/ceiling_history.hpp"
 #include "harness/measure/examine.hpp"
+#include "harness/measure/ladder/ceiling_history.hpp"
 #include "loadgen/sequence.hpp"
 #include "loadgen/user.hpp"
 #include "loadgen/wrk.hpp"

@@ -1,13 +1,13 @@
-#include "harness/analysis/verdict.hpp"
+#include "harness/analysis/verdict/verdict.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "harness/analysis/comparisons.hpp"
-#include "harness/analysis/counts.hpp"
-#include "harness/analysis/long_pairs.hpp"
-#include "harness/analysis/planning.hpp"
+#include "harness/analysis/counts/counts.hpp"
+#include "harness/analysis/rotations/long_pairs.hpp"
+#include "harness/analysis/rotations/planning.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
 
 namespace layerbench::testing {
 namespace {

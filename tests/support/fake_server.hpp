@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "harness/measure/paired_server.hpp"
+#include "harness/measure/rotations/paired_server.hpp"
 
 namespace layerbench::testing {
 

@@ -2,7 +2,7 @@
 
 #include "base/errors.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/turn.hpp"
+#include "harness/measure/ladder/turn.hpp"
 
 namespace layerbench::testing {
 namespace {

@@ -1,0 +1,281 @@
+#include "harness/analysis/checks/checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/rotations/pairs.hpp"
+#include "harness/analysis/statistics.hpp"
+
+namespace layerbench {
+namespace {
+
+/// What one pass says of one metric.
+struct PassFinding {
+    double difference = 0;
+    double least_seen = 0;
+    std::optional<double> drift;
+    int sign = 0;  ///< Of a clear change.
+};
+
+template <typename Combine>
+std::vector<double> place_by_place(const std::vector<double>& base, const std::vector<double>& head,
+                                   Combine combine) {
+    std::vector<double> all;
+    for (std::size_t i = 0; i < std::min(base.size(), head.size()); ++i)
+        all.push_back(combine(base[i], head[i]));
+    return all;
+}
+
+/// The sign of a change whose median is beyond `margin`, and of which four readings in five show half.
+int sign_of_clear_change(std::vector<double> changes, double margin) {
+    const double middle = median(changes);
+    const int sign = middle > 0 ? 1 : -1;
+    for (double& change : changes) change *= sign;
+    std::ranges::sort(changes);
+    return std::abs(middle) > margin && changes[changes.size() / 5] > margin / 2 ? sign : 0;
+}
+
+/// Whether these rates of growth are beyond `margin`, early and late alike. Memory may grow in steps, but
+/// memory that falls back, as a collected heap does, is not leaking.
+bool grows_steadily(const std::vector<double>& rates, double margin) {
+    if (rates.size() < 2) return false;
+    const auto middle = rates.begin() + std::ssize(rates) / 2;
+    const double whole = plain_mean(rates).centre;
+    const double slower =
+        std::min(plain_mean({rates.begin(), middle}).centre, plain_mean({middle, rates.end()}).centre);
+    return whole > margin && slower > std::max(margin / 2, whole / 3) &&
+           std::ranges::min(rates) > -whole / 10;
+}
+
+double level_of(Metric metric, const std::vector<double>& values) {
+    return metric->checking.is_growth ? plain_mean(values).centre : median(values);
+}
+
+/// The host changes speed, so it is the ratio to base that is watched. One side's warming up moves it too, so
+/// it must still be moving at the end, or have ended up far from level.
+void find_drift(const CheckSeries& base, const CheckSeries& head, double share, PassFinding& finding) {
+    const auto logs = [](const std::vector<double>& was, const std::vector<double>& is) {
+        return place_by_place(
+            was, is, [](double from, double to) { return from > 0 && to > 0 ? std::log(to / from) : 0; });
+    };
+    std::vector<double> stages;
+    for (std::size_t i = 0; i < base.earlier.size(); ++i)
+        stages.push_back(median(logs(base.earlier[i], head.earlier.at(i))));
+    std::vector<double> changes = logs(base.values, head.values);
+    stages.push_back(median(changes));
+    for (double& change : changes) change -= stages.front();
+    const double drift = stages.back() - stages.front();
+    // The ratio of two unlike programs follows the host a little.
+    const double margin = std::log1p(share) + 0.25 * std::abs(stages.front());
+    finding.drift = std::exp(drift);
+    finding.least_seen = std::expm1(margin) * median(base.values);
+    const int sign = sign_of_clear_change(changes, margin);
+    const bool still_moves = sign * (stages.back() - stages[stages.size() - 2]) > std::abs(drift) / 5;
+    finding.sign = still_moves || sign * stages.back() > 5 * margin ? sign : 0;
+}
+
+/// How far off a remainder's readings may be. Its true value is above zero, so those below it show their
+/// error.
+double error_of_remainder(const CheckSeries& series) {
+    std::vector<double> values = series.values;
+    std::ranges::sort(values);
+    return std::max(series.resolution, values.empty() ? 0 : -2 * values[values.size() / 5]);
+}
+
+PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeries& head) {
+    const std::vector<double> differences =
+        place_by_place(base.values, head.values, [](double from, double to) { return to - from; });
+    PassFinding finding{level_of(metric, differences)};
+    const double share = base.alone && metric->unit == Unit::nanoseconds ? 1 : metric->margin;
+    if (!base.earlier.empty()) {
+        find_drift(base, head, share, finding);
+        return finding;
+    }
+    const double level =
+        std::min(std::abs(level_of(metric, base.values)), std::abs(level_of(metric, head.values)));
+    finding.least_seen = std::max({share * level, metric->checking.least, base.resolution, head.resolution});
+    if (metric->checking.is_remainder)
+        finding.least_seen =
+            std::max({finding.least_seen, error_of_remainder(base), error_of_remainder(head)});
+    if (!metric->checking.is_growth) {
+        finding.sign = sign_of_clear_change(differences, finding.least_seen);
+    } else if (std::abs(finding.difference) > finding.least_seen &&
+               grows_steadily((finding.difference > 0 ? head : base).values, finding.least_seen)) {
+        finding.sign = finding.difference > 0 ? 1 : -1;
+    }
+    return finding;
+}
+
+bool was_read(const CheckSeries& series) {
+    return !series.values.empty() && std::ranges::none_of(series.earlier, &std::vector<double>::empty);
+}
+
+std::vector<PassFinding> find_in_passes(Metric metric, const ServerSamples& base, const ServerSamples& head) {
+    std::vector<PassFinding> findings;
+    if (!base.checked.contains(metric) || !head.checked.contains(metric)) return findings;
+    const auto& was = base.checked.at(metric);
+    const auto& is = head.checked.at(metric);
+    for (std::size_t i = 0; i < std::min(was.size(), is.size()); ++i) {
+        if (was_read(was[i]) && was_read(is[i]) && was[i].earlier.size() == is[i].earlier.size()) {
+            findings.push_back(find_in_pass(metric, was[i], is[i]));
+        }
+    }
+    return findings;
+}
+
+Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, double difference) {
+    const auto over_passes = [&](auto read) {
+        std::vector<double> values;
+        values.reserve(findings.size());
+        for (const PassFinding& finding : findings) values.push_back(read(finding));
+        return metric->checking.is_growth ? values.back() : median(values);
+    };
+    Contrast contrast{.difference = tidied(difference),
+                      .least_seen = over_passes([](const PassFinding& each) { return each.least_seen; }),
+                      .method = Method::checks};
+    if (findings.front().drift)
+        contrast.drift = over_passes([](const PassFinding& each) { return each.drift.value_or(1); });
+    const int sign = findings.front().sign;
+    if (sign == 0 || std::ranges::count(findings, sign, &PassFinding::sign) < std::ssize(findings))
+        return contrast;
+    contrast.verdict = findings.size() < metric->checking.passes ? Verdict::inconclusive
+                       : sign > 0                                ? Verdict::worse
+                                                                 : Verdict::better;
+    return contrast;
+}
+
+std::string reason_in(const ServerSamples& server, Metric metric) {
+    const auto found = server.checked.find(metric);
+    return found == server.checked.end() || found->second.empty() ? "" : found->second.front().unavailable;
+}
+
+Figure level_over_passes(Metric metric, const ServerSamples& server) {
+    std::vector<double> values;
+    for (const CheckSeries& series : server.checked.at(metric)) {
+        if (!series.values.empty()) values.push_back(level_of(metric, series.values));
+    }
+    Figure figure = spread_figure(values, Method::checks, reason_in(server, metric));
+    if (metric->checking.is_growth && figure.value)
+        figure.value = values.back();  // That of the longest life.
+    return figure;
+}
+
+/// Whether four readings in five are above what their passes can resolve.
+bool stands_out(const std::vector<CheckSeries>& passes) {
+    std::size_t readings = 0;
+    std::size_t lost = 0;
+    for (const CheckSeries& series : passes) {
+        readings += series.values.size();
+        lost +=
+            std::ranges::count_if(series.values, [&](double value) { return value <= series.resolution; });
+    }
+    return lost <= readings / 5;
+}
+
+Figure lost_remainder(const std::vector<CheckSeries>& passes) {
+    Figure figure =
+        Figure::missing("a connection's cost is lost beside that of its request: use a cheaper request");
+    for (const CheckSeries& series : passes) {
+        if (series.values.empty()) continue;
+        figure.at_most = std::max(figure.at_most.value_or(0),
+                                  std::max(median(series.values), 0.0) + error_of_remainder(series));
+    }
+    return figure;
+}
+
+double level_for_difference(Metric metric, const ServerSamples& server) {
+    const double level = *level_over_passes(metric, server).value;
+    return metric->checking.is_remainder ? std::max(level, 0.0) : level;
+}
+
+}  // namespace
+
+double least_change(Metric metric, double level) {
+    return std::max(metric->margin * std::abs(level), metric->checking.least);
+}
+
+void summarize_checks(ServerResult& server) {
+    for (const auto& [metric, passes] : server.checked) {
+        server.metrics[metric] = metric->checking.is_remainder && !stands_out(passes)
+                                     ? lost_remainder(passes)
+                                     : level_over_passes(metric, server);
+    }
+}
+
+Contrasts check_differences(const ServerSamples& base, const ServerSamples& head) {
+    Contrasts contrasts;
+    for (const auto& [metric, passes] : base.checked) {
+        if (!head.checked.contains(metric)) continue;
+        const std::vector<PassFinding> findings = find_in_passes(metric, base, head);
+        const std::string reason =
+            reason_in(base, metric).empty() ? reason_in(head, metric) : reason_in(base, metric);
+        contrasts[metric] =
+            findings.empty()
+                ? Contrast{.unavailable = reason}
+                : contrast_of(metric, findings,
+                              level_for_difference(metric, head) - level_for_difference(metric, base));
+    }
+    return contrasts;
+}
+
+std::set<Metric> unconfirmed(const ServerSamples& base, const ServerSamples& head) {
+    std::set<Metric> metrics;
+    for (const auto& [metric, contrast] : check_differences(base, head)) {
+        if (contrast.verdict == Verdict::inconclusive) metrics.insert(metric);
+    }
+    return metrics;
+}
+
+Decision decide_with_checks(Decision so_far, const Contrasts& contrasts, std::optional<Metric> decide_by) {
+    std::map<Verdict, Metric> first;
+    std::optional<Metric> in_doubt;
+    for (const auto& [metric, contrast] : contrasts) {
+        if (!metric.is_check() || !contrast.verdict) continue;
+        first.try_emplace(*contrast.verdict, metric);
+        if (contrast.verdict == Verdict::inconclusive &&
+            contrast.drift.value_or(1 + *contrast.difference) > 1)
+            in_doubt = metric;
+    }
+    std::vector<Verdict> votes{so_far.verdict};
+    if (first.contains(Verdict::worse)) votes.push_back(Verdict::worse);
+    // A gain is no reason to keep a change whose time could yet be worse.
+    if (first.contains(Verdict::better) && (so_far.verdict != Verdict::inconclusive || votes.size() > 1))
+        votes.push_back(Verdict::better);
+
+    Decision decision{combine(votes), so_far.decided_by};
+    const bool timing_decided =
+        decision.verdict == so_far.verdict && so_far.decided_by && so_far.decided_by->is_timing();
+    if (first.contains(decision.verdict) && decision.verdict != Verdict::inconclusive && !timing_decided)
+        decision.decided_by = first.at(decision.verdict);
+    if (decision.verdict == Verdict::mixed && votes.size() > 1) decision.decided_by = first.at(votes[1]);
+    if (decision.verdict == Verdict::mixed) return settle_mixed(decision, contrasts, decide_by);
+    const bool approves =
+        decision.verdict == Verdict::same ||
+        (decision.verdict == Verdict::better && casting_vote(contrasts, decide_by) != Verdict::better);
+    return approves && in_doubt ? Decision{Verdict::inconclusive, in_doubt} : decision;
+}
+
+void note_growth(const Run& run, std::vector<Problem>& problems) {
+    const Metric growth = Metric::resident_growth_bytes_per_request;
+    const Comparison& comparison = run.comparisons.at(0);
+    const ServerResult& head = *run.server(comparison.head);
+    const std::vector<PassFinding> findings = find_in_passes(growth, *run.server(comparison.base), head);
+    if (findings.empty() || findings.front().sign <= 0 || !head.age) return;
+    const PassFinding& last = findings.back();
+    const char* meaning =
+        last.sign > 0 ? "It still did so steadily after {} requests. That is a leak, or else a cache that "
+                        "this run was too short to fill: a longer --age tells which."
+        : last.difference > last.least_seen
+            ? "After {} requests it grew unevenly, and this run was too short to tell a leak from a cache: "
+              "raise --age."
+            : "It had levelled off after {} requests, as a cache does once it is full. That is no leak.";
+    problems.push_back(
+        {.code = ProblemCode::growth,
+         .server = head.name,
+         .message = "Its memory grew with its requests. " +
+                    fmt::format(fmt::runtime(meaning), fmt::group_digits(head.age->requests))});
+}
+
+}  // namespace layerbench

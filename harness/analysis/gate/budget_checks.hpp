@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/model/result.hpp"
+
+namespace layerbench {
+
+/// Holds a count against its budget. `ceiling` is that rung's figure, where the budget needs it.
+BudgetCheck check_count(const Budget& budget, Metric metric, const Figure& figure, const Figure& ceiling);
+
+/// Holds a count's parts against theirs, so that a noisy one cannot hide a new one. What one part saves
+/// another may spend, since a function that is renamed or a syscall that is swapped for another costs
+/// nothing. `total` is the whole count's budget, without its tolerance: what that allows beyond the parts may
+/// be spent too.
+void check_parts(const PartBudgets& budgets, const Parts& parts, double total, BudgetCheck& check);
+
+/// Holds a timing, as a ratio to the ceiling's, against its budget.
+BudgetCheck check_timing(const Budget& budget, Metric metric, const Contrast& against_ceiling);
+
+/// Every budget of the rule, in the order of the run's servers.
+std::vector<BudgetCheck> check_budgets(const Run& run, const Rule& rule, std::vector<Problem>& problems);
+
+/// Whether a budget was passed in a count that call sites can explain.
+bool calls_for_sites(const BudgetCheck& check);
+
+Verdict verdict_on_checks(const std::vector<BudgetCheck>& checks);
+
+}  // namespace layerbench

@@ -1,0 +1,141 @@
+#include "harness/analysis/ladder/layers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/rotations/ratios.hpp"
+#include "harness/analysis/statistics.hpp"
+#include "harness/model/rungs.hpp"
+
+namespace layerbench {
+namespace {
+
+std::optional<double> value_for(const Run& run, std::string_view name, Metric metric) {
+    const ServerResult* server = run.server(name);
+    return server == nullptr ? std::nullopt : value_of(server->metrics, metric);
+}
+
+/// Half the width of a rung's interval, as a share of the ceiling.
+double uncertainty_of(const Run& run, const std::string& name) {
+    if (name.empty() || name == ceiling_name(run.conditions.protocol)) return 0;
+    const auto interval = run.contrast(name, Metric::cpu_ns_per_request).interval();
+    return interval ? (interval->high - interval->low) / 2 : INFINITY;
+}
+
+/// Half the width of a step's interval, as a share of the ceiling. Where both its rungs were measured in the
+/// same rotations, the step is a difference within each, and the ceiling's own noise cancels.
+double uncertainty_of(const Run& run, const Rung& rung) {
+    const Comparison* upper = run.comparison(rung.name);
+    const Comparison* lower = run.comparison(rung.below);
+    const auto high = run.contrast(rung.name, Metric::cpu_ns_per_request).paired;
+    const auto low = run.contrast(rung.below, Metric::cpu_ns_per_request).paired;
+    std::vector<double> steps;
+    if (high && low && upper->rotated && lower->rotated) {
+        const auto share_of_ceiling = [](const Pair& pair, const PairedRatio& ratio) {
+            const auto log = ratios_of(pair).behind(ratio, Metric::cpu_ns_per_request);
+            return log ? std::exp(ratio.totals ? log->typical : log->total) : NAN;
+        };
+        for (std::size_t i = 0; i < std::min(upper->pairs.size(), lower->pairs.size()); ++i) {
+            const double step =
+                share_of_ceiling(upper->pairs[i], *high) - share_of_ceiling(lower->pairs[i], *low);
+            if (!std::isnan(step)) steps.push_back(step);
+        }
+    }
+    if (steps.empty()) return std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below));
+    return trimmed_mean(steps).half_width(two_sided_z(0.01)).value_or(INFINITY);
+}
+
+std::optional<Layer> step_of(const Run& run, const Rung& rung) {
+    const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
+    const auto below = rung.below.empty() ? 0.0 : cpu(rung.below);
+    if (!cpu(rung.name) || !below || !cpu(ceiling_name(run.conditions.protocol))) return std::nullopt;
+    const double step = *cpu(rung.name) - *below;
+    const double uncertainty = uncertainty_of(run, rung) * *cpu(ceiling_name(run.conditions.protocol));
+    // A bundled rung does all that the one below it does, so a negative step is noise.
+    Layer layer{rung.step, rung.role == RungRole::subject ? step : std::max(0.0, step)};
+    layer.resolved = rung.below.empty() || std::abs(layer.cpu_ns) > uncertainty;
+    if (std::isfinite(uncertainty)) {
+        layer.low_ns = std::min(step - uncertainty, layer.cpu_ns);
+        layer.high_ns = std::max(step + uncertainty, layer.cpu_ns);
+    }
+    return layer;
+}
+
+/// The share of a lone request's time for which the subject waits, beyond what the ceiling does.
+std::optional<double> waiting_share(const Run& run) {
+    const auto latency = value_for(run, subject_name(), Metric::unloaded_latency_p50_us);
+    const auto ceiling_latency =
+        value_for(run, ceiling_name(run.conditions.protocol), Metric::unloaded_latency_p50_us);
+    const auto cpu = value_for(run, subject_name(), Metric::cpu_ns_per_request);
+    const auto ceiling_cpu =
+        value_for(run, ceiling_name(run.conditions.protocol), Metric::cpu_ns_per_request);
+    if (!latency || !ceiling_latency || !cpu || !ceiling_cpu) return std::nullopt;
+    return std::clamp((*latency - *ceiling_latency - (*cpu - *ceiling_cpu) / 1e3) / *latency, 0.0, 1.0);
+}
+
+}  // namespace
+
+std::vector<Layer> layers_of(const Run& run) {
+    std::vector<Layer> layers;
+    for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
+        if (rung.step.empty()) continue;
+        const std::optional<Layer> layer = step_of(run, rung);
+        if (rung.role != RungRole::subject) {
+            if (!layer) return {};
+            layers.push_back(*layer);
+        } else if (layer && !reconnects_often(*run.server(rung.name)) &&
+                   (layer->cpu_ns > 0 || !layer->resolved)) {
+            layers.push_back(*layer);
+        }
+    }
+    return layers;
+}
+
+bool reconnects_often(const ServerSamples& server) {
+    return server.requests_per_connection && *server.requests_per_connection < 200;
+}
+
+void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
+    const ServerResult& subject = *run.server(subject_name());
+    if (reconnects_often(subject)) {
+        problems.push_back(
+            {.code = ProblemCode::closes_connections,
+             .server = subject.name,
+             .message = fmt::format(
+                 "It closes connections ({:.1f} requests per connection), and the controls keep theirs. "
+                 "Turn on keep-alive, or raise its limit, to see its layer cost.",
+                 *subject.requests_per_connection)});
+    } else if (const auto share = waiting_share(run); share > 0.5) {
+        problems.push_back(
+            {.code = ProblemCode::mostly_waiting,
+             .server = subject.name,
+             .message = fmt::format(
+                 "A lone request spends {:.0f}% of its time waiting, not on this server's CPU, so "
+                 "CPU/request is not the whole story. hotspots --off-cpu shows what it waits for.",
+                 *share * 100)});
+    }
+}
+
+std::optional<std::string> rung_under_ceiling(const Run& run) {
+    for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
+        const auto interval = run.contrast(rung.name, Metric::cpu_ns_per_request).interval();
+        if (rung.role == RungRole::reference && interval && interval->high < 0.95) return rung.name;
+    }
+    return std::nullopt;
+}
+
+void note_beaten_ceiling(const Run& run, std::vector<Problem>& problems) {
+    const auto cheaper = rung_under_ceiling(run);
+    if (!cheaper) return;
+    const std::string& ceiling = ceiling_name(run.conditions.protocol);
+    problems.push_back(
+        {.code = ProblemCode::ceiling_beaten,
+         .server = ceiling,
+         .message =
+             fmt::format("{0} is cheaper than {1}, so {1} is no ceiling for this load: compare app with {0}.",
+                         *cheaper, ceiling)});
+}
+
+}  // namespace layerbench

@@ -1,0 +1,81 @@
+#include "harness/measure/ladder/ladder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/analysis/ladder/turns.hpp"
+#include "harness/measure/checks/checks.hpp"
+#include "harness/measure/ladder/ceiling_history.hpp"
+#include "harness/measure/ladder/ladder_pairs.hpp"
+#include "harness/measure/ladder/rounds.hpp"
+#include "harness/measure/ladder/turn.hpp"
+#include "harness/model/rungs.hpp"
+#include "harness/system/host.hpp"
+
+namespace layerbench {
+namespace {
+
+constexpr Duration least_warmup = 100ms;
+
+/// As long as its pairs showed that it needs.
+Duration warmup_of(const RunSamples& samples, const std::string& name) {
+    const auto pairs = std::ranges::find(samples.comparisons, name, &ComparisonSamples::head);
+    return std::max(least_warmup, pairs == samples.comparisons.end() ? 0s : from_ms(pairs->plan->warmup_ms));
+}
+
+/// A round in which the ceiling falls far below its established rate on this host is dropped whole.
+void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSubjects& subjects,
+                       RunSamples& samples, Progress& progress, std::mt19937_64& random) {
+    const Conditions& conditions = samples.conditions;
+    std::vector<TurnSeries> all;
+    for (ServerSamples& server : samples.servers) {
+        const auto take = [&, name = server.name](unsigned round) {
+            progress.detail(
+                fmt::format("round {} of {}, {}", round, std::max(round, conditions.repeats), name));
+            return take_fresh_turn(launcher, sources, subjects[name], conditions, warmup_of(samples, name),
+                                   round);
+        };
+        all.push_back({conditions, take, server.turns});
+    }
+    const std::vector<Turn>& ceiling =
+        std::ranges::find(samples.servers, ceiling_name(conditions.protocol), &ServerSamples::name)->turns;
+    const Traits& traits = subjects[ceiling_name(conditions.protocol)].traits;
+    const CeilingHistory history{describe_host(), describe_toolchain(), conditions,
+                                 traits.replies.front().typical().raw.size(), traits.tls};
+    const auto shortfall = [&](unsigned round) {
+        const Turn& latest = ceiling.back();
+        return latest.round == round && latest.contaminated.empty() ? history.shortfall(latest) : "";
+    };
+    progress.stage(conditions.generator == GeneratorKind::wrk ? "turns under wrk"
+                                                              : "turns under the built-in generator");
+    take_rounds(all, {.spoiled = shortfall}, progress, random);
+    history.add(clean_turns(ceiling));
+}
+
+}  // namespace
+
+RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
+                          Progress& progress, std::mt19937_64& random) {
+    const Profile& profile = launcher.setup().profile;
+    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 13 : 2) / 2 + 5s);
+    const std::vector<std::string> names = rung_names();
+    const LadderSubjects subjects{
+        launcher, examined_subject(launcher, progress), {names.begin(), names.end()}};
+
+    const Subject& subject = subjects[subject_name()];
+    RunSamples samples{.profile = profile.name,
+                       .conditions = for_turns != nullptr ? for_turns->plan(launcher.setup(), subject,
+                                                                            launcher.problems(), progress)
+                                                          : conditions_for(launcher.setup(), subject)};
+    for (const Subject& rung : subjects.all())
+        take_counts(launcher, rung, counters, samples.servers.emplace_back(describe(rung)), progress);
+    std::vector<CheckedSubject> all;
+    for (const Subject& rung : subjects.all()) all.push_back({rung, samples.servers[all.size()]});
+    take_table_figures(launcher, all, progress, random);
+    samples.comparisons = take_ladder_pairs(launcher, subjects, progress, random);
+    if (for_turns != nullptr) take_ladder_turns(launcher, *for_turns, subjects, samples, progress, random);
+    return samples;
+}
+
+}  // namespace layerbench
