@@ -4,10 +4,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/specimens)
 add_executable(layerbench-server-padded padding.cpp $<TARGET_OBJECTS:layerbench_servers>)
 target_link_libraries(layerbench-server-padded PRIVATE layerbench_servers)
 
-foreach(driver load pairs)
-  add_executable(${driver} ${driver}.cpp)
-  target_link_libraries(${driver} PRIVATE harness_support)
-endforeach()
+add_executable(load load.cpp)
+target_link_libraries(load PRIVATE harness_support)
 
 add_executable(uring uring.cpp)
 target_compile_options(uring PRIVATE -O3)

@@ -26,6 +26,10 @@ Tally Generator::log_in() {
     return on_each_thread([&](std::size_t index) { return workers_[index]->log_in(); });
 }
 
+void Generator::open() {
+    for (const auto& worker : workers_) worker->open();
+}
+
 Tally Generator::run(const Burst& burst) {
     return on_each_thread(
         [&](std::size_t index) { return workers_[index]->run(burst.share(workers_.size(), index)); });

@@ -24,6 +24,10 @@ public:
     /// Takes each connection through the scenario's login, if it has one. It comes before any burst.
     Tally log_in();
 
+    /// Opens the connections one after another, so that a short listen backlog drops none. A burst opens any
+    /// that are not open, all at once.
+    void open();
+
     /// Sends until the burst's limit, then waits for every reply. After a fault or a cancellation
     /// the generator is spent.
     Tally run(const Burst& burst);

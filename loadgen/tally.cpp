@@ -30,6 +30,8 @@ void Tally::merge(Tally part) {
     std::ranges::move(part.samples, std::back_inserter(samples));
     served_connections += part.served_connections;
     elapsed = std::max(elapsed, part.elapsed);
+    steady_rate += part.steady_rate;
+    was_starved = was_starved || part.was_starved;
     cpu += part.cpu;
     latency.merge(part.latency);
     lateness.merge(part.lateness);

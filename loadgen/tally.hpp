@@ -40,7 +40,11 @@ struct Tally {
     std::vector<RouteTally> routes;
     std::vector<std::string> secrets;  ///< What a login captured, and its cookies.
     unsigned served_connections = 0;   ///< Those answered at least once before sending stopped.
+    bool was_starved = false;  ///< The fault is that new connections waited while the server held idle ones.
     Duration elapsed{0};
+    /// Replies a second, up to that moment after the last request at which they are the most. So the wait for
+    /// a few late replies, through which no steady load would idle, is left out.
+    double steady_rate = 0;
     Duration cpu{0};           ///< The generator's own, over all its threads, less any polling in vain.
     Histogram latency;         ///< At a fixed rate it holds the unsent too, with their wait so far.
     Histogram good_latency;    ///< Of all but the failures. Kept only when failures are expected.

@@ -18,6 +18,7 @@ namespace {
 constexpr Duration stall_check_period = 50ms;
 constexpr Duration longest_busy_spell = 500ms;
 constexpr Duration wake_up_allowance = 200us;
+constexpr int most_tries_to_open = 200;
 // A login may hash a password for a tenth of a second, so a thousand at once would outlast the timeout.
 constexpr std::size_t most_logins_at_once = 8;
 
@@ -66,6 +67,22 @@ Tally Worker::log_in() {
     return tally;
 }
 
+// The kernel drops a connection that finds the listener's queue full, and would try again only after a
+// second.
+void Worker::open() {
+    int tries_left = most_tries_to_open;
+    for (Connection& connection : connections_) {
+        while (!connection.transport.is_open()) {
+            open(connection);
+            pollfd wanted{connection.transport.descriptor(), POLLOUT, 0};
+            if (tries_left > 0 && ::poll(&wanted, 1, 1) == 0) {
+                --tries_left;
+                connection.transport.close();
+            }
+        }
+    }
+}
+
 void Worker::hang_up() {
     for (Connection& connection : connections_) {
         if (workload_.link.has_handshake()) finish(connection);
@@ -100,12 +117,12 @@ void Worker::begin(Burst burst) {
 Tally Worker::run(const Burst& burst) {
     begin(burst);
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
-    const auto started_at = Clock::now();
-    schedule_ = {burst_, started_at};
-    absences_ = {burst.rate.value_or(0), started_at};
-    last_reply_at_ = started_at;
+    started_at_ = Clock::now();
+    schedule_ = {burst_, started_at_};
+    absences_ = {burst.rate.value_or(0), started_at_};
+    last_reply_at_ = started_at_;
 
-    auto next_check = started_at + stall_check_period;
+    auto next_check = started_at_ + stall_check_period;
     Duration polled_in_vain{0};
     std::optional<Clock::time_point> polling_since;
     while (!tally_.fault && !workload_.cancelled()) {
@@ -131,12 +148,12 @@ Tally Worker::run(const Burst& burst) {
         absences_.sleep_for(patience);
         polling_since = !wait(patience) && burst.spin ? std::optional{now} : std::nullopt;
     }
-    tally_.elapsed = Clock::now() - started_at;
+    tally_.elapsed = Clock::now() - started_at_;
     tally_.cpu = std::max<Duration>(*read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before - polled_in_vain, 0s);
     tally_.served_connections =
         static_cast<unsigned>(std::ranges::count(connections_, true, &Connection::served));
     if (burst.rate) {
-        count_unsent(started_at + tally_.elapsed);
+        count_unsent(started_at_ + tally_.elapsed);
         tally_.lateness.record(
             0s, tally_.latency.count() - std::min(tally_.latency.count(), tally_.lateness.count()));
     }

@@ -26,6 +26,9 @@ public:
 
     Tally run(const Burst& burst);
 
+    /// Opens the connections that are not open yet, one after another.
+    void open();
+
     /// Closes the connections. Their users stay logged in.
     void hang_up();
 
@@ -75,6 +78,7 @@ private:
     [[nodiscard]] unsigned room_on(const Connection& connection) const;
 
     // What happens on one connection is in worker_connections.cpp.
+    void open(Connection& connection);
     void flush(Connection& connection);
     void receive(Connection& connection, bool peer_closed);
     bool consume(Connection& connection, std::string_view input);
@@ -111,6 +115,7 @@ private:
     boost::circular_buffer<Lane*>
         idle_;  ///< The last is the next to send. Those with a next step are at that end.
     std::size_t idle_in_visits_ = 0;
+    Clock::time_point started_at_;
     Clock::time_point last_reply_at_;
     std::vector<Sampling> sampling_;  ///< For each route.
 };

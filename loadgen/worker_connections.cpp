@@ -15,15 +15,17 @@ constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
 
 }  // namespace
 
+void Worker::open(Connection& connection) {
+    connection.transport.open(endpoint_, tls_ ? &*tls_ : nullptr);
+    epoll_event event{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = &connection}};
+    if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connection.transport.descriptor(), &event) != 0)
+        throw_errno("epoll_ctl");
+}
+
 void Worker::flush(Connection& connection) {
     const std::string_view output = connection.protocol->output();
     if (output.empty() && !connection.transport.has_backlog()) return;
-    if (!connection.transport.is_open()) {
-        connection.transport.open(endpoint_, tls_ ? &*tls_ : nullptr);
-        epoll_event event{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = &connection}};
-        if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connection.transport.descriptor(), &event) != 0)
-            throw_errno("epoll_ctl");
-    }
+    if (!connection.transport.is_open()) open(connection);
     const std::size_t sent = connection.transport.send(output);
     connection.protocol->mark_sent(sent);
     if (workload_.record != nullptr && workload_.link.has_handshake() && sent > 0 && !connection.answered &&
@@ -105,6 +107,9 @@ void Worker::count(const Received& received, bool failed, Clock::time_point now)
     ++tally_.requests;
     ++route.requests;
     tally_.latency.record(latency);
+    if (!schedule_.next(now))
+        tally_.steady_rate =
+            std::max(tally_.steady_rate, static_cast<double>(tally_.requests) / seconds(now - started_at_));
     if (workload_.live != nullptr) ++workload_.live->replies;
     if (failed) {
         ++tally_.failures;
@@ -144,6 +149,7 @@ void Worker::count_end(const Connection& connection) {
 void Worker::end(Connection& connection) {
     if (const TlsSession* tls = connection.transport.tls(); tls != nullptr && !tls->error().empty())
         return fail({Fault::Kind::tls, "failed in TLS: " + tls->error()});
+    if (connection.requests == 0) return reconnect(connection);  // It was opened ahead, and timed out unused.
     Received received = connection.protocol->read_end();
     if (received.fault && connection.transport.is_in_handshake())
         received.fault->detail = "refused a new connection, or closed it in the TLS handshake";
@@ -199,6 +205,7 @@ void Worker::look_for_starvation(Clock::time_point now) {
     };
     if (std::ranges::none_of(connections_, is_held) || std::ranges::none_of(connections_, is_starved)) return;
     for (Connection& connection : connections_) connection.served = is_held(connection);
+    tally_.was_starved = !tally_.fault;
     fail(
         {Fault::Kind::stalled,
          fmt::format("left new connections waiting for {:.1f} s while it held idle ones", seconds(silence))});

@@ -14,14 +14,15 @@
 #include "harness/analysis/profile/buckets.hpp"
 #include "harness/analysis/profile/why.hpp"
 #include "harness/analysis/rotations/calibration.hpp"
+#include "harness/analysis/rotations/timings.hpp"
 #include "harness/analysis/verdict/comparisons.hpp"
-#include "harness/analysis/verdict/routes.hpp"
+#include "harness/analysis/verdict/votes.hpp"
 
 namespace layerbench {
 namespace {
 
-/// What follows from one server's samples alone. A figure that pairs gave is replaced by the turns',
-/// but for CPU per request, which pairs resolve better.
+/// What follows from one server's samples alone. A figure that rotations gave is replaced by the turns',
+/// but for CPU per request, which rotations resolve better.
 void summarize_server(ServerResult& server, const Conditions& conditions, std::vector<Problem>& problems) {
     if (!server.turns.empty()) summarize_turns(server, conditions, problems);
     if (!server.recoveries.empty()) server.metrics[Metric::recovery_ms] = recovery_time(server.recoveries);
@@ -36,15 +37,24 @@ void compare_servers(const Run& run, Comparison& comparison) {
         comparison.bucket_changes = bucket_changes(*base.hotspots, *head.hotspots);
 }
 
-void add_routes(const Run& run, const Rule& rule, Comparison& comparison) {
-    comparison.requests = compare_routes(comparison, run.conditions.requests, *run.server(comparison.base),
-                                         *run.server(comparison.head), rule);
-    if (rule.question != Question::verdict) return;
-    const RouteDecision decision =
-        decide_with_routes({*comparison.verdict, comparison.decided_by}, comparison, rule.decide_by);
-    comparison.verdict = decision.verdict;
-    comparison.decided_by = decision.decided_by;
-    comparison.decided_by_request = decision.request;
+void name_routes(ServerResult& server, const Conditions& conditions) {
+    server.requests.resize(std::max(server.requests.size(), conditions.requests.size()));
+    for (std::size_t route = 0; route < conditions.requests.size(); ++route) {
+        server.requests[route].name = conditions.requests[route].name;
+        server.requests[route].share = conditions.requests[route].share;
+    }
+}
+
+void decide_on_budgets(const Run& run, const Rule& rule, Comparison& comparison) {
+    if (!comparison.rotations || !rule.budgets.contains(comparison.head)) return;
+    std::vector<Verdict> verdicts;
+    for (const auto& [metric, budget] : rule.budgets.at(comparison.head).metrics) {
+        if (!metric.is_timing()) continue;
+        Decision decision = decide_on_timing(budget, metric, run, comparison.head);
+        verdicts.push_back(decision.verdict);
+        comparison.open.merge(decision.open);
+    }
+    comparison.verdict = combine(verdicts);
 }
 
 }  // namespace
@@ -52,24 +62,21 @@ void add_routes(const Run& run, const Rule& rule, Comparison& comparison) {
 Analysis analyse(const RunSamples& samples, const Rule& rule) {
     Analysis analysis{{samples.profile, samples.point, samples.conditions, rule}};
     Run& run = analysis.run;
+    run.plan = samples.plan;
+    run.seconds_in_laps = samples.seconds_in_laps;
+    run.interrupt_ns_per_request = samples.interrupt_ns_per_request;
     std::vector<Problem>& problems = analysis.problems;
     for (const ServerSamples& server : samples.servers) {
         summarize_counts(run.servers.emplace_back(ServerResult{server}), problems);
         summarize_checks(run.servers.back());
+        name_routes(run.servers.back(), run.conditions);
     }
-    for (const ComparisonSamples& each : samples.comparisons) {
-        Comparison& comparison = run.comparisons.emplace_back(
-            summarize_pairs(each, *run.server(each.base), *run.server(each.head), rule));
-        add_routes(run, rule, comparison);
-    }
-    add_route_timings(run);
-    if (rule.question == Question::layers || rule.question == Question::verdict) add_figures_from_pairs(run);
+    for (const ComparisonSamples& each : samples.comparisons)
+        run.comparisons.push_back(contrast_servers(run, each));
+    if (run.plan) add_figures_from_rotations(run);
     for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
-    for (Comparison& comparison : run.comparisons) {
-        compare_servers(run, comparison);
-        note_doubts_about_cpu(comparison, problems);
-        note_latency_at_rate(comparison, problems);
-    }
+    for (Comparison& comparison : run.comparisons) compare_servers(run, comparison);
+    note_limits_of_load(run, problems);
 
     switch (rule.question) {
         case Question::figures: break;
@@ -77,19 +84,20 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
             run.layers = layers_of(run);
             note_what_cpu_misses(run, problems);
             note_beaten_ceiling(run, problems);
-            note_limited_rungs(run, problems);
             break;
         case Question::verdict:
-            analysis.verdict = run.comparisons.at(0).verdict;
-            note_limited_generator(run.comparisons.at(0), problems);
+            decide(run, rule, run.comparisons.at(0));
+            analysis.verdict = run.comparisons[0].verdict;
+            run.comparisons[0].more_seconds_needed = more_seconds_needed(run, run.comparisons[0]);
             note_growth(run, problems);
             run.comparisons[0].why = why_of(run);
             break;
         case Question::budgets:
+            for (Comparison& comparison : run.comparisons) decide_on_budgets(run, rule, comparison);
             run.checks = check_budgets(run, rule, problems);
             analysis.verdict = verdict_on_checks(run.checks);
             break;
-        case Question::calibration: analysis.calibration = calibrate(samples, rule.seed); break;
+        case Question::calibration: analysis.calibration = calibrate(run, rule.seed); break;
         case Question::capacity:
             summarize_capacities(run, rule.limits, problems);
             for (Comparison& comparison : run.comparisons) {

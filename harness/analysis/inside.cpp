@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/rotations/pairs.hpp"
+#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {

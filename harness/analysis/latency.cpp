@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/rotations/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
@@ -96,29 +95,8 @@ void summarize_latency(ServerResult& server, const std::vector<Turn>& turns, con
     note_late_generator(server, turns, problems);
 }
 
-void note_latency_at_rate(const Comparison& comparison, std::vector<Problem>& problems) {
-    if (!comparison.plan || comparison.plan->rate_slice_ms == 0) return;
-    const Contrast& tail = comparison.metrics.at(Metric::latency_p99_us);
-    if (const auto interval = tail.interval(); interval && interval->low > 1.5 && !tail.verdict) {
-        problems.push_back({.code = ProblemCode::tail_differs,
-                            .server = comparison.head,
-                            .message = "Its p99 at this rate is clearly higher than base's, but has no vote. "
-                                       "Give it one with --decide-by p99."});
-    }
-    for (const auto side : {&Pair::base, &Pair::head}) {
-        const auto behind = std::ranges::count_if(
-            comparison.pairs, [side](const Pair& pair) { return (pair.*side).fell_behind == true; });
-        if (behind * 2 <= std::ssize(comparison.pairs)) continue;
-        problems.push_back({.code = ProblemCode::fell_behind,
-                            .server = side == &Pair::base ? comparison.base : comparison.head,
-                            .message = "It cannot serve the offered rate, so its p50 and p99 would grow for "
-                                       "as long as that went on. Lower --rate, or use capacity."});
-    }
-}
-
 LatencyKind latency_kind_in_pairs(const Run& run) {
-    const auto paced = [](const Comparison& each) { return each.plan && each.plan->rate_slice_ms > 0; };
-    return std::ranges::any_of(run.comparisons, paced) ? LatencyKind::from_due : LatencyKind::from_send;
+    return run.plan && run.plan->rate_slice_ms > 0 ? LatencyKind::from_due : LatencyKind::from_send;
 }
 
 void label_latencies(Run& run) {

@@ -23,10 +23,6 @@ Interval percentile_bounds(double percentile, std::uint64_t samples);
 void summarize_latency(ServerResult& server, const std::vector<Turn>& turns, const std::string& reason,
                        std::vector<Problem>& problems);
 
-/// Where a side of the pairs could not serve the fixed rate, or head's p99 there is far worse and has no
-/// vote.
-void note_latency_at_rate(const Comparison& comparison, std::vector<Problem>& problems);
-
 /// Of the latency under load that the run's pairs give.
 LatencyKind latency_kind_in_pairs(const Run& run);
 

@@ -45,12 +45,18 @@ std::optional<double> Estimate::half_width(double z) const {
 }
 
 Estimate trimmed_mean(std::vector<double> values, Trim trim) {
-    const std::size_t cut = values.size() < 10 ? 0 : values.size() / static_cast<std::size_t>(trim);
+    const std::size_t cut = trim == Trim::none || values.size() < fewest_to_trim ? 0 : values.size() / 5;
     return mean_without_ends(std::move(values), cut);
 }
 
 Estimate plain_mean(std::vector<double> values) {
     return mean_without_ends(std::move(values), 0);
+}
+
+Figure spread_figure(const std::vector<double>& values, Method method, const std::string& reason) {
+    if (values.empty()) return Figure::missing(reason);
+    const auto [min, max] = std::ranges::minmax(values);
+    return {.value = median(values), .min = min, .max = max, .method = method};
 }
 
 double two_sided_z(double alpha) {

@@ -5,7 +5,10 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
+
+#include "harness/model/figures.hpp"
 
 namespace layerbench {
 
@@ -22,15 +25,20 @@ struct Estimate {
     [[nodiscard]] std::optional<double> half_width(double z) const;
 };
 
-/// How much is left out at each end: one value in this many.
-enum class Trim : std::size_t { fifth = 5, tenth = 10 };
+/// How much is left out at each end.
+enum class Trim { none, fifth };
 
-/// The trimmed mean, with Tukey and McLaughlin's winsorized standard error. Fewer than ten
-/// values are not trimmed, for that would leave too few. `values` must not be empty.
+/// Fewer values are not trimmed, for that would leave too few.
+inline constexpr std::size_t fewest_to_trim = 10;
+
+/// The trimmed mean, with Tukey and McLaughlin's winsorized standard error. `values` must not be empty.
 Estimate trimmed_mean(std::vector<double> values, Trim trim = Trim::fifth);
 
 /// The ordinary mean. `values` must not be empty.
 Estimate plain_mean(std::vector<double> values);
+
+/// The median and spread of `values`, or the reason when there are none.
+Figure spread_figure(const std::vector<double>& values, Method method, const std::string& reason);
 
 /// The `z` that leaves `alpha` in a normal distribution's two tails together.
 double two_sided_z(double alpha);

@@ -1,14 +1,14 @@
 #include "harness/analysis/rotations/calibration.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/measure/examine.hpp"
-#include "harness/measure/rotations/pairing.hpp"
+#include "harness/measure/rotations/rotator.hpp"
 
 namespace layerbench {
 namespace {
 
 struct CalibrateOptions {
     JobOptions job;
-    MaxTimeFlag max_time;
+    MaxTimeFlag max_time{"20s"};
 
     void declare(Flags& flags) {
         job.declare_load(flags);
@@ -33,9 +33,11 @@ ExitCode run_calibrate(const CalibrateOptions& options) {
             bundled_subject("planted", "planted --extra-cpu " + std::to_string(planted_percent), link);
         for (Subject* subject : {&base, &equal, &planted}) examine(launcher, *subject);
         RunSamples samples = empty_samples(launcher.setup(), {&base, &equal, &planted});
-        samples.comparisons = {
-            take_fresh_pairs(launcher, base, equal, {max_time * 2 / 3}, job.progress, job.random),
-            take_fresh_pairs(launcher, base, planted, {max_time / 3}, job.progress, job.random)};
+        samples.comparisons = {{base.name, equal.name}, {base.name, planted.name}};
+        Rotator rotator{launcher, {&base, &equal, &planted}, samples, job.progress, job.random};
+        rotator.prepare_for_timing();
+        job.progress.stage("the servers in rotation");
+        rotator.take_timed_for(max_time);
         job.progress.stage("resampling");
         job.add(samples, {.question = Question::calibration, .seed = job.result.seed});
     }));

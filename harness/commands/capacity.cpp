@@ -5,6 +5,7 @@
 #include "harness/config/limits.hpp"
 #include "harness/config/values.hpp"
 #include "harness/measure/capacity/searching.hpp"
+#include "harness/measure/checks/passes.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/ladder/ladder_subjects.hpp"
 #include "harness/measure/rotations/parity.hpp"
@@ -106,6 +107,7 @@ RunSamples search_beside_base(Job& job, Launcher& launcher, LoadSources& sources
     samples.servers[0].search = searches[0];
     samples.servers[1].search = searches[1];
     samples.comparisons = {{base.name, head.name}};
+    keep_connections_held(launcher.setup(), base, head, samples);
     return samples;
 }
 

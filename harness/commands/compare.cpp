@@ -1,19 +1,19 @@
 #include "base/errors.hpp"
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/checks/checks.hpp"
 #include "harness/analysis/gate/budget_fitting.hpp"
-#include "harness/analysis/verdict/routes.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/commands/sides.hpp"
 #include "harness/config/journal_file.hpp"
 #include "harness/config/values.hpp"
-#include "harness/measure/checks/checks.hpp"
+#include "harness/measure/checks/passes.hpp"
 #include "harness/measure/counts/counting.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/profile/explaining.hpp"
-#include "harness/measure/rotations/pairing.hpp"
 #include "harness/measure/rotations/parity.hpp"
+#include "harness/measure/rotations/settling.hpp"
 #include "harness/output/journal.hpp"
+#include "harness/output/text.hpp"
 #include "harness/system/interrupt.hpp"
 
 namespace layerbench {
@@ -44,7 +44,7 @@ struct CompareOptions {
         flags.repeatable("--ignore", "METRIC", ignore,
                          "A metric or a check to show, but give no vote; repeatable");
         flags.text("--age", "TIME", age,
-                   "How long one pair lives on under load, on top of --max-time (an eighth of that)");
+                   "How long one pair lives on under load, on top of --max-time (a tenth of that)");
         flags.text("--decide-by", "METRIC", decide_by,
                    "Settles a mixed verdict: cpu, throughput, latency, p99, ...");
         declare_allow_different_reply(flags, allow_different_reply);
@@ -60,6 +60,7 @@ struct CompareOptions {
 Rule rule_from(const CompareOptions& options, std::size_t profiles) {
     Rule rule{.question = Question::verdict, .comparisons = profiles};
     rule.cpu_margin = parse_option("--margin", [&] { return parse_percent(options.margin, 0.1, 100); });
+    if (options.note) rule.meant_to_help = true;
     if (options.decide_by)
         rule.decide_by = parse_option("--decide-by", [&] { return parse_voting_metric(*options.decide_by); });
     rule.checks = options.checks ? parse_option("--checks", [&] { return parse_checks(*options.checks); })
@@ -90,7 +91,7 @@ ComparePlan plan_from(const CompareOptions& options, const Rule& rule) {
                      .explains = !options.no_why};
     if (options.age) {
         plan.age = parse_option("--age", [&] { return parse_duration(*options.age, 1s, 24h); });
-        if (std::ranges::none_of(metrics_of(rule.checks),
+        if (std::ranges::none_of(metrics_of(rule.checks, {}),
                                  [](Metric metric) { return metric->checking.step == CheckStep::age; }))
             throw UsageError{
                 "--age is for the checks of memory, ageing and stalls. Add one to --checks, or leave it "
@@ -147,6 +148,13 @@ bool allocations_differ(const Run& run) {
     return was.value && is.value && (is.min > was.max || was.min > is.max);
 }
 
+void leave_uncounted(const CounterSet& counters, const std::string& reason, RunSamples& samples) {
+    for (ServerSamples& server : samples.servers) {
+        for (const Counter counter : counters)
+            server.counts.try_emplace(counter, CountSamples{.unavailable = reason});
+    }
+}
+
 /// What is not counted by `cut_off` is unavailable.
 void count_sides(Job& job, Launcher& launcher, const Subject& base, const Subject& head,
                  const CounterSet& counters, Clock::time_point cut_off, RunSamples& samples) {
@@ -158,78 +166,89 @@ void count_sides(Job& job, Launcher& launcher, const Subject& base, const Subjec
         recount(launcher, head, Counter::allocations, samples.servers[1], job.progress, {.with_sites = true});
     });
     if (in_time) return;
-    for (ServerSamples& server : samples.servers) {
-        server.recounts.clear();  // One side's call sites alone would read as a change.
-        for (const Counter counter : counters)
-            server.counts.try_emplace(counter, CountSamples{.unavailable = "--max-time ran out"});
-    }
+    // One side's call sites alone would read as a change.
+    for (ServerSamples& server : samples.servers) server.recounts.clear();
+    leave_uncounted(counters, "--max-time ran out", samples);
     launcher.problems().note(
         ProblemCode::out_of_time, {},
         "--max-time ran out before the counts and their call sites were all taken. Raise it.");
 }
 
-/// The checks get a little over a third of the time, and as much again to confirm what they find. An age that
-/// the user asked for comes on top. Returns how long that took.
-Duration check_sides(Job& job, Launcher& launcher, const CheckedSubject& base, const CheckedSubject& head,
-                     const Rule& rule, const ComparePlan& plan, Clock::time_point started) {
-    const Duration on_top = plan.age.value_or(0s);
-    const Duration time = looks_at(rule, CheckName::timing) ? plan.max_time * 3 / 4 : plan.max_time;
-    const auto began = Clock::now();
-    const CheckPlan checks{.metrics = metrics_of(rule.checks),
-                           .age = plan.age.value_or(plan.max_time / 8),
-                           .time = time / 2 + on_top};
-    take_checks(launcher, base, head, checks, started + time + on_top * 4, job.progress, job.random);
-    return std::min(Clock::now() - began, on_top * 4);
+/// Whether counting would take only a few seconds. Each counter starts both sides again, and slows them down.
+bool counts_are_quick(const Subject& base, const Subject& head) {
+    const auto time_for = [](const Traits& traits) {
+        return 400 * traits.unloaded_latency + 5 * traits.start_time;
+    };
+    return time_for(base.traits) + time_for(head.traits) < 4s;
 }
 
-/// Once a check has found head worse, timing only has to show whether that bought something.
-bool has_found_worse(const RunSamples& samples, const Rule& rule) {
-    return std::ranges::any_of(check_differences(samples.servers[0], samples.servers[1]),
-                               [&](const auto& entry) {
-                                   return entry.second.verdict == Verdict::worse &&
-                                          std::ranges::count(rule.ignored, entry.first) == 0;
-                               });
+void find_leaks(Launcher& launcher, const Subject& head, const Rule& rule, RunSamples& samples,
+                Progress& progress) {
+    const Run run = analyse(samples, rule).run;
+    for (const auto& [metric, connections] :
+         {std::pair{Metric::resident_growth_bytes_per_request, Connections::one},
+          {Metric::retained_bytes_per_connection, Connections::one_new_each_time}}) {
+        if (const Contrast found = run.contrast(head.name, metric);
+            found.verdict == Verdict::worse || found.ignored_verdict == Verdict::worse)
+            return find_leak_sites(launcher, head, connections, samples.servers[1], progress);
+    }
+}
+
+void measure_sides(Job& job, Launcher& launcher, const Subject& base, const Subject& head, const Rule& rule,
+                   const ComparePlan& plan, Clock::time_point started, RunSamples& samples) {
+    const LoadSpec& load = launcher.setup().profile.load;
+    SettlingPlan settling_plan{.started = started,
+                               .max_time = plan.max_time,
+                               .age = plan.age,
+                               .is_timed = looks_at(rule, CheckName::timing),
+                               .rate = load.rate,
+                               .checks = metrics_of(rule.checks, {&base, &head})};
+    if (job.progress.is_on_terminal())
+        settling_plan.show = [&](const Run& run) { job.progress.table(render_table_so_far(run)); };
+    if (settling_plan.is_timed) samples.conditions.offer(load.rate, load.arrivals);
+    const auto require_same = [&] {
+        require_same_work_in_rotations(samples.servers[0], samples.servers[1], plan.replies_may_differ,
+                                       launcher.problems());
+    };
+
+    Rotator rotator{launcher, {&base, &head}, samples, job.progress, job.random};
+    Settling settling{rotator, samples, rule, settling_plan, launcher.problems(), job.progress};
+    settling.take_first_look();
+    require_same();
+    if (settling.must_hurry() && !counts_are_quick(base, head)) {
+        leave_uncounted(plan.counters, "head was already worse, and counting it would be slow", samples);
+    } else if (!plan.counters.empty()) {
+        count_sides(job, launcher, base, head, plan.counters, settling.cut_off(), samples);
+    }
+    settling.settle();
+    require_same();
+    const auto has_readings = [](const RotationSamples& rotation) { return !rotation.readings.empty(); };
+    for (const ServerSamples& side : samples.servers) {
+        if (settling_plan.is_timed && std::ranges::none_of(side.rotations, has_readings))
+            refuse_as_too_slow(side.name, launcher.problems());
+    }
+    run_until(settling.cut_off(), [&] { find_leaks(launcher, head, rule, samples, job.progress); });
 }
 
 void compare_sides(Job& job, Launcher& launcher, const Sides& sides, const Rule& rule,
                    const ComparePlan& plan) {
-    auto started = Clock::now();
-    const auto cut_off = [&] { return started + longest_overrun(plan.max_time); };
+    const auto started = Clock::now();
+    const auto cut_off = started + longest_overrun(plan.max_time);
     job.progress.stage("checking the servers");
-    Subject base = examined_side(launcher, sides, Side::base, 0, cut_off());
-    Subject head = examined_side(launcher, sides, Side::head, base.events, cut_off());
-    if (!run_until(cut_off(), [&] { require_same_work(launcher, base, head, plan.replies_may_differ); }))
+    Subject base = examined_side(launcher, sides, Side::base, 0, cut_off);
+    Subject head = examined_side(launcher, sides, Side::head, base.events, cut_off);
+    if (!run_until(cut_off, [&] { require_same_work(launcher, base, head, plan.replies_may_differ); }))
         refuse_as_too_slow(head.name, launcher.problems());
     RunSamples samples = empty_samples(launcher.setup(), {&base, &head});
-    ServerSamples& before = samples.servers[0];
-    ServerSamples& after = samples.servers[1];
-    before.revision = sides.revision(Side::base);
-    after.revision = sides.revision(Side::head);
+    samples.servers[0].revision = sides.revision(Side::base);
+    samples.servers[1].revision = sides.revision(Side::head);
     samples.comparisons = {{base.name, head.name}};
-    started += check_sides(job, launcher, {base, before}, {head, after}, rule, plan, started);
-
-    if (looks_at(rule, CheckName::timing)) {
-        // Each counter starts both sides again, and slows them down.
-        const Duration for_counts = (1s + 5 * (base.traits.start_time + head.traits.start_time)) *
-                                    static_cast<int>(plan.counters.size());
-        Duration for_pairs = started + plan.max_time - std::min(for_counts, plan.max_time / 4) - Clock::now();
-        if (!rule.decide_by && has_found_worse(samples, rule))
-            for_pairs = std::min(for_pairs, plan.max_time / 5);
-        job.progress.expect(for_pairs);
-        Pairing pairing{for_pairs, usual_long_pairs, voting_for(rule, before, after), cut_off()};
-        pairing.aged_cpu_ns = value_of(analyse({.servers = {before}}, {}).run.servers[0].metrics,
-                                       Metric::aged_cpu_ns_per_request);
-        const LoadSpec& load = launcher.setup().profile.load;
-        pairing.rate = load.rate;
-        samples.conditions.offer(load.rate, load.arrivals);
-        samples.comparisons = {take_fresh_pairs(launcher, base, head, pairing, job.progress, job.random)};
-        job.progress.expect(0s);
-        require_same_work_in_pairs(samples.comparisons[0], plan.replies_may_differ, launcher.problems());
-    }
-    if (!plan.counters.empty()) count_sides(job, launcher, base, head, plan.counters, cut_off(), samples);
+    keep_connections_held(launcher.setup(), base, head, samples);
+    measure_sides(job, launcher, base, head, rule, plan, started, samples);
     const auto is_explained = [](const Run& run) { return run.comparisons.front().why.has_value(); };
     if (plan.explains && std::ranges::none_of(job.result.runs, is_explained))
         look_for_cause(launcher, {base, head}, rule, samples, job.progress);
+    job.progress.clear();
     job.add(samples, rule);
 }
 

@@ -32,7 +32,7 @@ struct GateOptions {
         flags.text("--budgets", "FILE", budgets, "The budgets (layerbench-budgets.toml)");
         flags.toggle("--update", update, "Write the count budgets from this measurement");
         declare_instructions(flags, instructions, "With --update: start a budget for instructions too");
-        max_time.declare(flags, "Longest time to measure each timing budget");
+        max_time.declare(flags, "Longest time to measure each profile's timings");
         job.declare_strict(flags);
     }
 };

@@ -71,7 +71,7 @@ command = {}  # {{port}} is a free port; so is $PORT
 {}status = {}
 
 [load]
-connections = {}
+{}connections = {}  # by default, fewer if the server cannot serve so many
 {}
 # [[session]]  # logs each connection in; cookies are kept
 # path = "/login"
@@ -97,7 +97,8 @@ connections = {}
         request.method == "GET" && request.body.empty()
             ? "# method = \"POST\"\n# body = '{\"id\": {seq}}'  # {seq} never repeats\n"
             : "",
-        status ? "" : "# ", status.value_or(200), profile.load.connections, connection_table(connection));
+        status ? "" : "# ", status.value_or(200), profile.load.connections_given ? "" : "# ",
+        profile.load.connections, connection_table(connection));
 }
 
 /// Where in the file the cause of a failed first try lies.

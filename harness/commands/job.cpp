@@ -145,7 +145,9 @@ Result run_on_each(const std::string& command, const JobOptions& options,
 ExitCode exit_code_of(const Result& result) {
     if (!result.valid) return ExitCode::invalid;
     if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return ExitCode::worse;
-    return result.strict && result.verdict == Verdict::inconclusive ? ExitCode::inconclusive : ExitCode::ok;
+    const bool is_unsettled =
+        could_be_far_worse(result) || (result.strict && result.verdict == Verdict::inconclusive);
+    return is_unsettled ? ExitCode::inconclusive : ExitCode::ok;
 }
 
 std::string terminal_text(const Result& result) {

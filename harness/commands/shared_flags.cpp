@@ -80,7 +80,7 @@ std::vector<Profile> JobOptions::checked_profiles() const {
 }
 
 void MaxTimeFlag::declare(Flags& flags, const std::string& help) {
-    flags.text("--max-time", "TIME", typed, help + " (60s)");
+    flags.text("--max-time", "TIME", typed, help + " (" + typed + ")");
 }
 
 Duration MaxTimeFlag::parse(Duration least) const {
@@ -92,7 +92,7 @@ void JournalFlag::declare(Flags& flags) {
 }
 
 void JobOptions::declare_strict(Flags& flags) {
-    flags.toggle("--strict", strict, "Exit with 4 when inconclusive");
+    flags.toggle("--strict", strict, "Exit with 4 whenever inconclusive");
 }
 
 void refuse_empty_base(const std::optional<std::string>& command) {

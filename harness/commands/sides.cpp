@@ -60,6 +60,7 @@ Subject Sides::subject(Side side, const Profile& profile) const {
         subject.is_current_build = side == Side::head;
     }
     subject.label = subject.spec.command;
+    subject.is_head = side == Side::head;
     return subject;
 }
 

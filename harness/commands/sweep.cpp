@@ -6,7 +6,7 @@
 
 #include "harness/commands/job.hpp"
 #include "harness/config/values.hpp"
-#include "harness/measure/checks/checks.hpp"
+#include "harness/measure/checks/passes.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/ladder/recovery.hpp"
 #include "harness/measure/ladder/rounds.hpp"
@@ -42,7 +42,7 @@ SweepPoint examine_point(const Profile& profile, Job& job) {
         examine(launcher, point.subject);
         point.setup = launcher.setup();
         point.samples = empty_samples(point.setup, {&point.subject});
-        take_table_figures(launcher, {{point.subject, point.samples.servers[0]}}, job.progress, job.random);
+        take_table_figures(launcher, {&point.subject}, point.samples, job.progress, job.random);
         const std::size_t cpus = point.setup.cpus.server.size();
         if (profile.load.threads <= cpus) return;
         launcher.problems().note(

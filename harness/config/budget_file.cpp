@@ -196,7 +196,7 @@ Facts workload_facts(const Conditions& conditions) {
         {"path", conditions.path},
         {"headers", headers.empty() ? "none" : fingerprint(headers)},
         {"body", conditions.body_bytes == 0 ? "none" : conditions.body_hash},
-        {"connections", std::to_string(conditions.connections)},
+        {"connections", std::to_string(conditions.connections_asked.value_or(conditions.connections))},
         {"pipeline", std::to_string(conditions.pipeline)},
         {churn_key, conditions.requests_per_connection ? std::to_string(*conditions.requests_per_connection)
                                                        : usual_facts().at(churn_key)},

@@ -49,8 +49,11 @@ ProtocolKind parse_protocol(Text text) {
 const std::map<std::string, LoadSetting>& load_settings() {
     static const std::map<std::string, LoadSetting> settings{
         {"connections",
-         {"Open connections (64)",
-          [](LoadSpec& load, Text v) { load.connections = parse_count(v, 1, 25'000); }}},
+         {"Open connections (64, or as many as the server can serve)",
+          [](LoadSpec& load, Text v) {
+              load.connections = parse_count(v, 1, 25'000);
+              load.connections_given = true;
+          }}},
         {"pipeline",
          {"Requests sent at once on a connection (1)",
           [](LoadSpec& load, Text v) { load.pipeline = parse_count(v, 1, 1024); }}},

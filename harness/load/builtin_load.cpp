@@ -16,12 +16,29 @@ loadgen::Workload workload_for(Server& server, Connections connections) {
     return workload;
 }
 
+loadgen::Workload workload_for(Server& server, unsigned connections) {
+    loadgen::Workload workload = server.next_workload(connections);
+    if (connections < workload.connections) workload.threads = 1;
+    workload.connections = connections;
+    return workload;
+}
+
 }  // namespace
 
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
     : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
-    if (server.setup().scenario.has_login()) checked(generator_.log_in());
-    if (server.setup().link.has_handshake() || server.link().tls) checked(generator_.run(opening_burst));
+    get_ready();
+}
+
+BuiltinLoad::BuiltinLoad(Server& server, unsigned connections)
+    : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
+    generator_.open();
+    get_ready();
+}
+
+void BuiltinLoad::get_ready() {
+    if (server_.setup().scenario.has_login()) checked(generator_.log_in());
+    if (server_.setup().link.has_handshake() || server_.link().tls) checked(generator_.run(opening_burst));
 }
 
 LoadReport BuiltinLoad::run(const loadgen::Burst& burst) {

@@ -12,6 +12,9 @@ public:
     /// Returns once each connection has logged in, and has its handshakes behind it.
     explicit BuiltinLoad(Server& server, Connections connections = Connections::all);
 
+    /// The same on some of the profile's connections, which are opened one after another.
+    BuiltinLoad(Server& server, unsigned connections);
+
     void warm_up(Duration time) override { tally({.time = time}); }
     LoadReport run(const loadgen::Burst& burst) override;
 
@@ -19,6 +22,7 @@ public:
     loadgen::Tally tally(const loadgen::Burst& burst);
 
 private:
+    void get_ready();
     loadgen::Tally checked(loadgen::Tally tally);
 
     Server& server_;

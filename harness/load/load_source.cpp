@@ -30,6 +30,7 @@ LoadReport report_of(loadgen::Tally tally) {
     return {.requests = tally.requests,
             .failures = tally.failures,
             .elapsed = tally.elapsed,
+            .steady_rate = tally.steady_rate,
             .cpu = tally.cpu,
             .latency = std::move(tally.success_latency()),
             .latency_unavailable = tally.failures == tally.requests ? "no request succeeded" : "",

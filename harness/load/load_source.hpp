@@ -18,6 +18,7 @@ struct LoadReport {
     std::uint64_t requests = 0;
     std::uint64_t failures = 0;  ///< Expected ones, among the requests.
     Duration elapsed{0};
+    double steady_rate = 0;           ///< As in a tally.
     Duration cpu{0};                  ///< The generator's own.
     Duration cpu_outside_harness{0};  ///< The part of that which other processes of this host used.
     Duration throttled{0};            ///< The longest that a CPU quota stopped a remote generator.

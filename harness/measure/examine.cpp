@@ -7,7 +7,9 @@
 
 #include "harness/analysis/inside.hpp"
 #include "harness/analysis/replies.hpp"
+#include "harness/analysis/rotations/planning.hpp"
 #include "harness/load/builtin_load.hpp"
+#include "harness/measure/connections.hpp"
 #include "harness/measure/recording.hpp"
 #include "harness/subject/server_files.hpp"
 #include "harness/system/building.hpp"
@@ -19,14 +21,21 @@ namespace {
 
 constexpr Duration settle_limit = 50ms;
 
+/// A server that takes this long is not asked again for what its earlier replies have shown.
+constexpr Duration slow_reply = 300ms;
+
 /// nginx ends a connection after 1,000 requests.
 constexpr std::uint64_t past_common_limits = 1100;
 
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
     const unsigned entry = server.setup().scenario.main_entry();
-    const loadgen::Tally tally =
-        BuiltinLoad{server, Connections::one}.tally({.time = 300ms, .requests = 20, .entry = entry});
-    traits.unloaded_latency = *tally.latency.quantile(0.5);
+    traits.unloaded_latency = traits.visit_times.at(entry);
+    if (traits.unloaded_latency > slow_reply) return;
+    const auto began = Clock::now();
+    BuiltinLoad load{server, Connections::one};
+    traits.connect_time = Clock::now() - began;
+    traits.unloaded_latency =
+        *load.tally({.time = 300ms, .requests = 20, .entry = entry}).latency.quantile(0.5);
     // Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive.
     const Duration extra = traits.unloaded_latency - on_new_connection;
     if (extra > 35ms && extra < 55ms) {
@@ -118,34 +127,53 @@ unsigned working_threads(TreeUsage before, const TreeUsage& after, unsigned conn
     return std::max(working, std::min(connections, static_cast<unsigned>(after.thread_cpu.size())));
 }
 
-void try_full_load(Server& server, Traits& traits) {
-    const unsigned connections = server.setup().profile.load.connections;
+/// `trial` is how many connections it must first show that it can serve.
+void try_full_load(Server& server, Traits& traits, std::optional<unsigned> trial) {
+    const LoadSpec& spec = server.setup().profile.load;
+    const unsigned connections = spec.connections;
     const TreeUsage at_rest = server.tree().settle(settle_limit);
-    const auto before_login = Clock::now();
-    BuiltinLoad load{server};
-    traits.login_time = Clock::now() - before_login;
-    if (traits.tls) traits.opening_cpu = server.tree().settle(settle_limit).cpu - at_rest.cpu;
-    loadgen::Tally all = load.tally({.time = 30ms + connections * 50us});
-    const TreeUsage before_load = server.tree().usage();
-    const ProbeTotals before = server.read_probes();
-    const loadgen::Tally tally = load.tally({.time = 100ms + connections * 20us});
-    const ProbeTotals after = server.read_probes();
-    traits.failures = failures_in(tally.requests, tally.failures, inside_between(before, after));
-    if (tally.requests > 200 * std::uint64_t{connections} * server.setup().profile.load.pipeline *
-                             server.workload().streams &&
-        tally.served_connections * 2 <= connections && tally.latency.max() > 100ms) {
+    TreeUsage before_load = at_rest;
+    ProbeTotals before = server.read_probes();
+    loadgen::Tally tally = trial ? try_connections(server, *trial) : loadgen::Tally{};
+    loadgen::Tally all;
+    std::optional<BuiltinLoad> load;
+    if (tally.elapsed < slow_reply || server.link().has_handshake() || server.setup().scenario.has_login()) {
+        const Duration cpu_before = server.tree().settle(settle_limit).cpu;
+        const auto before_login = Clock::now();
+        load.emplace(server, connections);
+        traits.login_time = Clock::now() - before_login;
+        traits.connect_time = traits.login_time / connections;
+        if (traits.tls) traits.opening_cpu = server.tree().settle(settle_limit).cpu - cpu_before;
+        tally = load->tally({.time = 10ms + connections * 50us});
+        if (tally.elapsed < slow_reply) {
+            all = std::move(tally);
+            before_load = server.tree().usage();
+            before = server.read_probes();
+            tally = load->tally({.time = 60ms + connections * 20us});
+        }
+    }
+    traits.failures =
+        failures_in(tally.requests, tally.failures, inside_between(before, server.read_probes()));
+    if (tally.requests > 200 * std::uint64_t{connections} * spec.pipeline * server.workload().streams &&
+        tally.served_connections * 2 <= connections && tally.latency.max() > 60ms) {
+        load.reset();
+        if (trial) throw TooManyConnections::of_pool(server, tally.served_connections, *trial);
         server.fail(
             ProblemCode::unanswered,
             fmt::format("served {0} of {1} connections, and left the rest waiting until those were idle. "
                         "Give it more threads, or try --connections {0}.",
                         tally.served_connections, connections));
     }
+    traits.between_replies = from_seconds(1 / tally.steady_rate);
+    traits.slow_reply = *tally.latency.quantile(0.99);
     traits.loaded_latency = *tally.latency.quantile(0.5);
     traits.slowest_reply = tally.latency.max();
     all.merge(tally);
+    traits.dropped = {all.requests + all.dropped, all.dropped};
     if (const auto found = requests_per_connection(all, connections)) traits.requests_per_connection = found;
     const TreeUsage usage = server.tree().settle(settle_limit);
     traits.processes = usage.processes;
+    traits.forks_under_load = usage.reaped_cpu > before_load.reaped_cpu;
     traits.cpus = server.tree().allowed_cpus();
     traits.threads = usage.thread_cpu.size();
     traits.working_threads = working_threads(before_load, usage, connections);
@@ -198,6 +226,8 @@ void look_at_processes(Server& server, Traits& traits) {
         if (owners.by_inode.contains(listener.inode)) ports.insert(listener.endpoint.port);
     }
     traits.ports.assign(ports.begin(), ports.end());
+    std::ranges::copy_if(ports, std::back_inserter(traits.fixed_ports),
+                         [&](std::uint16_t port) { return !server.was_given(port); });
     traits.build = inspect_build(serving.back());
     note_if_stale(server, traits.build);
     if (traits.build.program.ends_with("/docker-proxy") || traits.build.program.ends_with("/rootlessport")) {
@@ -239,7 +269,7 @@ std::unique_ptr<Server> start_first(Launcher& launcher, Subject& subject) {
     }
 }
 
-void examine_once(Launcher& launcher, Subject& subject) {
+void examine_once(Launcher& launcher, Subject& subject, std::optional<unsigned> trial) {
     Traits& traits = subject.traits;
     const auto running = start_first(launcher, subject);
     Server& server = *running;
@@ -251,7 +281,7 @@ void examine_once(Launcher& launcher, Subject& subject) {
     subject.expectations = expectations_from(traits.replies, server.setup().traffic, server.setup().scenario);
     try_one_connection(server, traits, on_new_connection);
     look_at_link(server, traits);
-    try_full_load(server, traits);
+    try_full_load(server, traits, trial);
     if (traits.requests_per_connection) note_repeated_handshakes(*traits.requests_per_connection, server);
     try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());
@@ -261,11 +291,42 @@ void examine_once(Launcher& launcher, Subject& subject) {
     server.stop_and_check_preloads();
 }
 
+/// Nothing if the subject is examined, and serves so many connections.
+std::optional<TooManyConnections> examine_with(unsigned connections, Launcher& launcher,
+                                               const Subject& unexamined, Subject& subject) {
+    const bool may_lower =
+        connections > 1 && may_lower_connections(unexamined, launcher.setup().profile.load);
+    std::optional<TooManyConnections> refusal;
+    launcher.problems().without_stops([&] {
+        try {
+            refusal.reset();
+            examine_once(launcher, subject = unexamined,
+                         may_lower ? std::optional{connections} : std::nullopt);
+        } catch (const TooManyConnections& found) {
+            refusal = found;
+        }
+    });
+    return refusal;
+}
+
 }  // namespace
 
 void examine(Launcher& launcher, Subject& subject) {
     const Subject unexamined = subject;
-    launcher.problems().without_stops([&] { examine_once(launcher, subject = unexamined); });
+    const LoadSpec& load = launcher.setup().profile.load;
+    const unsigned asked = load.connections_asked.value_or(load.connections);
+    std::optional<unsigned> held = asked;
+    bool is_forgiven = false;
+    unsigned count = asked;
+    while (const auto refusal = examine_with(count, launcher, unexamined, subject)) {
+        // A stall of the host looks like a pool, but for the count that follows.
+        if (refusal->held == count && !std::exchange(is_forgiven, true)) continue;
+        if (count == asked) held = refusal->held;
+        count = std::min(refusal->fewer, connections_for(count));
+        launcher.lower_connections(count);
+    }
+    subject.traits.connections_held = held;
+    if (count < asked) note_fewer_connections(launcher, subject);
 }
 
 std::vector<unsigned> streamed_routes(const Subject& subject) {

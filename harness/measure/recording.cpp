@@ -10,6 +10,7 @@ namespace layerbench {
 namespace {
 
 constexpr int replies_for_each_input = 3;
+constexpr Duration time_for_replies = 2s;  // After which two will do.
 constexpr unsigned most_inputs = 16;
 constexpr int most_tries = 1000;  // To get a reply among expected failures.
 
@@ -42,9 +43,12 @@ public:
 
     // In rounds, so that whatever one route's writes do to another's replies shows as variation.
     Duration record() {
+        const auto began = Clock::now();
         std::map<unsigned, unsigned> inputs;
         for (const unsigned entry : scenario_.entries()) inputs[entry] = take_first_round(entry);
-        for (int round = 1; round < replies_for_each_input; ++round) {
+        for (int round = 1;
+             round < replies_for_each_input && (round < 2 || Clock::now() < began + time_for_replies);
+             ++round) {
             for (const auto& [entry, count] : inputs) {
                 for (unsigned input = 0; input < count; ++input) take(entry, input);
             }

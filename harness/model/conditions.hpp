@@ -54,6 +54,8 @@ struct Conditions {
     bool generator_switched = false;  ///< The profile suits wrk, and how the server behaved ruled it out.
     std::optional<bool> server_was_found;  ///< Already running, on CPUs of its own choice.
 
+    std::optional<unsigned> connections_asked;  ///< Where `connections` had to be fewer.
+
     void offer(std::optional<double> rate, std::optional<Arrivals> spacing) {
         rate_per_second = rate;
         if (rate) arrivals = spacing.value_or(Arrivals::even);

@@ -18,6 +18,9 @@ BOOST_DEFINE_ENUM_CLASS(LatencyKind,
                         from_due,       // At a fixed rate: from the moment at which it should have been sent.
                         wrk_corrected)  // From the send, with samples that wrk invents for each slow reply.
 
+/// What a saved result holds under keys that new ones lack, as JSON. It is only written back.
+using RetiredKeys = std::map<std::string, std::string>;
+
 struct Interval {
     double low = 0;
     double high = 0;
@@ -52,30 +55,6 @@ struct Ratio {
     std::optional<Interval> interval;  ///< Absent when the samples are too few to give one.
 };
 
-/// How sustained load bears out what volleys read.
-BOOST_DEFINE_ENUM_CLASS(VolleyCheck, agrees,
-                        unsure,     // They are apart, but perhaps by chance.
-                        overruled)  // They differ, so the sustained load gives the ratio.
-
-/// CPU per request where it was read in both ways.
-struct TwoReadings {
-    Ratio volleys;
-    Ratio sustained;
-    VolleyCheck check = VolleyCheck::agrees;
-};
-
-/// A timing's ratio, from pairs.
-struct PairedRatio : Ratio {
-    std::optional<Ratio> totals;     ///< From each pair's totals, as a check, unless the ratio itself is.
-    std::optional<Ratio> untrimmed;  ///< Of CPU: from all the totals, with no pair left out as wild.
-    std::optional<TwoReadings> readings;
-
-    [[nodiscard]] bool is_from_volleys() const {
-        return readings && readings->check != VolleyCheck::overruled;
-    }
-    [[nodiscard]] bool overrules_volleys() const { return readings && !is_from_volleys(); }
-};
-
 /// A timing's ratios within rounds of turns.
 struct RoundRatios {
     double median = 1;
@@ -85,9 +64,12 @@ struct RoundRatios {
 
 /// Head against base in one metric, in whichever ways it was measured, and that metric's vote.
 struct Contrast {
-    std::optional<PairedRatio> paired;
+    std::optional<Ratio> paired;
+    std::size_t rotations = 0;  ///< That read it.
     std::optional<RoundRatios> rounds;
-    std::optional<double> difference;  ///< Of a count or a check.
+    std::optional<double> difference;     ///< Of a count or a check.
+    std::optional<Interval> differences;  ///< Between which that lies. Absent for a count that is unsteady.
+    std::optional<double> least_found;  ///< Of a check: the difference that every rotation showed. Not saved.
     std::optional<double> drift;  ///< Of a check that watches the ratio move: by how much it did, as a ratio.
     std::optional<double> least_seen;  ///< Of a check: the least difference that it could have found.
 
@@ -97,6 +79,7 @@ struct Contrast {
     std::optional<Verdict> ignored_verdict;  ///< In place of `verdict`, when its vote was taken away.
     bool client_bound = false;
     std::string unavailable;
+    RetiredKeys retired;
 
     [[nodiscard]] std::optional<double> ratio() const {
         return paired ? std::optional{paired->value} : std::nullopt;

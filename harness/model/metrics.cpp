@@ -13,15 +13,25 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .unit = Unit::nanoseconds,
      .votes = Votes::always,
      .why_it_suits = "it resolves changes of a few percent, which req/s and latency cannot",
-     .paired = true,
+     .timed = Timed::in_laps,
+     .is_main = true,
      .budgeted = true},
+    {.key = "sustained_cpu_ns_per_request",
+     .label = "CPU/request, sustained",
+     .short_name = "sustained-cpu",
+     .unit = Unit::nanoseconds,
+     .votes = Votes::always,
+     .margin = 0.03,
+     .why_it_suits = "it holds what volleys miss: rare costs, work in the background, and a full cache",
+     .timed = Timed::in_life,
+     .detail = true},
     {.key = "total_cpu_ns_per_request",
      .label = "CPU/request with dependencies",
      .short_name = "total-cpu",
      .unit = Unit::nanoseconds,
      .votes = Votes::always,
      .why_it_suits = "work that is pushed onto a dependency is not saved",
-     .paired = true,
+     .timed = Timed::in_laps,
      .needs_dependencies = true,
      .detail = true},
     {.key = "requests_per_second",
@@ -32,7 +42,8 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .votes = Votes::always,
      .margin = 0.10,
      .why_it_suits = "a change this large shows in throughput, whether it computes or waits",
-     .paired = true},
+     .timed = Timed::in_life,
+     .is_main = true},
     {.key = "unloaded_latency_p50_us",
      .label = "p50 on one connection",
      .short_name = "latency",
@@ -41,7 +52,8 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .margin = 0.15,
      .why_it_suits = "it shows time spent waiting, which costs no CPU",
      .percentile = 0.5,
-     .paired = true,
+     .timed = Timed::in_laps,
+     .is_main = true,
      .detail = true},
     {.key = "latency_p50_us",
      .label = "p50",
@@ -50,15 +62,17 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .votes = Votes::when_chosen,
      .margin = 0.15,
      .percentile = 0.5,
-     .paired = true},
+     .timed = Timed::in_life},
     {.key = "latency_p99_us",
      .label = "p99",
      .short_name = "p99",
      .unit = Unit::microseconds,
-     .votes = Votes::when_chosen,
-     .margin = 0.15,
+     .votes = Votes::always,
+     .margin = 0.5,
+     .why_it_suits = "some requests wait far longer than the rest, and averages hide that",
      .percentile = 0.99,
-     .paired = true},
+     .least_us = 1000,
+     .timed = Timed::in_life},
     {.key = "latency_p999_us",
      .label = "p99.9",
      .unit = Unit::microseconds,
@@ -118,6 +132,15 @@ constexpr auto metric_table = std::to_array<MetricRow>({
                   .budget_room = 0.01,
                   .depends_on_toolchain = true}},
     // Where several checks find a change, the first decides. So causes come before their effects.
+    {.key = "connections_held",
+     .label = "connections served at once",
+     .better = Better::bigger,
+     .kind = MetricKind::check,
+     .votes = Votes::always,
+     .margin = 0.5,
+     .why_it_suits = "any further client waits until another leaves",
+     .detail = true,
+     .checking = {.name = CheckName::connections, .step = CheckStep::examine, .passes = 1}},
     {.key = "resident_growth_bytes_per_request",
      .label = "memory growth/request",
      .short_name = "leak",
@@ -372,10 +395,10 @@ static_assert(std::ranges::none_of(metric_table,
 
 static_assert(std::ranges::all_of(metric_table,
                                   [](const MetricRow& row) {
-                                      return row.kind != MetricKind::timing || row.paired ||
+                                      return row.kind != MetricKind::timing || row.timed != Timed::never ||
                                              (!row.budgeted && row.votes == Votes::never);
                                   }),
-              "a timing is judged by pairs, so one with a budget or a vote must be paired");
+              "a timing is judged by rotations, so they must read one that has a budget or a vote");
 
 /// A key that is not in the table does not compile.
 consteval const MetricRow* row_of(std::string_view key) {
@@ -385,6 +408,8 @@ consteval const MetricRow* row_of(std::string_view key) {
 }  // namespace
 
 constinit const Metric Metric::cpu_ns_per_request{row_of("cpu_ns_per_request")};
+constinit const Metric Metric::sustained_cpu_ns_per_request{row_of("sustained_cpu_ns_per_request")};
+constinit const Metric Metric::connections_held{row_of("connections_held")};
 constinit const Metric Metric::requests_per_second{row_of("requests_per_second")};
 constinit const Metric Metric::unloaded_latency_p50_us{row_of("unloaded_latency_p50_us")};
 constinit const Metric Metric::latency_p50_us{row_of("latency_p50_us")};
@@ -458,9 +483,10 @@ std::vector<Metric> metrics_where(bool (*wanted)(Metric), std::vector<Metric> le
     return leading;
 }
 
-const std::vector<Metric>& paired_metrics() {
-    static const std::vector<Metric> paired = metrics_where([](Metric metric) { return metric->paired; });
-    return paired;
+const std::vector<Metric>& rotated_metrics() {
+    static const std::vector<Metric> rotated =
+        metrics_where([](Metric metric) { return metric->timed != Timed::never; });
+    return rotated;
 }
 
 }  // namespace layerbench

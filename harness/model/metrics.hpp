@@ -27,20 +27,23 @@ BOOST_DEFINE_ENUM_CLASS(CheckName, timing, counts, memory, connections, ageing, 
 const std::vector<CheckName>& all_checks();
 
 /// The parts of the checks' measurement. They are taken in this order, in the same processes.
-enum class CheckStep { start, weigh, stream, quiet, age, churn, crowd, count };
+enum class CheckStep { examine, start, weigh, stream, age, quiet, churn, crowd, count };
 
 /// What only the metrics of checks have.
 struct Checking {
     CheckName name = CheckName::memory;
     CheckStep step = CheckStep::weigh;
     double least = 0;        ///< The least change that matters, in its own unit, whatever its share is.
-    unsigned passes = 3;     ///< So many pairs of fresh processes must each show a change before it votes.
+    unsigned passes = 3;     ///< So many rotations must each show a change before it votes.
     bool is_growth = false;  ///< It counts only while it goes on: what levels off is no leak.
     bool is_remainder =
         false;               ///< What is left of one cost when another is taken off, and can be lost in that.
     bool needs_tls = false;  ///< Without it, the metric is left out.
     std::string_view example;  ///< How the least change reads among those that could have been seen.
 };
+
+/// The part of a rotation that reads a timing.
+enum class Timed { never, in_laps, in_life };
 
 /// Whether a metric has a say in a verdict.
 enum class Votes { never, when_chosen, always };
@@ -79,9 +82,11 @@ struct MetricRow {
     /// and an amount per request for a count.
     double margin = 0;
 
-    std::string_view why_it_suits;    ///< Said when it decides a verdict.
-    double percentile = 0;            ///< Of a latency, as a share from 0 to 1.
-    bool paired = false;              ///< A timing that pairs measure.
+    std::string_view why_it_suits;  ///< Said when it decides a verdict.
+    double percentile = 0;          ///< Of a latency, as a share from 0 to 1.
+    double least_us = 0;            ///< Of a latency: the least change that matters, whatever its share is.
+    Timed timed = Timed::never;
+    bool is_main = false;             ///< `same` and `better` wait until it is known to be no worse.
     bool budgeted = false;            ///< It may have a budget, as every count may.
     bool needs_dependencies = false;  ///< Without any, it is left out.
     bool detail = false;              ///< Left out of the ladder's table.
@@ -128,7 +133,8 @@ public:
         retained_bytes_per_connection, retained_descriptors_per_connection, retained_threads_per_connection,
         resident_bytes_per_connection, crowded_cpu_ns_per_request, aged_cpu_ns_per_request, stall_us,
         longest_stall_us, loaded_stall_us, latency_after_pause_us, start_up_ms, first_byte_us, half_body_us,
-        short_connection_failures, idle_connections_refused, cpu_ns_per_resumed_connection;
+        short_connection_failures, idle_connections_refused, cpu_ns_per_resumed_connection,
+        sustained_cpu_ns_per_request, connections_held;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}
@@ -147,7 +153,7 @@ inline std::string key_of(Metric metric) {
 /// The metrics for which `wanted` holds: first those of `leading`, in its order, and then the rest.
 std::vector<Metric> metrics_where(bool (*wanted)(Metric), std::vector<Metric> leading = {});
 
-/// The timings that pairs measure.
-const std::vector<Metric>& paired_metrics();
+/// The timings that rotations measure.
+const std::vector<Metric>& rotated_metrics();
 
 }  // namespace layerbench

@@ -26,7 +26,7 @@ namespace layerbench {
     (probe_unreadable) (resent) (out_of_time) (readings_differ) (endless_stream) (growth) (unattributed) \
     (load_differs) (partly_counted) (wide_tolerance) (no_budget) (stale_binary) (needs_keep_alive) \
     (unknown_name) (wrong_protocol) (reset) (speaks_tls) (generator_late) (rare_miss) (at_least) \
-    (tail_differs) (ceiling_beaten)
+    (tail_differs) (ceiling_beaten) (fewer_connections)
 // clang-format on
 
 enum class ProblemCode { BOOST_PP_SEQ_ENUM(LAYERBENCH_PROBLEM_CODES) };

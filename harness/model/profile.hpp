@@ -58,6 +58,8 @@ struct ConnectionSpec {
 struct LoadSpec {
     ConnectionSpec connection;
     unsigned connections = 64;
+    bool connections_given = false;  ///< By the user. The default may be lowered to suit the server.
+    std::optional<unsigned> connections_asked;  ///< Once it has been.
     unsigned pipeline = 1;
     unsigned requests_per_connection = 0;  ///< Zero for no limit.
     unsigned threads = 1;
@@ -75,6 +77,8 @@ struct LoadSpec {
     std::string listen = "127.0.0.1";
     std::vector<std::string> via;
     std::string remote_program = "layerbench";
+
+    [[nodiscard]] unsigned requests_at_once() const { return connections * pipeline * connection.streams; }
 };
 
 /// Commands that break something under a running server, and mend it.

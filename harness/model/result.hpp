@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,11 @@ struct Comparison : ComparisonSamples {
     std::vector<RouteComparison> requests;
     std::string decided_by_request;  ///< Where `decided_by` is a route's metric, and not the mix's.
     std::optional<Why> why;
+    std::optional<std::size_t> rotations;  ///< In which the two were timed, if that was asked.
+    /// For an inconclusive verdict: whether CPU or req/s may yet be much worse.
+    std::optional<bool> could_be_far_worse;
+    std::set<Metric> open;  ///< More readings of these could change the verdict. They are not saved.
+    RetiredKeys retired;
 };
 
 /// The CPU time per request that one step of the ladder adds.
@@ -117,6 +123,10 @@ struct Run {
     std::vector<Comparison> comparisons;
     std::vector<Layer> layers;
     std::vector<BudgetCheck> checks;
+    // As in its samples.
+    std::optional<RotationPlan> plan;
+    std::optional<double> seconds_in_laps;
+    std::optional<double> interrupt_ns_per_request;
 
     [[nodiscard]] const ServerResult* server(std::string_view name) const {
         for (const ServerResult& candidate : servers) {
@@ -143,7 +153,10 @@ struct Run {
                 point,
                 conditions,
                 {servers.begin(), servers.end()},
-                {comparisons.begin(), comparisons.end()}};
+                {comparisons.begin(), comparisons.end()},
+                plan,
+                seconds_in_laps,
+                interrupt_ns_per_request};
     }
 };
 
@@ -200,5 +213,13 @@ struct Result {
     std::vector<Finding> findings;
     std::vector<Run> runs;
 };
+
+/// Whether a result that found nothing worse has a comparison that was too unsettled to pass.
+inline bool could_be_far_worse(const Result& result) {
+    if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return false;
+    return std::ranges::any_of(result.runs, [](const Run& run) {
+        return !run.comparisons.empty() && run.comparisons.front().could_be_far_worse == true;
+    });
+}
 
 }  // namespace layerbench

@@ -34,6 +34,7 @@ struct Rule {
     std::vector<CheckName> checks;  ///< What a verdict was to look at.
     std::vector<Metric> ignored;
     bool with_dependencies = false;
+    std::optional<bool> meant_to_help;  ///< The change came with a note of what was tried.
 
     std::map<std::string, LayerBudgets> budgets;  ///< By rung.
     std::map<std::string, LayerBudgets> routes;   ///< The subject's budgets for each route of a mix.

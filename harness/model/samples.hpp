@@ -15,6 +15,7 @@
 #include "harness/model/metrics.hpp"
 #include "harness/model/names.hpp"
 #include "harness/model/point.hpp"
+#include "harness/model/rotations.hpp"
 
 // What measurements record, and all that analysis needs. Member names are the keys of the JSON result.
 namespace layerbench {
@@ -42,7 +43,7 @@ struct GeneratorShare {
     double cpu_ns = 0;
 };
 
-/// One route of a mix, in a turn or on one side of a pair.
+/// One route of a mix, in a turn.
 struct RouteReading {
     std::uint64_t requests = 0;  ///< Within the mix, under load.
     Readings readings;
@@ -88,88 +89,6 @@ struct Turn {
 
 BOOST_DEFINE_ENUM_CLASS(Side, base, head)
 
-/// One side of a pair under load for milliseconds.
-struct Slice {
-    Side side = Side::base;
-    std::uint64_t requests = 0;
-    double wall_ns = 0;
-    std::optional<double> cpu_ns;
-    double other_side_cpu_ns = 0;  ///< What the side without load used meanwhile.
-    bool client_bound = false;
-    std::map<std::string, double> dependency_cpu_ns;
-    std::optional<std::uint64_t> failures;  ///< Among the requests, when the profile expects some.
-    double other_side_wall_ns = 0;          ///< Over which `other_side_cpu_ns` was used: the lead-in too.
-    std::uint64_t dropped = 0;              ///< Requests that the server read, and closed the connection on.
-    std::uint64_t lead_in_requests =
-        0;  ///< With their CPU time, they count only in the check for rare costs.
-    double lead_in_cpu_ns = 0;
-};
-
-/// One side's part in a spell of volleys, in which the sides take runs of a few volleys in turn.
-struct Volleys {
-    Side side = Side::base;
-    std::uint64_t requests = 0;
-    std::optional<std::uint64_t> failures;
-    std::uint64_t dropped = 0;
-    double wall_ns = 0;            ///< Of its own volleys.
-    std::optional<double> cpu_ns;  ///< Over the whole spell, so also between its volleys.
-
-    /// The CPU time of each volley of each run. Absent where the server did not go back to sleep.
-    std::vector<std::vector<std::optional<double>>> runs_cpu_ns;
-    std::vector<double> runs_dependency_cpu_ns;  ///< Of all the dependencies together, if there are any.
-};
-
-/// One side of a pair as a whole. Latencies are from the merged histograms of its slices.
-struct PairSide {
-    std::optional<double> p50_us;
-    std::optional<double> p99_us;
-    std::optional<double> unloaded_p50_us;
-    Readings readings;
-    std::uint64_t sampled_replies = 0;  ///< Under load, to hold against its first replies.
-    std::uint64_t changed_replies = 0;
-    std::string change;  ///< What the first of those lacked.
-    std::vector<RouteReading> routes;
-    std::optional<bool> fell_behind;  ///< At a fixed rate: over 5% of the requests were never sent.
-};
-
-/// Two fresh processes, loaded in alternation. A pair is one sample.
-struct Pair {
-    std::vector<Slice> slices;
-    std::vector<Slice> long_slices;
-    PairSide base;
-    PairSide head;
-    double warmup_ms = 0;
-    std::vector<Volleys> volleys;
-};
-
-/// How a pair is measured: a warm-up, some cycles of volleys and slices, and then load on one connection.
-/// Times and numbers are per side.
-struct PairPlan {
-    double warmup_ms = 40;
-    double lead_in_ms = 5;  ///< Unmeasured load before each slice, which refills the caches.
-    double slice_ms = 20;
-    unsigned slices = 6;       ///< In each cycle.
-    double long_slice_ms = 0;  ///< One more slice, after half as long unmeasured. Zero for none.
-    double unloaded_slice_ms = 5;
-    unsigned unloaded_slices = 4;
-    bool paused = false;  ///< A side is stopped while the other has the load.
-    bool alone = false;   ///< A side runs to its end before the other starts.
-    bool polls = false;   ///< The generator never sleeps.
-    unsigned cycles = 1;
-    double volleys_ms = 0;  ///< In each cycle. Zero for none.
-    unsigned volleys_per_run = 4;
-    unsigned requests_per_connection = 1;  ///< In a volley. More than one only where connections are few.
-
-    bool varies = false;  ///< Requests differ, so each side is given the very same ones.
-    /// After the slices, each route of a mix is sent alone, in batches of this size. Zero for a `then` step,
-    /// which follows the batch before it.
-    std::vector<unsigned> route_batches;
-    unsigned route_rounds = 0;
-
-    /// Where above zero, latency under load comes from two more slices this long, at the profile's rate.
-    double rate_slice_ms = 0;
-};
-
 /// What one fresh process showed of one of the checks' metrics. Servers that were measured together have
 /// their values from the same moments, place by place.
 struct CheckSeries {
@@ -205,22 +124,15 @@ struct ServerSamples {
     std::optional<CpuSamples> cpu_samples;
     std::vector<Recovery> recoveries;
     std::vector<Turn> turns;
+    std::vector<RotationSamples> rotations;  ///< Those of a run's servers match place by place.
     std::optional<Search> search;
     std::map<CostBasis, OwnCosts> own_costs;
 };
 
-/// Two servers to hold against each other, and their pairs if any were measured.
+/// Two servers to hold against each other.
 struct ComparisonSamples {
     std::string base;
     std::string head;
-    std::optional<PairPlan> plan;
-    std::optional<std::size_t> planned_pairs;  ///< As many as there seemed time for. It sets the checkpoints.
-    std::optional<double> seconds_per_pair;
-    std::vector<Pair> long_pairs;
-    std::vector<Pair> pairs;
-    std::size_t pairs_for_rare_costs = 0;  ///< As many as hold enough load. A checkpoint falls there.
-    bool rotated =
-        false;  ///< Each pair was measured together with the same pair of every other rotated comparison.
 };
 
 /// Everything that was measured of one profile, or of one point of a sweep.
@@ -230,6 +142,9 @@ struct RunSamples {
     Conditions conditions;
     std::vector<ServerSamples> servers;
     std::vector<ComparisonSamples> comparisons;
+    std::optional<RotationPlan> plan;                ///< Where timings were asked of rotations.
+    std::optional<double> seconds_in_laps;           ///< Of the rotations' time, with their starts.
+    std::optional<double> interrupt_ns_per_request;  ///< That the kernel left off the servers' clocks.
 };
 
 }  // namespace layerbench

@@ -21,12 +21,12 @@ std::string render_calibration(const Result& result, const Run& run) {
         measured.push_back({comparison.head,
                             format_change(comparison.head == "planted" ? found.planted_ratio : 1),
                             format_change(*cpu->second.ratio()), format_interval(cpu->second.interval()),
-                            std::to_string(comparison.pairs.size())});
+                            std::to_string(comparison.rotations.value_or(0))});
     }
     const std::vector<Row> simulated{
         {"equal servers called worse or better", percent(found.false_verdict_share)},
         {"equal servers called same", percent(found.same_share),
-         fmt::format("typically after {:.0f} s of pairs", found.seconds_to_same)},
+         fmt::format("in CPU, typically after {:.1f} s of pairs", found.seconds_to_same)},
         {"the planted cost called worse", percent(found.planted_found_share)},
         {"least change found by default", resolution(found.resolves_by_default), "95 times in 100"},
         {"least change found with care", resolution(found.resolves_with_care),

@@ -117,6 +117,12 @@ std::string describe_capacities(const Run& run) {
 
 std::string describe_decision(const Run& run) {
     if (run.comparisons.empty()) return {};
+    if (const Metric held = Metric::connections_held; run.comparisons.front().decided_by == held) {
+        return fmt::format("Decision: {} {} → {}: {}. Revert.\n", label_of(held),
+                           format_figure(run.server("base")->metrics, held),
+                           format_figure(run.server("head")->metrics, held),
+                           name_of(run.comparisons.front().verdict.value_or(Verdict::worse)));
+    }
     const Contrast contrast = run.contrast("head", Metric::capacity_per_second);
     const std::string interval = format_interval(contrast.interval());
     const std::string change = !contrast.paired || contrast.client_bound

@@ -33,6 +33,7 @@ Coverage coverage_of(const Run& run, CheckName check) {
     for (const auto& [metric, contrast] : run.comparisons.front().metrics) {
         if (metric.check() != check || (metric->votes == Votes::when_chosen && !contrast.verdict)) continue;
         if (!contrast.difference && !contrast.paired) {
+            if (metric->percentile > 0.5) continue;  // A slow server has no tail to speak of.
             coverage.missing[contrast.unavailable].push_back(label_of(metric));
             continue;
         }
@@ -61,13 +62,15 @@ std::string format_age(std::uint64_t requests) {
 
 }  // namespace
 
-std::string vote_of(const Contrast& contrast) {
+std::string vote_of(Metric metric, const Contrast& contrast) {
     if (contrast.ignored_verdict) return fmt::format("{}, ignored", name_of(*contrast.ignored_verdict));
-    if (!contrast.verdict) return contrast.client_bound ? "no vote: the generator was the limit" : "";
-    if (contrast.method == Method::checks && contrast.verdict == Verdict::inconclusive)
-        return "not confirmed in time";
-    const std::string word{name_of(*contrast.verdict)};
-    return contrast.margin ? fmt::format("{} (margin {:g}%)", word, *contrast.margin * 100) : word;
+    const std::string margin = contrast.margin ? fmt::format(" (margin {:g}%)", *contrast.margin * 100)
+                               : contrast.least_seen
+                                   ? " (margin " + format_value(metric, *contrast.least_seen) + ")"
+                                   : "";
+    if (contrast.verdict) return std::string{name_of(*contrast.verdict)} + margin;
+    if (contrast.margin) return "nothing found" + margin;
+    return contrast.client_bound ? "no vote: the generator was the limit" : "";
 }
 
 std::string describe_checks(const Run& run) {

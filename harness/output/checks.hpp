@@ -8,7 +8,7 @@
 namespace layerbench {
 
 /// The cell that says how a metric voted.
-std::string vote_of(const Contrast& contrast);
+std::string vote_of(Metric metric, const Contrast& contrast);
 
 /// One line for all the checks that found nothing, with the least that they could have seen, and one for each
 /// reason why something was not checked.

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "harness/analysis/verdict/verdict.hpp"
+#include "harness/analysis/verdict/thresholds.hpp"
 #include "harness/output/checks.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/format.hpp"
@@ -33,10 +33,19 @@ std::string side_title(const ServerResult& server) {
     return server.revision.empty() ? server.command : server.revision;
 }
 
+std::string signed_value(Metric metric, double value) {
+    return (value > 0 ? "+" : "") + format_value(metric, value);
+}
+
+std::string interval_of(Metric metric, const Contrast& contrast) {
+    if (!metric.is_check() || !contrast.differences) return format_interval(contrast.interval());
+    return signed_value(metric, contrast.differences->low) + " to " +
+           signed_value(metric, contrast.differences->high);
+}
+
 std::string change_of(Metric metric, const Contrast& contrast) {
     if (contrast.drift) return format_change(*contrast.drift) + " further";
-    if (metric.is_check() && contrast.difference)
-        return (*contrast.difference > 0 ? "+" : "") + format_value(metric, *contrast.difference);
+    if (metric.is_check() && contrast.difference) return signed_value(metric, *contrast.difference);
     return contrast.paired       ? format_change(contrast.paired->value)
            : contrast.difference ? format_difference(*contrast.difference)
                                  : "";
@@ -45,7 +54,7 @@ std::string change_of(Metric metric, const Contrast& contrast) {
 std::string why_it_suits(Metric metric, Verdict verdict, bool was_timed) {
     if (metric.is_count() && !was_timed) return "counts are exact, and time was not measured";
     if (metric.is_count())
-        return "time is the same within its margins, and counts are exact where a change is too small to "
+        return "time shows no change beyond its margins, and counts are exact where a change is too small to "
                "time";
     if (verdict == Verdict::same)
         return "it resolves the smallest changes, and no other timing that votes showed any waiting";
@@ -56,7 +65,7 @@ std::string why_it_suits(Metric metric, Verdict verdict, bool was_timed) {
 
 /// The timing that holds an undecided verdict up, or else CPU.
 Metric sticking_point(const Comparison& comparison) {
-    if (comparison.decided_by && comparison.decided_by->is_check()) return *comparison.decided_by;
+    if (comparison.decided_by) return *comparison.decided_by;
     for (const auto& [metric, contrast] : comparison.metrics) {
         if (contrast.verdict == Verdict::inconclusive) return metric;
     }
@@ -73,14 +82,16 @@ std::string before_and_after(const ComparedServers& sides, Metric metric) {
 }
 
 std::string method_line(const Result& result, const Run& run, const ComparedServers& sides) {
-    const PairPlan plan = sides.comparison.plan.value_or(PairPlan{});
     const bool reply_changed =
         std::ranges::count(result.problems, ProblemCode::reply_changed, &Problem::code) > 0;
-    const std::string pairs =
-        sides.comparison.plan
-            ? fmt::format("{} of fresh processes {}, after {:.0f} ms of warm-up",
-                          counted(sides.comparison.pairs.size(), "pair"), describe_plan(plan), plan.warmup_ms)
-            : "not timed";
+    std::string pairs = "not timed";
+    if (const auto& plan = run.plan) {
+        pairs = fmt::format("{} of fresh processes {}, after {} of warm-up",
+                            counted(sides.comparison.rotations.value_or(0), "pair"), describe_plan(*plan),
+                            plan->warmup_requests > 0
+                                ? format_count(static_cast<double>(plan->warmup_requests)) + " requests"
+                                : fmt::format("{:.0f} ms", plan->warmup_ms));
+    }
     return fmt::format(
         "{}; {}, server on CPU {}; {}; base `{}`, head `{}`.", pairs,
         counted(run.conditions.connections, "connection"), fmt::join(run.conditions.server_cpus, ","),
@@ -108,24 +119,19 @@ std::vector<std::string> tls_changes(const ComparedServers& sides) {
     return changes;
 }
 
-/// Whether the interval leaves out "no change", and no other reading clearly has it the other way.
-bool is_certain(const PairedRatio& cpu) {
-    const auto opposes = [&](const Ratio& other) {
-        return (other.value > 1) != (cpu.value > 1) && other.interval &&
-               (cpu.value < other.interval->low || cpu.value > other.interval->high);
-    };
-    return cpu.interval && (cpu.interval->low > 1 || cpu.interval->high < 1) &&
-           !(cpu.untrimmed && opposes(*cpu.untrimmed)) && !(cpu.readings && opposes(cpu.readings->sustained));
-}
-
-std::string advice_when_same(const Contrast& cpu) {
-    if (!cpu.paired || !cpu.margin || !is_certain(*cpu.paired))
-        return "same. It did not help: revert, unless it has other merits.";
-    const bool cheaper = cpu.paired->value < 1;
-    return fmt::format(
-        "same. It is certainly {}, by about {:.2g}%, but within the margin of {:g}%. {}",
-        cheaper ? "cheaper" : "dearer", std::abs(*cpu.ratio() - 1) * 100, *cpu.margin * 100,
-        cheaper ? "Keep it if so little is worth having." : "Revert, unless it has other merits.");
+/// A change of under half the margin may be no more than where the linker put the code, and is not named.
+std::string advice_when_same(const Contrast& cpu, bool was_meant_to_help) {
+    const double margin = cpu.margin.value_or(0);
+    const Interval interval = cpu.interval().value_or(Interval{1, 1});
+    const bool cheaper = interval.high < 1 - margin / 2;
+    std::string text = "same. It costs nothing.";
+    if (cheaper || interval.low > 1 + margin / 2) {
+        text = fmt::format("same. It costs nothing{}: it is about {:.2g}% {}, within the margin of {:g}%.",
+                           cheaper ? "" : " that matters", std::abs(*cpu.ratio() - 1) * 100,
+                           cheaper ? "cheaper" : "dearer", margin * 100);
+    }
+    if (!was_meant_to_help) return text;
+    return text + (cheaper ? " Keep it if so little is worth having." : " It did not help, either.");
 }
 
 /// The profiles that reached no verdict, where there are several.
@@ -152,68 +158,84 @@ std::string advice_when_mixed(const Comparison& comparison) {
         fmt::join(losers, ","));
 }
 
-std::string advice_for(Verdict verdict, const Comparison& comparison, Metric metric) {
-    const bool by_count = metric.is_count();
-    const auto found = comparison.metrics.find(Metric::cpu_ns_per_request);
-    const Contrast cpu = found == comparison.metrics.end() ? Contrast{} : found->second;
-    switch (verdict) {
-        case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
-        case Verdict::worse: return by_count ? "worse as a count, not as speed. Revert." : "worse. Revert.";
-        case Verdict::same: return advice_when_same(cpu);
-        case Verdict::mixed: return advice_when_mixed(comparison);
-        case Verdict::inconclusive: break;
-    }
+std::string advice_when_unsettled(const Run& run, Metric metric) {
+    const Comparison& comparison = run.comparisons.front();
+    const Contrast cpu = run.contrast(comparison.head, Metric::cpu_ns_per_request);
     if (metric.is_check())
         return "inconclusive. There was no time to confirm this in fresh processes: raise --max-time.";
-    if (!comparison.plan)
+    if (!run.plan)
         return "inconclusive. Nothing that votes has changed, but only timing can show `same`: add it to "
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
-    if (is_held_up_by_generator(comparison.metrics)) {
-        return fmt::format(
-            "inconclusive. Sustained load shows only {}, but the generator was its limit. Neither keep nor "
-            "revert yet: "
-            "raise --load-threads, or compare on a dearer request.",
-            format_change(cpu.paired->readings->sustained.value));
-    }
-    if (cpu.verdict == Verdict::inconclusive && cpu.interval() &&
-        hides_rare_cost(cpu, cpu.margin.value_or(0))) {
-        return fmt::format(
-            "inconclusive. With no pair left out as wild, CPU/request is {}: one side has a rare, large "
-            "cost, or "
-            "the host is very noisy. Neither keep nor revert yet.",
-            format_change(cpu.paired->untrimmed->value));
-    }
+    if (metric == Metric::sustained_cpu_ns_per_request)
+        return "inconclusive. Head may have a rare, large cost, or work in the background. Neither keep nor "
+               "revert yet: raise --max-time.";
     const auto more = comparison.more_seconds_needed;
-    if (!more) return "inconclusive, from too few pairs. Neither keep nor revert yet: raise --max-time.";
     return fmt::format("inconclusive. Neither keep nor revert yet: {}.",
-                       *more > 3600 ? "over an hour more would be needed, so choose another --margin"
-                                    : fmt::format("about {:.0f} s more of --max-time should settle it",
-                                                  std::ceil(*more / 10) * 10));
+                       !more          ? "raise --max-time"
+                       : *more > 3600 ? "over an hour more would be needed, so choose another --margin"
+                                      : fmt::format("about {:.0f} s more of --max-time should settle it",
+                                                    std::ceil(*more / 10) * 10));
+}
+
+std::string advice_for(Verdict verdict, const Run& run, Metric metric) {
+    const bool by_count = metric.is_count();
+    switch (verdict) {
+        case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
+        case Verdict::worse: return by_count ? "worse as a count, not as speed. Revert." : "worse. Revert.";
+        case Verdict::same:
+            return advice_when_same(run.contrast("head", Metric::cpu_ns_per_request),
+                                    run.rule && run.rule->meant_to_help == true);
+        case Verdict::mixed: return advice_when_mixed(run.comparisons.front());
+        case Verdict::inconclusive: break;
+    }
+    return advice_when_unsettled(run, metric);
+}
+
+/// Why the exit code is not 0.
+std::string far_worse_warning(const Result& result) {
+    return could_be_far_worse(result)
+               ? fmt::format(
+                     " It is not yet shown to be less than {:g}% worse in CPU and req/s, so this run fails.",
+                     thresholds::most_unsettled_loss * 100)
+               : "";
+}
+
+std::string metric_table(const Run& run, const ComparedServers& sides, Footnotes& notes) {
+    std::vector<Row> rows{{"", "base" + notes.about("base"), "head" + notes.about("head"), "change",
+                           "99% interval", "verdict"}};
+    for (const auto& [metric, contrast] : sides.comparison.metrics) {
+        if (metric.is_check() && !contrast.verdict && !contrast.ignored_verdict) continue;
+        const bool is_ignored =
+            metric.is_timing() && run.rule && std::ranges::count(run.rule->ignored, metric) > 0;
+        rows.push_back({label_of(metric), notes.figure(sides.base.metrics, metric),
+                        notes.figure(sides.head.metrics, metric), change_of(metric, contrast),
+                        interval_of(metric, contrast), is_ignored ? "ignored" : vote_of(metric, contrast)});
+    }
+    for (const auto& [name, before] : sides.base.dependency_cpu_ns_per_request) {
+        const auto& after = sides.head.dependency_cpu_ns_per_request;
+        if (after.contains(name))
+            rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
+    }
+    return rows.size() > 1 ? format_table(rows, "lrrrll") : "";
 }
 
 }  // namespace
+
+std::string render_table_so_far(Run run) {
+    // What is still to come needs no footnote.
+    for (ServerResult& server : run.servers)
+        std::erase_if(server.metrics, [](const auto& named) { return !named.second.value; });
+    Footnotes none{{}, run};
+    return metric_table(run, sides_of(run).value(), none);
+}
 
 std::string render_comparison(const Result& result, const Run& run) {
     const auto sides = sides_of(run);
     if (!sides) return {};
     Footnotes notes{result, run};
-    std::vector<Row> rows{{"", "base" + notes.about("base"), "head" + notes.about("head"), "change",
-                           "99% interval", "verdict"}};
-    for (const auto& [metric, contrast] : sides->comparison.metrics) {
-        if (metric.is_check() && !contrast.verdict && !contrast.ignored_verdict) continue;
-        const bool is_ignored =
-            metric.is_timing() && run.rule && std::ranges::count(run.rule->ignored, metric) > 0;
-        rows.push_back({label_of(metric), notes.figure(sides->base.metrics, metric),
-                        notes.figure(sides->head.metrics, metric), change_of(metric, contrast),
-                        format_interval(contrast.interval()), is_ignored ? "ignored" : vote_of(contrast)});
-    }
-    for (const auto& [name, before] : sides->base.dependency_cpu_ns_per_request) {
-        const auto& after = sides->head.dependency_cpu_ns_per_request;
-        if (after.contains(name))
-            rows.push_back({name + "'s CPU/request", format_time(before), format_time(after.at(name))});
-    }
-    std::string table = rows.size() > 1 ? format_table(rows, "lrrrll") + latency_legend(run) : "";
+    std::string table = metric_table(run, *sides, notes);
+    if (!table.empty()) table += latency_legend(run);
     table += route_table(route_change_rows(run));
     if (const std::string checks = describe_checks(run); !checks.empty())
         table += (table.empty() ? "" : "\n") + checks;
@@ -257,7 +279,10 @@ Summary summarize_comparison(const Result& result) {
     std::vector<std::string> changes;
     if (comparison.metrics.contains(metric) && comparison.decided_by_request.empty())
         changes.push_back(before_and_after(sides, metric));
-    if (verdict == Verdict::inconclusive && changes.empty()) {
+    if (verdict == Verdict::inconclusive && !comparison.decided_by_request.empty()) {
+        summary.metric = fmt::format("none settled it: {} of the route \"{}\"{} may be beyond its margin.",
+                                     label_of(metric), comparison.decided_by_request, where);
+    } else if (verdict == Verdict::inconclusive && changes.empty()) {
         summary.metric = "none settled it.";
     } else if (verdict == Verdict::inconclusive) {
         summary.metric = fmt::format("none settled it: {}{} is not yet clearly within or beyond its margin.",
@@ -271,7 +296,7 @@ Summary summarize_comparison(const Result& result) {
             label_of(metric), comparison.decided_by_request, where);
     } else {
         summary.metric = fmt::format("{}{}: {}.", label_of(metric), where,
-                                     why_it_suits(metric, verdict, comparison.plan.has_value()));
+                                     why_it_suits(metric, verdict, run->plan.has_value()));
     }
     // Both sides of a trade are shown, and the first finding of each check.
     std::set<std::pair<CheckName, Verdict>> shown{
@@ -290,9 +315,9 @@ Summary summarize_comparison(const Result& result) {
         changes.push_back("leaked at " + describe_site(sides.head.leak_sites.front()));
     const std::string scope =
         verdict == Verdict::same || verdict == Verdict::better ? describe_scope(*run) : "";
-    summary.decision = fmt::format("{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",
-                                   advice_for(verdict, comparison, metric), scope.empty() ? "" : " " + scope,
-                                   unsettled_profiles(result));
+    summary.decision = fmt::format("{}{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",
+                                   advice_for(verdict, *run, metric), scope.empty() ? "" : " " + scope,
+                                   unsettled_profiles(result), far_worse_warning(result));
     return summary;
 }
 

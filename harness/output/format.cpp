@@ -158,9 +158,11 @@ std::string describe_outcome(const loadgen::Reply& reply, ProtocolKind protocol)
     return loadgen::status_text(protocol == ProtocolKind::grpc && reply.status == 200 ? 0 : reply.status);
 }
 
-std::string describe_plan(const PairPlan& plan) {
-    return fmt::format("{}in {} of {:.0f} ms", plan.volleys_ms > 0 ? "in volleys and " : "",
-                       plan.alone ? "turns" : "slices", plan.slice_ms);
+std::string describe_plan(const RotationPlan& plan) {
+    return fmt::format(
+        "{}in slices of {:.0f} ms{}",
+        plan.volley_connections > 0 ? fmt::format("in volleys of {} and ", plan.volley_connections) : "",
+        plan.slice_ms, plan.alone ? ", by turns" : "");
 }
 
 std::string describe_site(const Site& site) {

@@ -58,8 +58,8 @@ std::string describe_load(const Conditions& conditions);
 /// "status 200", "grpc-status 0 (OK)" or "a text message".
 std::string describe_outcome(const loadgen::Reply& reply, ProtocolKind protocol);
 
-/// "in volleys and in slices of 10 ms"
-std::string describe_plan(const PairPlan& plan);
+/// "in volleys of 8 and in slices of 20 ms"
+std::string describe_plan(const RotationPlan& plan);
 
 /// "file:line in function, via library::function"
 std::string describe_site(const Site& site);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/analysis/verdict/routes.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/text.hpp"

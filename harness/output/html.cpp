@@ -103,11 +103,11 @@ void add_method_rows(const Run& run, std::vector<Row>& rows) {
                                   c.generator == GeneratorKind::wrk ? "wrk" : "the built-in generator")});
     }
     for (const Comparison& comparison : run.comparisons) {
-        if (!comparison.plan) continue;
+        if (!comparison.rotations || !run.plan) continue;
         rows.push_back(
-            {"pairs", fmt::format("{} against {}: {} of fresh processes, loaded alternately {}.",
-                                  comparison.head, comparison.base, counted(comparison.pairs.size(), "pair"),
-                                  describe_plan(*comparison.plan))});
+            {"pairs",
+             fmt::format("{} against {}: {} of fresh processes, loaded alternately {}.", comparison.head,
+                         comparison.base, counted(*comparison.rotations, "pair"), describe_plan(*run.plan))});
     }
     if (std::ranges::any_of(run.servers, [](const ServerResult& server) {
             return server.metrics.contains(Metric::allocations_per_request);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/mp11/algorithm.hpp>
@@ -32,6 +33,10 @@ template <typename T>
 concept Map = std::is_same_v<T, std::map<typename T::key_type, typename T::mapped_type>>;
 template <typename T>
 concept Spelt = std::is_same_v<T, std::string> || std::is_enum_v<T> || std::is_same_v<T, Metric>;
+template <typename T>
+concept KeepsRetiredKeys = requires(T value) {
+    value.retired;
+};
 template <typename T>
 using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
 
@@ -71,6 +76,10 @@ bool is_left_out(const T& member, std::string_view key) {
     return false;
 }
 
+struct Verbatim {
+    std::string_view json;
+};
+
 /// Writes straight to text: Boost.JSON would print 85722 as 8.5722E4, and hold a second copy.
 class Writer {
 public:
@@ -82,6 +91,8 @@ public:
             text_ += json::serialize(json::string_view{probe::valid_utf8(spell(value))});
         } else if constexpr (std::is_arithmetic_v<T>) {
             text_ += std::isfinite(static_cast<double>(value)) ? fmt::to_string(value) : "null";
+        } else if constexpr (std::is_same_v<T, Verbatim>) {
+            text_ += value.json;
         } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
             text_ += probe::to_json(value);
         } else if constexpr (std::is_same_v<T, Contrast>) {
@@ -102,6 +113,9 @@ public:
             boost::mp11::mp_for_each<Members<T>>([&](auto field) {
                 if (!is_left_out(value.*field.pointer, field.name)) member(field.name, value.*field.pointer);
             });
+            if constexpr (KeepsRetiredKeys<T>) {
+                for (const auto& [key, saved] : value.retired) member(key, Verbatim{saved});
+            }
             close('}');
         }
     }
@@ -191,6 +205,27 @@ void read(const json::value& from, T& value, const std::string& where) {
                 read(*item, value.*field.pointer, where + "." + field.name);
             }
         });
+        if constexpr (KeepsRetiredKeys<T>) {
+            for (const auto& item : from.get_object())
+                value.retired[item.key()] = json::serialize(item.value());
+            boost::mp11::mp_for_each<Members<T>>([&](auto field) { value.retired.erase(field.name); });
+        }
+    }
+}
+
+/// Earlier releases kept a plan and its pairs in each comparison. Reports say how a run was measured, so that
+/// much is carried over.
+void take_up_pairs(Run& run) {
+    for (Comparison& comparison : run.comparisons) {
+        if (!comparison.retired.contains("plan") || !comparison.retired.contains("pairs")) continue;
+        const json::value plan = json::parse(comparison.retired.at("plan"));
+        const json::value pairs = json::parse(comparison.retired.at("pairs"));
+        if (pairs.is_array()) comparison.rotations = pairs.get_array().size();
+        if (run.plan) continue;
+        read(plan, run.plan, ".runs[].comparisons[].plan");
+        const json::value* volleys = plan.is_object() ? plan.get_object().if_contains("volleys_ms") : nullptr;
+        if (volleys != nullptr && volleys->is_number() && volleys->to_number<double>() > 0)
+            run.plan->volley_connections = run.conditions.connections;
     }
 }
 
@@ -228,6 +263,7 @@ Result result_from_json(std::string_view text, const std::string& source) {
                             source, result.format, result_format)};
         }
         read(document, result, "");
+        for (Run& run : result.runs) take_up_pairs(run);
     } catch (const WrongShape& wrong) {
         throw refuse(wrong.where + " has a value of the wrong kind");
     }

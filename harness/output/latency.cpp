@@ -48,8 +48,7 @@ std::string describe_percentiles(const ServerResult& server) {
 std::string latency_legend(const Run& run) {
     std::optional<LatencyKind> kind;
     for (const ServerResult& server : run.servers) kind = kind ? kind : latency_kind_in(server.metrics);
-    if (!run.conditions.rate_per_second || run.comparisons.empty() || !run.comparisons.front().plan)
-        return explain_latency(kind);
+    if (!run.conditions.rate_per_second || !run.plan) return explain_latency(kind);
     const bool took_turns = !run.servers.front().turns.empty();
     return explain_latency(kind) +
            (took_turns

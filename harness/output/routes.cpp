@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/checks.hpp"
 
@@ -28,16 +29,6 @@ const Figures& figures_of(const Run& run, const std::string& server, const std::
     return found != nullptr ? found->metrics : none;
 }
 
-/// What a route's change in CPU adds to the mix's, per request. Zero unless it is certain.
-double weight_of_change(const Run& run, const RouteComparison& route) {
-    const auto cpu = route.metrics.find(Metric::cpu_ns_per_request);
-    const auto interval = cpu == route.metrics.end() ? std::nullopt : cpu->second.interval();
-    const RouteResult* base = run.server("base")->request(route.name);
-    if (!interval || base == nullptr || (interval->low <= 1 && interval->high >= 1)) return 0;
-    return base->share * value_of(base->metrics, Metric::cpu_ns_per_request).value_or(0) *
-           (*cpu->second.ratio() - 1);
-}
-
 std::string describe_route_change(const Run& run, const RouteComparison& route, Metric metric) {
     return fmt::format("in the route \"{}\" {} {} → {} ({})", route.name, label_of(metric),
                        format_figure(figures_of(run, "base", route.name), metric),
@@ -59,7 +50,7 @@ std::vector<Row> route_rows(const Run& run, const ServerResult& server) {
     });
     const Comparison* own = run.comparison(server.name);
     const bool has_ceiling =
-        own != nullptr && own->base == ceiling_name(run.conditions.protocol) && !own->pairs.empty();
+        own != nullptr && own->base == ceiling_name(run.conditions.protocol) && own->rotations > 0U;
     std::vector<Row> rows{{"route of " + server.name, "share"}};
     for (const Metric metric : metrics)
         rows[0].emplace_back(metric->heading.empty() ? metric->label : metric->heading);
@@ -87,7 +78,7 @@ std::vector<Row> route_change_rows(const Run& run) {
             row.insert(row.end(),
                        {label_of(metric), format_figure(figures_of(run, "base", route.name), metric),
                         format_figure(figures_of(run, "head", route.name), metric), route_change(contrast),
-                        format_interval(contrast.interval()), vote_of(contrast)});
+                        format_interval(contrast.interval()), vote_of(metric, contrast)});
         }
     }
     return rows.size() > 1 ? rows : std::vector<Row>{};
@@ -105,17 +96,15 @@ std::vector<std::string> describe_changed_routes(const Run& run) {
     std::vector<RouteComparison> routes = comparison.requests;
     std::ranges::stable_sort(routes, std::greater{}, [&](const RouteComparison& route) {
         return std::pair{route.name == comparison.decided_by_request,
-                         static_cast<float>(std::abs(weight_of_change(run, route)))};
+                         static_cast<float>(std::abs(share_of_change(run, route)))};
     });
     // A change too small for a route's own vote is named where it makes up half of the mix's.
     const Contrast mix = run.contrast("head", Metric::cpu_ns_per_request);
-    const double mix_ns = value_of(run.server("base")->metrics, Metric::cpu_ns_per_request).value_or(0) *
-                          (mix.ratio().value_or(1) - 1);
     std::vector<std::string> changes;
     for (const RouteComparison& route : routes) {
         const auto voter =
             std::ranges::find_if(route.metrics, [](const auto& entry) { return has_changed(entry.second); });
-        if (has_changed(mix) && weight_of_change(run, route) / mix_ns >= 0.5) {
+        if (has_changed(mix) && share_of_change(run, route) >= 0.5) {
             changes.push_back(describe_route_change(run, route, Metric::cpu_ns_per_request));
         } else if (voter != route.metrics.end()) {
             changes.push_back(describe_route_change(run, route, voter->first));

@@ -3,24 +3,15 @@
 namespace layerbench {
 namespace {
 
-using Number = std::optional<double>;
-
-void flatten(const std::optional<Ratio>& ratio, Number& value, Number& low, Number& high) {
-    if (ratio) value = ratio->value;
-    if (!ratio || !ratio->interval) return;
-    low = ratio->interval->low;
-    high = ratio->interval->high;
-}
-
-std::optional<Ratio> ratio_from(Number value, Number low, Number high) {
-    if (!value) return std::nullopt;
-    return Ratio{*value, low && high ? std::optional{Interval{*low, *high}} : std::nullopt};
+std::optional<Interval> interval_from(std::optional<double> low, std::optional<double> high) {
+    return low && high ? std::optional{Interval{*low, *high}} : std::nullopt;
 }
 
 }  // namespace
 
 SavedContrast SavedContrast::of(const Contrast& contrast) {
-    SavedContrast saved{.difference = contrast.difference,
+    SavedContrast saved{.ratio = contrast.ratio(),
+                        .difference = contrast.difference,
                         .drift = contrast.drift,
                         .least_seen = contrast.least_seen,
                         .margin = contrast.margin,
@@ -28,16 +19,16 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
                         .ignored_verdict = contrast.ignored_verdict,
                         .method = contrast.method,
                         .client_bound = contrast.client_bound,
-                        .unavailable = contrast.unavailable};
-    if (contrast.paired) {
-        flatten(*contrast.paired, saved.ratio, saved.low, saved.high);
-        flatten(contrast.paired->totals, saved.totals_ratio, saved.totals_low, saved.totals_high);
-        flatten(contrast.paired->untrimmed, saved.untrimmed_ratio, saved.untrimmed_low, saved.untrimmed_high);
+                        .unavailable = contrast.unavailable,
+                        .retired = contrast.retired};
+    if (contrast.rotations > 0) saved.rotations = contrast.rotations;
+    if (const auto interval = contrast.interval()) {
+        saved.low = interval->low;
+        saved.high = interval->high;
     }
-    if (const auto readings = contrast.paired ? contrast.paired->readings : std::nullopt) {
-        flatten(readings->volleys, saved.volleys_ratio, saved.volleys_low, saved.volleys_high);
-        flatten(readings->sustained, saved.sustained_ratio, saved.sustained_low, saved.sustained_high);
-        saved.volley_check = readings->check;
+    if (contrast.differences && contrast.method == Method::checks) {
+        saved.difference_low = contrast.differences->low;
+        saved.difference_high = contrast.differences->high;
     }
     if (contrast.rounds) {
         saved.median = contrast.rounds->median;
@@ -48,7 +39,9 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
 }
 
 Contrast SavedContrast::restored() const {
-    Contrast contrast{.difference = difference,
+    Contrast contrast{.rotations = rotations.value_or(0),
+                      .difference = difference,
+                      .differences = interval_from(difference_low, difference_high),
                       .drift = drift,
                       .least_seen = least_seen,
                       .margin = margin,
@@ -56,14 +49,9 @@ Contrast SavedContrast::restored() const {
                       .method = method,
                       .ignored_verdict = ignored_verdict,
                       .client_bound = client_bound,
-                      .unavailable = unavailable};
-    if (const auto paired = ratio_from(ratio, low, high))
-        contrast.paired = PairedRatio{*paired, ratio_from(totals_ratio, totals_low, totals_high),
-                                      ratio_from(untrimmed_ratio, untrimmed_low, untrimmed_high)};
-    const auto volleys = ratio_from(volleys_ratio, volleys_low, volleys_high);
-    const auto sustained = ratio_from(sustained_ratio, sustained_low, sustained_high);
-    if (contrast.paired && volleys && sustained && volley_check)
-        contrast.paired->readings = {*volleys, *sustained, *volley_check};
+                      .unavailable = unavailable,
+                      .retired = retired};
+    if (ratio) contrast.paired = Ratio{*ratio, interval_from(low, high)};
     if (median) contrast.rounds = RoundRatios{*median, min.value_or(*median), max.value_or(*median)};
     return contrast;
 }

@@ -10,18 +10,15 @@ namespace layerbench {
 /// A contrast as files hold it, with its parts side by side.
 struct SavedContrast {
     std::optional<double> ratio, low, high;
-    std::optional<double> totals_ratio, totals_low, totals_high;
-    std::optional<double> untrimmed_ratio, untrimmed_low, untrimmed_high;
-    std::optional<double> volleys_ratio, volleys_low, volleys_high;
-    std::optional<double> sustained_ratio, sustained_low, sustained_high;
-    std::optional<VolleyCheck> volley_check;
     std::optional<double> median, min, max;
-    std::optional<double> difference, drift, least_seen;
+    std::optional<double> difference, difference_low, difference_high, drift, least_seen;
+    std::optional<std::size_t> rotations;
     std::optional<double> margin;
     std::optional<Verdict> verdict, ignored_verdict;
     std::optional<Method> method;
     bool client_bound = false;
     std::string unavailable;
+    RetiredKeys retired;
 
     static SavedContrast of(const Contrast& contrast);
     [[nodiscard]] Contrast restored() const;
@@ -64,7 +61,8 @@ BOOST_DESCRIBE_STRUCT(CurvePoint, (),
 BOOST_DESCRIBE_STRUCT(Capacity, (), (gave_way, dependency, at_least, curve))
 BOOST_DESCRIBE_STRUCT(Rule, (),
                       (question, cpu_margin, decide_by, comparisons, budgets, toolchain_change, cpu_change,
-                       seed, checks, ignored, with_dependencies, routes, limits, capacity_margin))
+                       seed, checks, ignored, with_dependencies, routes, limits, capacity_margin,
+                       meant_to_help))
 BOOST_DESCRIBE_STRUCT(Layer, (), (name, cpu_ns, low_ns, high_ns, resolved))
 BOOST_DESCRIBE_STRUCT(Setting, (), (name, value))
 BOOST_DESCRIBE_STRUCT(ProbeReading, (), (dependency, snapshot))
@@ -90,30 +88,23 @@ BOOST_DESCRIBE_STRUCT(Turn, (),
                        client_bound, other_cpu_share, steal_share, throttled_share, contaminated, generators,
                        inside, readings, routes, latency_p999_us, latency_intervals, generator_late_p99_us,
                        was_stopped, worst_cpu))
-BOOST_DESCRIBE_STRUCT(Slice, (),
-                      (side, requests, failures, wall_ns, cpu_ns, other_side_cpu_ns, client_bound,
-                       dependency_cpu_ns, other_side_wall_ns, dropped, lead_in_requests, lead_in_cpu_ns))
-BOOST_DESCRIBE_STRUCT(PairSide, (),
-                      (p50_us, p99_us, unloaded_p50_us, readings, sampled_replies, changed_replies, change,
-                       routes, fell_behind))
-BOOST_DESCRIBE_STRUCT(Volleys, (),
-                      (side, requests, failures, dropped, wall_ns, cpu_ns, runs_cpu_ns,
-                       runs_dependency_cpu_ns))
-BOOST_DESCRIBE_STRUCT(Pair, (), (slices, long_slices, base, head, warmup_ms, volleys))
-BOOST_DESCRIBE_STRUCT(PairPlan, (),
-                      (warmup_ms, lead_in_ms, slice_ms, slices, long_slice_ms, unloaded_slice_ms,
-                       unloaded_slices, paused, alone, polls, cycles, volleys_ms, volleys_per_run,
-                       requests_per_connection, varies, route_batches, route_rounds, rate_slice_ms))
+BOOST_DESCRIBE_STRUCT(FailureCount, (), (requests, failed))
+BOOST_DESCRIBE_STRUCT(Shortfalls, (), (failed, dropped, changed, change))
+BOOST_DESCRIBE_STRUCT(RotationSamples, (),
+                      (readings, routes, shortfalls, slices, client_bound_slices, slices_behind,
+                       loaded_requests, dependency_cpu_ns))
+BOOST_DESCRIBE_STRUCT(RotationPlan, (),
+                      (warmup_ms, warmup_requests, alone, polls, primes, laps, laps_per_connection,
+                       volley_connections, volleys_per_run, runs, lone_requests, route_batches, slice_ms,
+                       slices_per_connection, rate_slice_ms))
 BOOST_DESCRIBE_STRUCT(Site, (),
                       (location, function, via, allocations_per_request, bytes_per_request, called_from))
 BOOST_DESCRIBE_STRUCT(Figure, (),
                       (value, min, max, method, steady, background, at_least, at_most, unavailable, low, high,
                        latency_kind))
 BOOST_DESCRIBE_STRUCT(SavedContrast, (),
-                      (ratio, low, high, totals_ratio, totals_low, totals_high, untrimmed_ratio,
-                       untrimmed_low, untrimmed_high, volleys_ratio, volleys_low, volleys_high,
-                       sustained_ratio, sustained_low, sustained_high, volley_check, median, min, max,
-                       difference, margin, verdict, method, client_bound, unavailable, drift, least_seen,
+                      (ratio, low, high, rotations, median, min, max, difference, difference_low,
+                       difference_high, margin, verdict, method, client_bound, unavailable, drift, least_seen,
                        ignored_verdict))
 BOOST_DESCRIBE_STRUCT(RouteResult, (), (name, share, metrics, syscalls, sites))
 BOOST_DESCRIBE_STRUCT(RouteComparison, (), (name, metrics, changed_sites))
@@ -123,21 +114,23 @@ BOOST_DESCRIBE_STRUCT(ServerResult, (),
                        dependency_cpu_ns_per_request, syscalls, sites, failed_share, peak_memory_bytes,
                        memory_growth_bytes, inside, hotspots, recoveries, turns, busy_polls, cpu_unavailable,
                        counts, recounts, cpu_samples, checked, age, leak_sites, tls, capacity, search,
-                       own_costs))
+                       own_costs, rotations))
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (base, head, metrics, verdict, decided_by, decided_by_request, requests,
-                       more_seconds_needed, changed_sites, bucket_changes, plan, planned_pairs,
-                       seconds_per_pair, long_pairs, pairs, pairs_for_rare_costs, rotated, why))
+                       more_seconds_needed, changed_sites, bucket_changes, rotations, could_be_far_worse,
+                       why))
 BOOST_DESCRIBE_STRUCT(MixedRequest, (), (name, method, path, share))
 BOOST_DESCRIBE_STRUCT(Conditions, (),
                       (method, path, headers, body_bytes, body_hash, connections, pipeline, threads,
                        load_threads, duration_s, repeats, rate_per_second, generator, server_cpus, load_cpus,
                        load_via, requests_per_connection, requests, traffic_hash, protocol, streams, tls,
-                       unix_socket, arrivals, generator_switched, server_was_found))
+                       unix_socket, arrivals, generator_switched, server_was_found, connections_asked))
 BOOST_DESCRIBE_STRUCT(GrownPart, (), (name, budget, value))
 BOOST_DESCRIBE_STRUCT(BudgetCheck, (),
                       (layer, request, metric, budget, status, limit, value, low, high, reason, sites, grown))
-BOOST_DESCRIBE_STRUCT(Run, (), (profile, point, conditions, rule, layers, servers, comparisons, checks))
+BOOST_DESCRIBE_STRUCT(Run, (),
+                      (profile, point, conditions, rule, plan, seconds_in_laps, interrupt_ns_per_request,
+                       layers, servers, comparisons, checks))
 BOOST_DESCRIBE_STRUCT(Host, (), (cpu, cpus, kernel, system, libc))
 BOOST_DESCRIBE_STRUCT(Toolchain, (), (layerbench, compiler, flags, boost))
 BOOST_DESCRIBE_STRUCT(Calibration, (),

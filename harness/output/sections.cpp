@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/rotations/pairs.hpp"
+#include "harness/analysis/rotations/timings.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/charts.hpp"
 #include "harness/output/checks.hpp"
@@ -39,7 +39,7 @@ Html interval_section(const Run& run) {
     std::vector<Strip> strips;
     for (const Comparison& comparison : run.comparisons) {
         const bool of_versions = comparison.base == "base";
-        for (const Metric metric : paired_metrics()) {
+        for (const Metric metric : rotated_metrics()) {
             const auto found = comparison.metrics.find(metric);
             if (found == comparison.metrics.end() || !found->second.paired) continue;
             if (metric != Metric::cpu_ns_per_request &&
@@ -48,9 +48,11 @@ Html interval_section(const Run& run) {
             Strip& strip =
                 strips.emplace_back(Strip{of_versions ? label_of(metric) : comparison.head, found->second});
             if (found->second.verdict) strip.label += fmt::format(": {}", name_of(*found->second.verdict));
-            for (const Pair& pair : comparison.pairs) {
-                if (const auto ratio = ratios_of(pair).behind(*found->second.paired, metric))
-                    strip.samples.push_back(std::exp(ratio->typical));
+            const ServerResult* base = run.server(comparison.base);
+            const ServerResult* head = run.server(comparison.head);
+            if (base == nullptr || head == nullptr) continue;
+            for (const auto& log : log_ratios(run, *base, *head, {metric})) {
+                if (log) strip.samples.push_back(std::exp(log->centre));
             }
         }
     }
@@ -124,7 +126,7 @@ Html check_section(const Run& run) {
          present_in(run.servers, metrics_where([](Metric each) { return each.is_check(); }))) {
         Row& row = rows.emplace_back(Row{label_of(metric)});
         for (const ServerResult& server : run.servers) row.push_back(notes.figure(server.metrics, metric));
-        if (run.comparison("head") != nullptr) row.push_back(vote_of(run.contrast("head", metric)));
+        if (run.comparison("head") != nullptr) row.push_back(vote_of(metric, run.contrast("head", metric)));
     }
     if (rows.size() == 1) return {};
     rows[0].resize(rows[1].size());

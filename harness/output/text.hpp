@@ -16,6 +16,10 @@ std::string render_failure(const Result& result);
 std::string render_findings(const Result& result);
 std::string render_ladder(const Result& result, const Run& run);
 std::string render_comparison(const Result& result, const Run& run);
+
+/// Only the table of a comparison, for while it is being measured.
+std::string render_table_so_far(Run run);
+
 std::string render_counts(const Result& result, const Run& run);
 std::string render_gate(const Result& result, const Run& run);
 std::string render_calibration(const Result& result, const Run& run);

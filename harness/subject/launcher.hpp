@@ -10,7 +10,7 @@ namespace layerbench {
 class Launcher {
 public:
     /// Returns once the dependencies are ready.
-    Launcher(const Setup& setup, ProblemLog& problems, const Progress& progress);
+    Launcher(Setup setup, ProblemLog& problems, const Progress& progress);
 
     /// A fresh process of the subject. It must not outlive the launcher or the subject.
     std::unique_ptr<Server> start(const Subject& subject, const Instrument& instrument = {}) {
@@ -18,11 +18,14 @@ public:
                                         instrument);
     }
 
+    /// From now on every server gets at most so many. No load may be running.
+    void lower_connections(unsigned connections);
+
     [[nodiscard]] const Setup& setup() const { return setup_; }
     ProblemLog& problems() { return problems_; }
 
 private:
-    const Setup& setup_;
+    Setup setup_;
     ProblemLog& problems_;
     Dependencies dependencies_;
     InterruptMeter generator_interrupts_;

@@ -23,9 +23,9 @@ constexpr Duration not_ready_patience = 6s;
 
 constexpr int grpc_unavailable = 14;
 
-/// Quick at first, since every pair waits for two starts.
+/// Quick at first, since every rotation waits for its starts.
 void back_off(Clock::time_point since) {
-    pause_for(std::clamp<Duration>((Clock::now() - since) / 10, 1ms, 50ms));
+    pause_for(std::clamp<Duration>((Clock::now() - since) / 10, 300us, 50ms));
 }
 
 /// `status` is zero where no reply came.

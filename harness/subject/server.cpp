@@ -168,6 +168,11 @@ void Server::attach() {
     tree_ = ProcessTree::around(socket_owners(all_processes()).of(listeners));
 }
 
+bool Server::was_given(std::uint16_t port) const {
+    return port == endpoint_.port ||
+           (values_.contains("port2") && values_.at("port2") == std::to_string(port));
+}
+
 std::vector<pid_t> Server::serving_processes() const {
     return socket_owners(tree_->processes()).of(listeners_at(endpoint_));
 }

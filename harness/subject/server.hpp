@@ -56,6 +56,9 @@ public:
     ProblemLog& problems() { return problems_; }
     InterruptMeter& generator_interrupts() { return generator_interrupts_; }
 
+    /// Whether it was told to use this port, which is then another in each run.
+    [[nodiscard]] bool was_given(std::uint16_t port) const;
+
     /// The processes that hold the listening socket; none if they cannot be seen.
     [[nodiscard]] std::vector<pid_t> serving_processes() const;
 

@@ -107,6 +107,7 @@ Conditions conditions_of(const Profile& profile) {
                           .generator = GeneratorKind::builtin,
                           .protocol = load.connection.protocol,
                           .streams = load.connection.streams};
+    conditions.connections_asked = load.connections_asked;
     if (load.requests_per_connection > 0) conditions.requests_per_connection = load.requests_per_connection;
     for (const auto& header : request.headers) conditions.headers[header.name] = header.value;
     if (!traffic.is_plain()) conditions.traffic_hash = traffic.hash();

@@ -31,7 +31,8 @@ Subject bundled_subject(const std::string& name, const std::string& arguments, c
                          link.tls ? " --cert {cert} --key {key}" : "",
                          runs_on_http2(link.protocol) ? " --protocol h2" : "")},
             .label = "layerbench-server " + arguments,
-            .link = link};
+            .link = link,
+            .is_bundled = true};
 }
 
 std::string source_root(const Subject& subject) {

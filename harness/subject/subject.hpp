@@ -20,25 +20,33 @@ struct Traits {
     std::vector<RouteReplies> replies;  ///< For each route.
     std::vector<std::string> captured;  ///< By the logins that came before those.
     Duration start_time{0};
-    Duration login_time{0};   ///< Of all the connections.
-    Duration opening_cpu{0};  ///< What the server spends on the handshakes of all the connections.
+    Duration login_time{0};    ///< Of all the connections.
+    Duration connect_time{0};  ///< Of one, with its handshakes and its login.
+    Duration opening_cpu{0};   ///< What the server spends on the handshakes of all the connections.
     Duration unloaded_latency{0};
     std::map<unsigned, Duration> visit_times;  ///< For each entry, with nothing else going on.
     Duration loaded_latency{0};
+    Duration slow_reply{0};  ///< Under load: its p99.
     Duration slowest_reply{0};
+    Duration between_replies{0};  ///< Under load.
+    /// How many of the connections that were asked for it serves at once. Absent if it is too slow to tell.
+    std::optional<unsigned> connections_held;
     std::optional<double> requests_per_connection;  ///< For a server that closes connections.
     bool needs_keep_alive = false;                  ///< It keeps them open if the request asks it to.
     bool busy_polls = false;
+    bool forks_under_load = false;
     std::string cpu_unavailable;
     std::size_t processes = 0;
     std::size_t threads = 0;
     std::vector<int> cpus;         ///< On which any of them may run.
     unsigned working_threads = 0;  ///< At least: CPU per thread comes in ticks.
     std::vector<std::uint16_t> ports;
+    std::vector<std::uint16_t> fixed_ports;  ///< Those of them that it was not given.
     bool on_unix_socket = false;
     std::optional<TlsFacts> tls;
     BuildTraits build;
     FailureCount failures;  ///< Under load, seen from outside or from inside.
+    FailureCount dropped;   ///< Under load: read, and closed on without a reply.
 };
 
 /// A server to measure. The harness knows the bundled ones, too, only as commands.
@@ -53,8 +61,10 @@ struct Subject {
     std::vector<RouteReplies> replies_of_base;  ///< Of the version whose work it must keep doing.
     unsigned events = 0;                        ///< For a stream with no end: how many make one reply.
     bool is_current_build = false;  ///< It is meant to be what the sources in the working folder build.
-    bool may_only_fail = false;     ///< Whether it is valid for every reply to be an expected failure.
-    bool needs_tags = false;        ///< A control that must be told which reply each request wants.
+    bool is_head = false;  ///< It is held against an earlier version, and to fall behind that is a finding.
+    bool is_bundled = false;
+    bool may_only_fail = false;            ///< Whether it is valid for every reply to be an expected failure.
+    bool needs_tags = false;               ///< A control that must be told which reply each request wants.
     std::optional<unsigned> most_streams;  ///< A control gets no more than the subject allows.
 };
 

@@ -24,6 +24,9 @@ public:
     /// Nothing if they do not all sleep within `limit`, or if a process has ended.
     [[nodiscard]] std::optional<Duration> read_when_asleep(Duration limit) const;
 
+    /// The same at once. Nothing if a process has ended.
+    [[nodiscard]] std::optional<Duration> read() const;
+
     /// Whether the tree still has just the processes and threads that it had. False too where that cannot be
     /// told.
     [[nodiscard]] bool knows_every_thread() const;
@@ -34,8 +37,6 @@ private:
         std::string children_file;
         std::optional<std::string> children;
     };
-
-    [[nodiscard]] std::optional<Duration> read() const;
 
     std::vector<clockid_t> clocks_;
     std::vector<Thread> threads_;

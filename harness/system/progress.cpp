@@ -28,6 +28,12 @@ void Progress::detail(const std::string& text) const {
     if (on_terminal_) show();
 }
 
+void Progress::table(const std::string& text) const {
+    const std::scoped_lock lock{mutex_};
+    table_ = text;
+    if (on_terminal_) show();
+}
+
 void Progress::expect(Duration left) {
     const std::scoped_lock lock{mutex_};
     ends_at_ = Clock::now() + left;
@@ -36,7 +42,13 @@ void Progress::expect(Duration left) {
 void Progress::clear() const {
     const std::scoped_lock lock{mutex_};
     detail_.reset();
-    if (on_terminal_) std::cerr << "\r\x1b[K";
+    table_.clear();
+    if (on_terminal_) std::cerr << erasure();
+    rows_shown_ = 0;
+}
+
+std::string Progress::erasure() const {
+    return rows_shown_ == 0 ? "\r\x1b[K" : fmt::format("\r\x1b[{}A\x1b[J", rows_shown_);
 }
 
 void Progress::tick(const std::stop_token& stop) const {
@@ -60,7 +72,16 @@ void Progress::show() const {
     }
     winsize window{};
     ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    std::cerr << "\r\x1b[K" + printable(line.substr(0, window.ws_col > 1 ? window.ws_col - 1 : 79));
+    // A line that wrapped, or one that scrolled away, could not be erased. So the terminal is told to cut
+    // them.
+    std::string text = erasure() + "\x1b[?7l";
+    rows_shown_ = 0;
+    for (const std::string_view row : split(table_, "\n")) {
+        if (window.ws_row > 0 && rows_shown_ + 2 > window.ws_row) break;
+        text += printable(std::string{row}) + '\n';
+        ++rows_shown_;
+    }
+    std::cerr << text + printable(line) + "\x1b[?7h";
 }
 
 }  // namespace layerbench

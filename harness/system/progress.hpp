@@ -23,6 +23,10 @@ public:
     void stage(const std::string& name);
     void detail(const std::string& text) const;
 
+    /// On a terminal, lines to stand above that one until the next call, or `clear`.
+    void table(const std::string& text) const;
+    [[nodiscard]] bool is_on_terminal() const { return on_terminal_; }
+
     /// Sets the time left that is shown from now on.
     void expect(Duration left);
 
@@ -32,6 +36,7 @@ public:
 private:
     void tick(const std::stop_token& stop) const;
     void show() const;
+    [[nodiscard]] std::string erasure() const;
 
     bool on_terminal_;
     std::string scope_;
@@ -39,6 +44,8 @@ private:
     mutable std::mutex mutex_;  ///< Guards what follows.
     std::string stage_;
     mutable std::optional<std::string> detail_;  ///< Absent while cleared.
+    mutable std::string table_;
+    mutable std::size_t rows_shown_ = 0;  ///< Of the table.
     mutable Clock::time_point shown_at_;
     std::optional<Clock::time_point> ends_at_;
 

@@ -21,7 +21,7 @@ void add_process(pid_t process, TreeUsage& usage) {
         usage.thread_cpu[thread] = stat->cpu;
         usage.last_cpus[thread] = stat->last_cpu;
         if (thread != process) continue;
-        usage.cpu += stat->reaped_children_cpu;
+        usage.reaped_cpu += stat->reaped_children_cpu;
         if (stat->ignores_sigchld) usage.discards_children = true;
     }
     usage.cpu += read_clock(*clock).value_or(0s);
@@ -43,7 +43,8 @@ TreeUsage ProcessTree::usage() const {
     TreeUsage usage;
     for (const pid_t process : processes()) add_process(process, usage);
     if (supervisor_ != 0)
-        usage.cpu += read_task(supervisor_, supervisor_).value_or(TaskStat{}).reaped_children_cpu;
+        usage.reaped_cpu += read_task(supervisor_, supervisor_).value_or(TaskStat{}).reaped_children_cpu;
+    usage.cpu += usage.reaped_cpu;
     return usage;
 }
 

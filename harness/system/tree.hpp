@@ -12,6 +12,7 @@ namespace layerbench {
 struct TreeUsage {
     /// Of every thread and process, living or reaped. It lags by up to a tick while any is running.
     Duration cpu{0};
+    Duration reaped_cpu{0};          ///< The part of that which ended processes used, in whole ticks.
     bool idle = true;                ///< No thread is running, or held by a tracer.
     bool discards_children = false;  ///< A parent ignores SIGCHLD, so a dead child's CPU is lost.
     std::size_t processes = 0;

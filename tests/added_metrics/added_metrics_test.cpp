@@ -11,6 +11,7 @@
 #include "harness/output/html.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/text.hpp"
+#include "tests/support/made_up.hpp"
 
 namespace layerbench {
 namespace {
@@ -30,14 +31,14 @@ ServerSamples server_with(const std::string& name, double faults_per_request) {
 
 /// Equal in CPU. Head has one more page fault, and `ratio` times the events.
 RunSamples two_sides(const std::string& base, const std::string& head, double ratio) {
-    const Pair pair{.slices = {{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, 1e7}},
-                    .base = {.readings = {{events(), 500}}},
-                    .head = {.readings = {{events(), 500 * ratio}}}};
-    return {.profile = "default",
-            .conditions = {.load_threads = 1, .repeats = 1, .server_cpus = {1}, .load_cpus = {0}},
-            .servers = {server_with(base, 2), server_with(head, 3)},
-            .comparisons = {
-                {.base = base, .head = head, .plan = PairPlan{}, .pairs = std::vector<Pair>(10, pair)}}};
+    testing::MadeUpRun run{{{base, {{events(), 0.05}}}, {head, {{events(), 0.05 * ratio}}}}};
+    run.noise = {0, 0};
+    RunSamples samples = run.as_usual().samples;
+    samples.profile = "default";
+    samples.conditions = {.load_threads = 1, .repeats = 1, .server_cpus = {1}, .load_cpus = {0}};
+    samples.servers[0].counts = server_with(base, 2).counts;
+    samples.servers[1].counts = server_with(head, 3).counts;
+    return samples;
 }
 
 /// As it reads once it has been saved and opened.
@@ -73,6 +74,7 @@ TEST(AddedMetrics, AppearInTextAndHtml) {
 
     samples.servers = {server_with("app", 3)};
     samples.comparisons.clear();
+    samples.plan.reset();
     EXPECT_THAT(render_text(result_of("count", samples, {})), ContainsRegex("page faults +3\n"));
     samples.servers[0].turns = {{.requests = 10, .wall_ns = 1e9, .readings = {{events(), 750}}}};
     EXPECT_THAT(render_text(result_of("sweep", samples, {})),

@@ -67,6 +67,14 @@ TEST_F(Action, ComparesTheBranchItselfWithWhereItLeftMainAndMayOnlyReport) {
     EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("allocations 0 → 1"));
 }
 
+TEST_F(Action, ReportForgivesAnUnsettledComparisonAndTrueDoesNot) {
+    workspace.environment.insert({{"GATE", "false"}, {"COMPARE", "report"}});
+    workspace.environment["COMPARE_OPTIONS"] = "--checks counts --strict";
+    EXPECT_EQ(run_on("harmless").exit, 0);
+    workspace.environment["COMPARE"] = "true";
+    EXPECT_EQ(workspace.shell("cd ../runner; " + action_script("measure") + "../reports").exit, 4);
+}
+
 TEST_F(Action, SaysInTheSummaryWhyItCouldNotRun) {
     workspace.environment.insert({{"GATE_OPTIONS", "--budgets '$(touch ran).toml'"}, {"COMPARE", "false"}});
     EXPECT_EQ(run_on("harmless").exit, 2);

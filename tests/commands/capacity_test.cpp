@@ -10,7 +10,10 @@ TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
     const Outcome outcome = workspace.layerbench(brief_search + "--limit 'p50<2s' --html report.html" +
                                                  server_option(specimen("costly sleep-us=2000")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
-    EXPECT_LT(outcome.figure(Metric::capacity_per_second).value.value_or(0), 650) << outcome;
+    // No more than 500 of its sleeps fit in a second. A crowded host stretches them, but not tenfold.
+    EXPECT_THAT(outcome.figure(Metric::capacity_per_second).value,
+                ::testing::Optional(::testing::AllOf(::testing::Gt(50), ::testing::Lt(650))))
+        << outcome;
     EXPECT_GE(outcome.server().search.value().steps.size(), 2);
     EXPECT_FALSE(outcome.server("beast").search.value().steps.empty());
     EXPECT_EQ(outcome.result.runs[0].conditions.arrivals, Arrivals::poisson);
@@ -30,13 +33,13 @@ TEST(Capacity, RefusalsCountAsErrorsAndNoRateHoldsThem) {
     EXPECT_NEAR(outcome.server().search.value().steps.at(0).failed_share, 0.5, 0.2);
 }
 
-TEST(Capacity, WithABaseTheSidesShareEveryRate) {
-    const Outcome outcome = Workspace{}.layerbench(brief_search + "--limit 'p50<50ms'" +
-                                                   server_option(specimen("costly sleep-us=1000"), "--base") +
-                                                   server_option(specimen("costly sleep-us=4000")));
-    ASSERT_TRUE(outcome.result.valid) << outcome;
-    EXPECT_EQ(outcome.exit, outcome.result.verdict == Verdict::worse ? 1 : 0);
-    EXPECT_THAT(outcome.result.verdict, ::testing::AnyOf(Verdict::worse, Verdict::inconclusive));
+TEST(Capacity, WithABaseTheSidesShareEveryRateAndAFarSlowerHeadIsWorse) {
+    const Outcome outcome = Workspace{}.layerbench(
+        "capacity --duration 500ms --repeats 2 --max-time 200s --connections 4 --limit 'p50<400ms'" +
+        server_option(specimen("costly sleep-us=8000"), "--base") +
+        server_option(specimen("costly sleep-us=32000")));
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    EXPECT_EQ(outcome.result.verdict, Verdict::worse);
     const auto& was = outcome.server("base").search.value().steps;
     const auto& is = outcome.server("head").search.value().steps;
     EXPECT_FALSE(was.empty());

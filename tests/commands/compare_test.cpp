@@ -15,8 +15,8 @@ Outcome compare(const Workspace& workspace, const std::string& base, const std::
                                 server_option(specimen(head), "--head") + options);
 }
 
-const PairPlan& plan_of(const Outcome& outcome) {
-    return outcome.result.runs.at(0).comparisons.at(0).plan.value();
+const RotationPlan& plan_of(const Outcome& outcome) {
+    return outcome.result.runs.at(0).plan.value();
 }
 
 TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
@@ -49,15 +49,16 @@ TEST(Compare, ACheaperHeadIsBetter) {
     for (const Metric latency : {Metric::unloaded_latency_p50_us, Metric::latency_p50_us})
         EXPECT_LT(outcome.contrast(latency).ratio().value(), 1) << outcome;
     EXPECT_THAT(outcome.out,
-                HasSubstr("better. Keep. That covers CPU, speed and counts, in a young process; not memory"));
+                HasSubstr("better. Keep. That covers CPU, speed and counts, over a process's first"));
 }
 
 TEST(Compare, EqualServersAreTheSameEvenUnderStrict) {
-    const Outcome outcome = compare(Workspace{}, "costly work-us=50", "costly work-us=50",
-                                    "--margin 100% --max-time 60s --strict --checks timing,counts");
+    const Outcome outcome =
+        compare(Workspace{}, "costly work-us=50", "costly work-us=50",
+                "--margin 10% --max-time 200s --strict --checks timing,counts --ignore throughput,latency");
     EXPECT_EQ(outcome.exit, 0) << outcome;
     EXPECT_EQ(outcome.result.verdict, Verdict::same);
-    EXPECT_THAT(outcome.out, HasSubstr("): same. It "));
+    EXPECT_THAT(outcome.out, HasSubstr("): same. It costs nothing"));
 }
 
 TEST(Compare, AHeadWhoseRepliesChangeUnderLoadIsNoSpeedUp) {
@@ -82,13 +83,20 @@ TEST(Compare, AHeadThatReadsRequestsAndNeverAnswersThemIsNoSpeedUp) {
                 HasSubstr("POST may have been carried out twice"));
 }
 
-TEST(Compare, RunningOutOfTimeFailsOnlyUnderStrict) {
+TEST(Compare, RunningOutOfTimePassesOnlyWhatIsShownToBeNearlyAsGood) {
     const Workspace workspace;
-    const Outcome lenient = compare(workspace, "faulty ids", "faulty ids", "--max-time 1s");
-    EXPECT_EQ(lenient.exit, 0) << lenient;
-    EXPECT_EQ(lenient.result.verdict, Verdict::inconclusive);
-    const Outcome strict =
-        compare(workspace, "faulty", "faulty body=other", "--max-time 1s --strict --allow-different-reply");
+    const Outcome close =
+        compare(workspace, "costly cpu-us=300", "costly cpu-us=300",
+                "--checks timing --max-time 15s --margin 0.1% --ignore throughput,latency,p99");
+    const Interval cpu = close.contrast(Metric::cpu_ns_per_request).interval().value();
+    EXPECT_LT(cpu.high, 1.1) << close;
+    EXPECT_EQ(close.exit, 0) << close;
+    const std::string slow = "faulty slow-every=1 slow-ms=400";
+    const Outcome open = compare(workspace, slow, slow, "--checks timing --max-time 1s");
+    EXPECT_EQ(open.result.verdict, Verdict::inconclusive);
+    EXPECT_EQ(open.exit, 4) << open;
+    const Outcome strict = compare(workspace, "faulty", "faulty body=other",
+                                   "--max-time 1s --strict --allow-different-reply --margin 0.1%");
     EXPECT_EQ(strict.exit, 4) << strict;
     EXPECT_THAT(strict.out, HasSubstr("replies differ"));
 }
@@ -110,16 +118,14 @@ TEST(Compare, ChecksChoosesWhetherToCount) {
     EXPECT_TRUE(timed.server("head").counts.empty());
     const Outcome counted = compare(workspace, "costly", "costly allocations=1", "--checks counts");
     EXPECT_EQ(counted.result.verdict, Verdict::worse) << counted;
-    EXPECT_TRUE(counted.result.runs.at(0).comparisons.at(0).pairs.empty());
+    EXPECT_TRUE(counted.server("head").rotations.empty());
 }
 
-TEST(Compare, ASideThatWorksWithoutLoadIsPausedOrTakesTurns) {
-    const Workspace workspace;
-    EXPECT_TRUE(plan_of(compare(workspace, "costly", "costly busy-poll", "--max-time 1s")).paused);
-    const Outcome with_job =
-        compare(workspace, "costly", "costly job-ms=40 job-period-ms=270", "--max-time 1s --duration 100ms");
-    EXPECT_TRUE(plan_of(with_job).alone) << with_job;
-    EXPECT_EQ(with_job.contrast(Metric::cpu_ns_per_request).method, Method::turns);
+TEST(Compare, ASideThatPollsIsStoppedAtRestAndIsNoGain) {
+    const Outcome outcome = compare(Workspace{}, "costly", "costly busy-poll", "--checks timing");
+    EXPECT_THAT(problem(outcome.result, ProblemCode::background_work),
+                HasSubstr("stopped whenever it had no load"));
+    EXPECT_EQ(outcome.contrast(Metric::cpu_ns_per_request).verdict, Verdict::worse) << outcome;
 }
 
 TEST(Compare, AnExclusiveServerOnAFixedPortTakesTurns) {
@@ -128,6 +134,7 @@ TEST(Compare, AnExclusiveServerOnAFixedPortTakesTurns) {
     const std::string fixed = "costly port=" + std::to_string(free_port());
     const Outcome outcome = compare(workspace, fixed, fixed, "--max-time 1s --duration 100ms");
     EXPECT_TRUE(plan_of(outcome).alone) << outcome;
+    EXPECT_EQ(outcome.contrast(Metric::cpu_ns_per_request).method, Method::turns);
     EXPECT_THAT(problem(outcome.result, ProblemCode::by_turns), HasSubstr("resolve far less"));
 }
 

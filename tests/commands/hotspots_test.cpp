@@ -1,4 +1,8 @@
 #include "harness/measure/profile/perf_access.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -88,8 +92,10 @@ TEST_F(Profiling, OffCpuNamesASleepAndNoIdleThread) {
         workspace.layerbench(brief_profile + "--off-cpu" + server_option(specimen("waiting sleep-us=5000")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
     const OwnCosts& waits = outcome.server().own_costs.at(CostBasis::waiting);
-    if (waits.unavailable.starts_with("only the kernel") || waits.unavailable.starts_with("perf lost"))
+    if (waits.unavailable.starts_with("only the kernel")) {
+        ASSERT_NE(::geteuid(), 0U) << "root may always look into the kernel";
         GTEST_SKIP() << waits.unavailable;
+    }
     ASSERT_FALSE(waits.functions.empty()) << outcome;
     EXPECT_EQ(waits.functions[0].function, "back_off") << outcome;
     EXPECT_EQ(waits.functions[0].kind, "sleep");
@@ -105,8 +111,6 @@ TEST(Why, CompareNamesTheFunctionWhoseInstructionsGrewAndTheJournalKeepsIt) {
     ASSERT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
     const Why& why = outcome.result.runs.at(0).comparisons.at(0).why.value();
     EXPECT_THAT(workspace.shell("layerbench journal").out, HasSubstr("Why: "));
-    // The search has a time limit, which a busy host may use up.
-    if (why.uncounted == "it would have taken too long") GTEST_SKIP() << why.uncounted;
     ASSERT_EQ(why.cause, Cause::instructions) << outcome;
     EXPECT_EQ(why.changes.at(0).function, "pay");
     EXPECT_GT(why.changes[0].head - why.changes[0].base, 2 * 50'000);

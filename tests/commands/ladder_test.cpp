@@ -29,7 +29,7 @@ void expect_whole_ladder(const Outcome& outcome) {
         EXPECT_NE(outcome.figure(Metric::requests_per_second, rung).value.has_value(), withheld) << rung;
         EXPECT_TRUE(!withheld || !problem(outcome.result, ProblemCode::contaminated).empty()) << rung;
         if (row.role == RungRole::ceiling) continue;
-        const PairedRatio cpu = outcome.contrast(Metric::cpu_ns_per_request, rung).paired.value();
+        const Ratio cpu = outcome.contrast(Metric::cpu_ns_per_request, rung).paired.value();
         EXPECT_TRUE(cpu.interval && cpu.interval->low < cpu.value && cpu.value < cpu.interval->high) << rung;
     }
     EXPECT_THAT(outcome.out, HasSubstr("kernel + Asio █"));
@@ -69,7 +69,7 @@ TEST(Ladder, QuickGivesTheLayersWithoutTurns) {
         EXPECT_TRUE(server.turns.empty());
         EXPECT_EQ(server.metrics.at(Metric::requests_per_second).method, Method::pairs);
     }
-    EXPECT_TRUE(run.comparison("echo")->rotated && run.comparison("preformatted")->rotated);
+    EXPECT_EQ(run.comparison("echo")->rotations.value(), run.server("app")->rotations.size());
     EXPECT_THAT(outcome.out, HasSubstr("no rounds"));
     EXPECT_EQ(workspace.layerbench("ladder --quick --rate 100").exit, 2);
 }

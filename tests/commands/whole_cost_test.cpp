@@ -53,7 +53,8 @@ TEST(WholeCost, AHeadThatCannotHoldIdleConnectionsIsWorse) {
 
 TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
     const Outcome held = check("stream=flushed", "stream=held", "--checks streams");
-    EXPECT_EQ(held.contrast(Metric::first_byte_us).verdict, Verdict::worse) << held;
+    for (const Metric metric : {Metric::first_byte_us, Metric::half_body_us})
+        EXPECT_EQ(held.contrast(metric).verdict, Verdict::worse) << metric->key << held;
     const Outcome stalling = check("", "stall-ms=700", "--checks stalls --age 1s");
     EXPECT_EQ(stalling.contrast(Metric::longest_stall_us).verdict, Verdict::worse) << stalling;
 }
@@ -61,6 +62,43 @@ TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
 TEST(WholeCost, AServerThatSleepsBetweenPollsIsWorseAfterAPause) {
     const Outcome outcome = check("", "nap-ms=60", "--checks stalls --age 1s");
     EXPECT_EQ(outcome.contrast(Metric::latency_after_pause_us).verdict, Verdict::worse) << outcome;
+}
+
+TEST(WholeCost, AStallThatBeginsWithAgeIsFoundInQuietAndUnderLoad) {
+    const Outcome outcome = check("", "stall-ms=300 stall-gap-ms=150 stall-from-ms=1500",
+                                  "--checks stalls --age 3s --ignore longest_stall_us");
+    EXPECT_EQ(outcome.contrast(Metric::stall_us).verdict, Verdict::worse) << outcome;
+    const Outcome from_birth =
+        check("", "stall-ms=300 stall-gap-ms=1 stall-from-ms=0", "--checks stalls --age 1s");
+    EXPECT_EQ(from_birth.contrast(Metric::loaded_stall_us).verdict, Verdict::worse) << from_birth;
+}
+
+TEST(WholeCost, ASlowStartIsWorse) {
+    const Outcome outcome = check("", "start-ms=1500", "--checks stalls --age 1s");
+    EXPECT_EQ(outcome.contrast(Metric::start_up_ms).verdict, Verdict::worse) << outcome;
+}
+
+TEST(WholeCost, ALargerTableAndForgottenThreadsAreWorse) {
+    const Outcome outcome = check("", "table-mb=30 thread-every=20 steps=50000", "--checks memory --age 2s");
+    for (const Metric metric : {Metric::resident_bytes, Metric::peak_resident_bytes, Metric::threads_gained})
+        EXPECT_EQ(outcome.contrast(metric).verdict, Verdict::worse) << metric->key << outcome;
+}
+
+TEST(WholeCost, ACostThatRisesWithAgeIsWorse) {
+    const Outcome outcome = check("", "older-every=1 older-steps=100", "--checks ageing --age 2s");
+    EXPECT_EQ(outcome.contrast(Metric::aged_cpu_ns_per_request).verdict, Verdict::worse) << outcome;
+}
+
+TEST(WholeCost, WhatConnectionsDoToEachOtherAndLeaveBehindIsFound) {
+    const Outcome scanning = check("", "scan scan-steps=200 accept-allocations=9", "--checks connections");
+    for (const Metric metric : {Metric::crowded_cpu_ns_per_request, Metric::allocations_per_connection})
+        EXPECT_EQ(scanning.contrast(metric).verdict, Verdict::worse) << metric->key << scanning;
+    const Outcome forgetful = check("", "forget-threads", "--checks connections");
+    EXPECT_EQ(forgetful.contrast(Metric::retained_threads_per_connection).verdict, Verdict::worse)
+        << forgetful;
+    const Outcome refusing =
+        check("", "refuse-after=100", "--checks connections --ignore allocations_per_connection");
+    EXPECT_EQ(refusing.contrast(Metric::short_connection_failures).verdict, Verdict::worse) << refusing;
 }
 
 TEST(WholeCost, AStreamWithNoEndIsMeasuredByItsEvents) {

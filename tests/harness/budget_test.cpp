@@ -146,9 +146,11 @@ TEST(Budget, ARatioOfInstructionsHoldsOnAnotherCpuButNotWithAnotherCompiler) {
 
 TEST(Budget, ATimingIsOverOnlyWhenItsWholeIntervalIs) {
     const auto timing = [](double low, double high) {
-        return check_timing(parse_budget("1.10 * beast"), Metric::cpu_ns_per_request,
-                            {PairedRatio{{(low + high) / 2, Interval{low, high}}}})
-            .status;
+        layerbench::Run run;
+        run.comparisons.push_back(
+            {{"beast", "app"},
+             {{Metric::cpu_ns_per_request, {Ratio{(low + high) / 2, Interval{low, high}}, 10}}}});
+        return check_timing(parse_budget("1.10 * beast"), Metric::cpu_ns_per_request, run, "app").status;
     };
     EXPECT_EQ(timing(1.11, 1.2), CheckStatus::over);
     EXPECT_EQ(timing(1.09, 1.2), CheckStatus::inconclusive);

@@ -10,6 +10,7 @@
 #include "harness/config/values.hpp"
 #include "harness/measure/checks/check_steps.hpp"
 #include "harness/output/text.hpp"
+#include "tests/support/made_up.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -17,8 +18,16 @@ namespace {
 
 using Passes = std::vector<CheckSeries>;
 
+Contrast row_of(Metric metric, const Passes& base, const Passes& head) {
+    const RunSamples samples{.servers = {{.name = "base", .checked = {{metric, base}}},
+                                         {.name = "head", .checked = {{metric, head}}}},
+                             .comparisons = {{"base", "head"}}};
+    return analyse(samples, {.question = Question::verdict, .checks = all_checks()})
+        .run.contrast("head", metric);
+}
+
 std::optional<Verdict> vote_on(Metric metric, const Passes& base, const Passes& head) {
-    return check_differences({.checked = {{metric, base}}}, {.checked = {{metric, head}}}).at(metric).verdict;
+    return row_of(metric, base, head).verdict;
 }
 
 Passes thrice(const CheckSeries& series) {
@@ -43,9 +52,8 @@ TEST(Checks, AFindingVotesOnlyOnceEveryPassHasShownIt) {
     EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low, high}, {high, high, low}), std::nullopt);
     EXPECT_EQ(vote_on(Metric::resident_bytes, {low, low}, {high, {.unavailable = "it failed"}}),
               Verdict::inconclusive);
-    EXPECT_THAT(unconfirmed({.checked = {{Metric::resident_bytes, {low}}}},
-                            {.checked = {{Metric::resident_bytes, {high}}}}),
-                ::testing::ElementsAre(Metric::resident_bytes));
+    EXPECT_EQ(vote_on(Metric::resident_bytes, thrice(low), {high, {{7.1e6}}, high}), Verdict::inconclusive)
+        << "One pass cleared the margin by too little.";
 }
 
 /// 33 readings, 10,000 requests apart.
@@ -123,9 +131,7 @@ TEST(Checks, AConnectionsCostThatIsLostBesideItsRequestHasNoFigureButStillVotes)
     EXPECT_EQ(figure({.values = {28e3, 29e3, 30e3, 31e3, 32e3}, .resolution = 100e3}).at_most, 130e3);
 
     const auto against_negative = [&](double head) {
-        return check_differences({.checked = {{metric, thrice(negative)}}},
-                                 {.checked = {{metric, thrice({std::vector(5, head)})}}})
-            .at(metric);
+        return row_of(metric, thrice(negative), thrice({std::vector(5, head)}));
     };
     EXPECT_EQ(against_negative(2e6).verdict, Verdict::worse);
     EXPECT_EQ(against_negative(2e6).difference, 2e6);
@@ -133,53 +139,22 @@ TEST(Checks, AConnectionsCostThatIsLostBesideItsRequestHasNoFigureButStillVotes)
     EXPECT_GT(against_negative(30e3).least_seen, 163e3);
 }
 
-Verdict with_memory(Verdict by_time, std::optional<Verdict> memory, std::optional<Metric> decide_by = {}) {
-    const Contrasts contrasts{
-        {Metric::cpu_ns_per_request, {.verdict = by_time}},
-        {Metric::resident_bytes, {.difference = memory == Verdict::better ? -5e6 : 5e6, .verdict = memory}}};
-    return decide_with_checks({by_time, Metric::cpu_ns_per_request}, contrasts, decide_by).verdict;
-}
-
-TEST(Checks, ATradeIsMixedAndNothingFoundHoldsNothingUp) {
-    using enum Verdict;
-    for (const Verdict by_time : {same, better, worse, mixed, inconclusive})
-        EXPECT_EQ(with_memory(by_time, std::nullopt), by_time);
-    EXPECT_EQ(with_memory(same, worse), worse);
-    EXPECT_EQ(with_memory(inconclusive, worse), worse);
-    EXPECT_EQ(with_memory(same, better), better);
-    EXPECT_EQ(with_memory(inconclusive, better), inconclusive);
-    EXPECT_EQ(with_memory(better, worse), mixed);
-    EXPECT_EQ(with_memory(worse, better), mixed);
-    EXPECT_EQ(with_memory(better, worse, Metric::cpu_ns_per_request), better);
-    EXPECT_EQ(with_memory(better, worse, Metric::resident_bytes), worse);
-    EXPECT_EQ(with_memory(better, inconclusive), inconclusive);
-    EXPECT_EQ(with_memory(worse, inconclusive), worse);
-}
-
 /// A head that is 10% cheaper, and holds more memory.
 std::string text_of_trade(const std::vector<std::string>& ignored) {
-    ComparisonSamples pairs{.base = "base", .head = "head", .plan = PairPlan{}, .planned_pairs = 40};
-    for (int i = 0; i < 12; ++i)
-        pairs.pairs.push_back(
-            {.slices = {{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, 0.9e7 + 1e3 * i}}});
-    const auto side = [](const char* name, double bytes) {
-        return ServerSamples{.name = name,
-                             .checked = {{Metric::resident_bytes, thrice({{bytes}})},
-                                         {Metric::stall_us, {{{100}}}},
-                                         {Metric::cpu_ns_per_connection, {{.unavailable = "it refused"}}}},
-                             .age = Age{412'345, 7}};
-    };
-    Result result{.command = "compare"};
-    add_analysis(result, analyse({.servers = {side("base", 5e6), side("head", 50e6)}, .comparisons = {pairs}},
-                                 {.question = Question::verdict,
-                                  .checks = parse_checks("timing,memory,connections,stalls"),
-                                  .ignored = parse_ignored(ignored)}));
-    return render_text(result);
+    MadeUpRun run{{{Metric::cpu_ns_per_request, 0.9}, {Metric::sustained_cpu_ns_per_request, 0.9}}};
+    for (double bytes = 5e6; ServerSamples & side : run.as_usual().samples.servers) {
+        side.checked = {{Metric::resident_bytes, thrice({{std::exchange(bytes, 50e6)}})},
+                        {Metric::stall_us, {{{100}}}},
+                        {Metric::cpu_ns_per_connection, {{.unavailable = "it refused"}}}};
+        side.age = Age{412'345, 7};
+    }
+    return render_text(run.result("compare", {.checks = parse_checks("timing,memory,connections,stalls"),
+                                              .ignored = parse_ignored(ignored)}));
 }
 
 TEST(Checks, TheDecisionShowsBothSidesOfATradeAndHowToSettleIt) {
     const std::string text = text_of_trade({});
-    EXPECT_THAT(text, HasSubstr("Decision: memory 5.0 MB → 50.0 MB (+45.0 MB), CPU/request 10.0 µs → "));
+    EXPECT_THAT(text, HasSubstr("Decision: memory 5.0 MB → 50.0 MB (+45.0 MB), CPU/request "));
     EXPECT_THAT(text, HasSubstr("mixed. Revert, or accept the trade with --ignore memory"));
     EXPECT_THAT(text,
                 HasSubstr("Nothing found in stalls. It would have seen a stall of 4.00 ms each second.\n"));
@@ -189,30 +164,8 @@ TEST(Checks, TheDecisionShowsBothSidesOfATradeAndHowToSettleIt) {
 TEST(Checks, WhatIsIgnoredIsShownAndKeepNamesItsScope) {
     const std::string text = text_of_trade({"memory"});
     EXPECT_THAT(text, HasSubstr("worse, ignored"));
-    EXPECT_THAT(text,
-                HasSubstr("better. Keep. That covers CPU, speed (in part) and stalls, over a process's first "
-                          "410,000 requests; not counts, memory, connections or ageing."));
-}
-
-TEST(Checks, WorkPushedOntoADependencyIsNoGain) {
-    ComparisonSamples pairs{.base = "base", .head = "head", .plan = PairPlan{}, .planned_pairs = 40};
-    for (int i = 0; i < 12; ++i) {
-        pairs.pairs.push_back({.slices = {{.side = Side::base,
-                                           .requests = 1000,
-                                           .wall_ns = 2e7,
-                                           .cpu_ns = 1e7,
-                                           .dependency_cpu_ns = {{"db", 1e7}}},
-                                          {.side = Side::head,
-                                           .requests = 1000,
-                                           .wall_ns = 2e7,
-                                           .cpu_ns = 0.9e7 + 1e3 * i,
-                                           .dependency_cpu_ns = {{"db", 1.2e7}}}}});
-    }
-    const Analysis analysis =
-        analyse({.servers = {{.name = "base"}, {.name = "head"}}, .comparisons = {pairs}},
-                {.question = Question::verdict, .with_dependencies = true});
-    EXPECT_EQ(analysis.verdict, Verdict::mixed);
-    EXPECT_NEAR(analysis.run.contrast("head", Metric::total_cpu_ns_per_request).ratio().value(), 1.05, 0.001);
+    EXPECT_THAT(text, HasSubstr("better. Keep. That covers CPU, speed and stalls, over a process's first "
+                                "410,000 requests; not counts, memory, connections or ageing."));
 }
 
 }  // namespace

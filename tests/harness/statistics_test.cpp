@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "harness/analysis/verdict/checkpoints.hpp"
+#include "harness/analysis/verdict/confidence.hpp"
 
 namespace layerbench {
 namespace {
@@ -25,6 +25,11 @@ TEST(Checkpoints, BoundariesMatchPococksTable) {
     EXPECT_NEAR(pocock_boundary(equal_checkpoints(5), 0.01), 2.986, 0.002);
     EXPECT_NEAR(pocock_boundary(equal_checkpoints(10), 0.01), 3.117, 0.002);
 }
+
+struct Checkpoints {
+    std::vector<std::size_t> at;
+    double z = 0;
+};
 
 /// The share of runs in which the interval at any checkpoint misses the true centre.
 double share_missing(const Checkpoints& checkpoints, const std::function<double()>& draw) {
@@ -49,7 +54,8 @@ TEST(Checkpoints, IntervalsHoldAtEveryCheckpointTogetherWhereOrdinaryOnesDoNot) 
     std::mt19937_64 random{1};
     std::student_t_distribution<double> heavy_tailed{3};
     const auto draw = [&] { return heavy_tailed(random); };
-    const Checkpoints checkpoints = plan_checkpoints(40, 0.01);
+    const std::vector<std::size_t> at{8, 11, 15, 20, 26, 34, 45, 59, 77};
+    const Checkpoints checkpoints{at, pocock_boundary(at, 0.01)};
     EXPECT_LE(share_missing(checkpoints, draw), 0.015);  // 1%, and twice this simulation's own error.
     EXPECT_GT(share_missing({checkpoints.at, two_sided_z(0.01)}, draw), 0.02);
 }

@@ -1,336 +1,293 @@
-#include "harness/analysis/verdict/verdict.hpp"
+// From readings to a verdict: the intervals, the votes and the fold.
 
 #include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
 
-#include <cmath>
-
-#include "harness/analysis/counts/counts.hpp"
-#include "harness/analysis/rotations/long_pairs.hpp"
-#include "harness/analysis/rotations/planning.hpp"
-#include "harness/analysis/verdict/comparisons.hpp"
+#include "harness/analysis/verdict/votes.hpp"
+#include "harness/commands/job.hpp"
+#include "harness/output/text.hpp"
+#include "tests/support/made_up.hpp"
+#include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
 namespace {
 
-struct Truth {
-    double cpu = 1;
-    double rate = 1;
-    double latency = 1;
-    double p99 = 1;
-    bool base_client_bound = false;
-    bool head_client_bound = false;
-    double noise = 0.005;
-};
+const Metric& cpu_time = Metric::cpu_ns_per_request;
+const Metric& sustained_cpu = Metric::sustained_cpu_ns_per_request;
+const Metric& request_rate = Metric::requests_per_second;
+const Metric& lone_latency = Metric::unloaded_latency_p50_us;
+const Metric& tail_latency = Metric::latency_p99_us;
 
-Judgement judge_truth(const Truth& truth, const Voting& voting = {}) {
-    std::vector<PairRatios> pairs;
-    for (int i = 0; i < 30; ++i) {
-        const auto log = [&](double ratio) {
-            const double value = std::log(ratio) + truth.noise * (i % 3 - 1);
-            return LogRatio{value, value};
-        };
-        PairRatios& pair = pairs.emplace_back(PairRatios{.base_client_bound = truth.base_client_bound,
-                                                         .head_client_bound = truth.head_client_bound});
-        pair[Metric::cpu_ns_per_request] = log(truth.cpu);
-        pair[Metric::requests_per_second] = log(truth.rate);
-        pair[Metric::unloaded_latency_p50_us] = log(truth.latency);
-        pair[Metric::latency_p50_us] = log(1);
-        pair[Metric::latency_p99_us] = log(truth.p99);
-    }
-    return judge(voting, pairs, 3.5);
+Truth dearer_by(double ratio) {
+    return {{cpu_time, ratio}, {sustained_cpu, ratio}};
+}
+
+Comparison usual(const Truth& head, const Rule& rule = {}) {
+    return MadeUpRun{head}.as_usual().compared(rule);
+}
+
+/// A vote with a margin of 1.
+Vote voting(Metric metric, double low, double high) {
+    return {.metric = metric,
+            .estimate = (low + high) / 2,
+            .interval = {low, high},
+            .margin = 1,
+            .is_main = metric->is_main};
+}
+
+TEST(Fold, IsTheTableOfTheManual) {
+    const Metric memory = Metric::resident_bytes;
+    const Vote level = voting(cpu_time, -0.5, 0.5);
+    const Vote unsure = voting(cpu_time, -2, 2);
+    const Vote gain = voting(cpu_time, -3, -2);
+    const auto verdict = [](const std::vector<Vote>& votes) { return fold(votes).verdict; };
+    EXPECT_EQ(verdict({level}), Verdict::same);
+    EXPECT_EQ(verdict({unsure}), Verdict::inconclusive);
+    EXPECT_EQ(verdict({voting(cpu_time, 0.9, 3)}), Verdict::inconclusive);
+    EXPECT_EQ(verdict({unsure, voting(memory, 2, 3)}), Verdict::worse);
+    EXPECT_EQ(verdict({gain, voting(memory, 2, 3)}), Verdict::mixed);
+    EXPECT_EQ(verdict({level, voting(memory, -3, -2)}), Verdict::better);
+    EXPECT_EQ(verdict({unsure, voting(memory, -3, -2)}), Verdict::inconclusive);
+    EXPECT_EQ(verdict({gain, voting(request_rate, -5, 0.9)}), Verdict::better);
+    // Another row holds nothing up by being unsure, but does once it has found something.
+    EXPECT_EQ(verdict({level, voting(memory, -5, 5)}), Verdict::same);
+    EXPECT_EQ(verdict({level, voting(memory, 0, 5)}), Verdict::inconclusive);
+    EXPECT_EQ(verdict({gain, voting(memory, 0, 5)}), Verdict::inconclusive);
+    EXPECT_EQ(verdict({voting(memory, -0.5, 0.5)}), Verdict::inconclusive);
+}
+
+TEST(Fold, DecideBySettlesATradeAndADoubt) {
+    const std::vector<Vote> trade{voting(cpu_time, -3, -2), voting(request_rate, 2, 3)};
+    EXPECT_EQ(fold(trade, cpu_time).verdict, Verdict::better);
+    EXPECT_EQ(fold(trade, request_rate).verdict, Verdict::worse);
+    EXPECT_EQ(fold(trade, lone_latency).verdict, Verdict::mixed);
+    EXPECT_EQ(fold({voting(cpu_time, -3, -2), voting(request_rate, -2, 2)}, cpu_time).verdict,
+              Verdict::better);
+}
+
+TEST(Fold, ACountDecidesOnlyWhereTimeDoesNot) {
+    const Vote more = voting(Metric::allocations_per_request, 2, 2);
+    const Vote fewer = voting(Metric::syscalls_per_request, -2, -2);
+    EXPECT_EQ(fold({voting(cpu_time, -0.5, 0.5), more}).decided_by, Metric::allocations_per_request);
+    EXPECT_EQ(fold({voting(cpu_time, 0.5, 1.2), more}).verdict, Verdict::worse);
+    EXPECT_EQ(fold({voting(cpu_time, -0.5, 0.5), more, fewer}).verdict, Verdict::mixed);
+    EXPECT_EQ(fold({voting(cpu_time, -3, -2), more}).verdict, Verdict::better);
+    EXPECT_EQ(fold({voting(cpu_time, -3, 0), more}).verdict, Verdict::inconclusive);
+    EXPECT_EQ(fold({voting(cpu_time, 2, 3), fewer}).verdict, Verdict::worse);
+}
+
+RC_GTEST_PROP(Fold, NeverPassesARowThatIsWorseAndDoesNotDependOnTheOrder,
+              (const std::vector<std::tuple<std::uint8_t, std::int8_t, std::uint8_t>>& rows)) {
+    std::vector<Vote> votes;
+    votes.reserve(rows.size());
+    for (const auto& [metric, low, width] : rows)
+        votes.push_back(
+            voting(Metric::all()[metric % Metric::all().size()], low / 40.0, (low + width) / 40.0));
+    const Verdict verdict = fold(votes).verdict;
+    if (std::ranges::any_of(
+            votes, [](const Vote& vote) { return !vote.metric.is_count() && vote.interval.low > 1; }))
+        RC_ASSERT(verdict == Verdict::worse || verdict == Verdict::mixed);
+    std::ranges::reverse(votes);
+    RC_ASSERT(fold(votes).verdict == verdict);
 }
 
 TEST(Verdict, FollowsTheMargins) {
-    EXPECT_EQ(judge_truth({.cpu = 1.01}).verdict, Verdict::same);
-    EXPECT_EQ(judge_truth({.cpu = 1.018}).verdict, Verdict::inconclusive);
-    EXPECT_EQ(judge_truth({.cpu = 1.03}).verdict, Verdict::worse);
-    EXPECT_EQ(judge_truth({.cpu = 0.97}).verdict, Verdict::better);
-    EXPECT_EQ(judge_truth({.cpu = 1.015}, {.cpu_margin = 0.005}).verdict, Verdict::worse);
-    const Judgement noisy = judge_truth({.cpu = 1.03, .noise = 0.05});
-    EXPECT_EQ(noisy.verdict, Verdict::inconclusive);
-    EXPECT_GT(more_pairs_needed(noisy), 30);
+    EXPECT_EQ(usual(dearer_by(1.01)).verdict, Verdict::same);
+    EXPECT_EQ(usual(dearer_by(1.02)).verdict, Verdict::inconclusive);
+    EXPECT_EQ(usual(dearer_by(1.03)).verdict, Verdict::worse);
+    EXPECT_EQ(usual(dearer_by(0.97)).verdict, Verdict::better);
+    EXPECT_EQ(usual(dearer_by(1.015), {.cpu_margin = 0.005}).verdict, Verdict::worse);
+    EXPECT_EQ(usual(dearer_by(1.05), {.cpu_margin = 0.1}).verdict, Verdict::same);
+    EXPECT_GT(usual(dearer_by(1.02)).more_seconds_needed, 1);
 }
 
 TEST(Verdict, WaitingIsWorseThoughItCostsNoCpu) {
-    EXPECT_EQ(judge_truth({.latency = 2}).decided_by, Metric::unloaded_latency_p50_us);
-    EXPECT_EQ(judge_truth({.rate = 0.5}).verdict, Verdict::worse);
-    const Truth timer{.cpu = 0.95, .rate = 0.5};
-    EXPECT_EQ(judge_truth(timer).verdict, Verdict::mixed);
-    EXPECT_EQ(judge_truth(timer, {.decide_by = Metric::cpu_ns_per_request}).verdict, Verdict::better);
-    EXPECT_EQ(judge_truth(timer, {.decide_by = Metric::requests_per_second}).verdict, Verdict::worse);
+    EXPECT_EQ(usual({{lone_latency, 2}}).decided_by, lone_latency);
+    EXPECT_EQ(usual({{request_rate, 0.5}}).verdict, Verdict::worse);
+    EXPECT_EQ(usual({{cpu_time, 0.9}, {sustained_cpu, 0.95}, {request_rate, 0.5}}).verdict, Verdict::mixed);
 }
 
-TEST(Verdict, NothingIsBetterWhileAnotherTimingCouldBeWorse) {
-    const Judgement judgement = judge_truth({.cpu = 0.5, .latency = 1.1, .noise = 0.1});
-    EXPECT_EQ(judgement.metrics.at(Metric::cpu_ns_per_request).verdict, Verdict::better);
-    EXPECT_EQ(judgement.verdict, Verdict::inconclusive);
-    EXPECT_FALSE(judgement.final);
-    EXPECT_EQ(
-        judge_truth({.cpu = 0.5, .latency = 1.1, .noise = 0.1}, {.decide_by = Metric::cpu_ns_per_request})
-            .verdict,
-        Verdict::better);
+TEST(Verdict, AGainInVolleysCountsOnlyIfSustainedLoadBearsItOut) {
+    const Comparison flattered = usual({{cpu_time, 0.9}, {sustained_cpu, 1.02}});
+    EXPECT_EQ(flattered.verdict, Verdict::inconclusive);
+    EXPECT_THAT(flattered.open, ::testing::ElementsAre(sustained_cpu));
+    EXPECT_EQ(usual({{cpu_time, 0.9}, {sustained_cpu, 1.02}, {lone_latency, 9}}).verdict, Verdict::worse);
 }
 
-TEST(Verdict, WhatBusyPollingWinsIsATrade) {
-    EXPECT_EQ(judge_truth({.latency = 0.7}, {.only_poller = Side::head}).verdict, Verdict::mixed);
-    EXPECT_EQ(judge_truth({.latency = 0.7},
-                          {.decide_by = Metric::unloaded_latency_p50_us, .only_poller = Side::head})
-                  .verdict,
-              Verdict::better);
-    EXPECT_EQ(judge_truth({.cpu = 0.9}, {.only_poller = Side::base}).verdict, Verdict::better);
+TEST(Verdict, AGrossChangeIsCertainFromOnePairAndAModestOneNeedsThree) {
+    EXPECT_EQ(MadeUpRun{dearer_by(60)}.rotate(1).compared().verdict, Verdict::worse);
+    MadeUpRun modest{{{sustained_cpu, 1.15}}};
+    EXPECT_EQ(modest.as_usual().compared().verdict, Verdict::inconclusive);
+    EXPECT_THAT(modest.compared().open, ::testing::ElementsAre(sustained_cpu));
+    EXPECT_EQ(modest.rotate(1, 100).compared().verdict, Verdict::inconclusive);
+    EXPECT_EQ(modest.rotate(1, 100).compared().verdict, Verdict::worse);
 }
 
-TEST(Verdict, NothingIsTheSameWithoutItsCpu) {
-    PairRatios pair;
-    pair[Metric::requests_per_second] = pair[Metric::unloaded_latency_p50_us] = LogRatio{};
-    EXPECT_EQ(judge({}, std::vector(20, pair), 3.5).verdict, Verdict::inconclusive);
+TEST(Verdict, ServersThatTookTurnsMustDifferFarMoreInOnePair) {
+    MadeUpRun by_turns{dearer_by(1.7)};
+    EXPECT_EQ(by_turns.rotate(1, 100).compared().verdict, Verdict::worse);
+    by_turns.samples.plan->alone = true;
+    EXPECT_EQ(by_turns.compared().verdict, Verdict::inconclusive);
 }
 
-TEST(Verdict, P99VotesOnlyWhenAsked) {
-    EXPECT_EQ(judge_truth({.p99 = 2}).verdict, Verdict::same);
-    EXPECT_EQ(judge_truth({.p99 = 2}, {.decide_by = Metric::latency_p99_us}).verdict, Verdict::worse);
+TEST(Verdict, ACostThatFallsInFewReadingsCountsInFull) {
+    MadeUpRun run{dearer_by(0.96)};
+    std::vector<RotationSamples>& head = run.as_usual().samples.servers[1].rotations;
+    for (const std::size_t slice : {10, 40, 70}) head.back().readings.at(sustained_cpu).at(slice) += 3.7e4;
+    EXPECT_NEAR(run.compared().metrics.at(sustained_cpu).ratio().value(), 1.07, 0.015);
+    EXPECT_EQ(run.compared().verdict, Verdict::inconclusive);
+    const Rule budget{.question = Question::budgets,
+                      .budgets = {{"head", {{{cpu_time, {BudgetForm::factor, 1.03}}}}}}};
+    run.samples.servers[0].name = run.samples.comparisons[0].base = "beast";
+    EXPECT_EQ(run.analysed(budget).run.checks.at(0).status, CheckStatus::inconclusive);
+
+    for (RotationSamples& rotation : head) rotation.readings.at(cpu_time).front() += 0.4e4;
+    EXPECT_NEAR(run.compared().metrics.at(cpu_time).ratio().value(), 1.06, 0.005);
 }
 
-TEST(Verdict, ARateThatTheGeneratorLimitedDoesNotVote) {
-    const Judgement both = judge_truth({.rate = 0.5, .base_client_bound = true, .head_client_bound = true});
-    EXPECT_FALSE(both.metrics.at(Metric::requests_per_second).verdict);
-    EXPECT_EQ(both.verdict, Verdict::same);
-    EXPECT_EQ(judge_truth({.rate = 0.5, .base_client_bound = true}).verdict, Verdict::worse);
+TEST(Verdict, AStallCostsItsWholeTimeInRequestsPerSecond) {
+    MadeUpRun run{Truth{}};
+    // One slice of a hundred takes 26 times as long.
+    run.as_usual().samples.servers[1].rotations.back().readings.at(request_rate).front() /= 26;
+    EXPECT_NEAR(run.compared().metrics.at(request_rate).ratio().value(), 0.8, 0.015);
 }
 
-TEST(Verdict, ARateThatLooksWorseHoldsItUpThoughBaseWasLimited) {
-    std::vector<PairRatios> pairs(30, {.base_client_bound = true});
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-        const double noise = static_cast<double>(i % 3) - 1;
-        const auto both = [](double log) { return LogRatio{log, log}; };
-        pairs[i][Metric::cpu_ns_per_request] = both(-0.1 + 0.001 * noise);
-        pairs[i][Metric::requests_per_second] = both(-0.15 + 0.2 * noise);
+TEST(Verdict, P99VotesOnAWideMarginAndNeverDelaysSame) {
+    EXPECT_EQ(usual({{tail_latency, 3}}).decided_by, tail_latency);
+    EXPECT_EQ(usual({{tail_latency, 3}}).verdict, Verdict::worse);
+    EXPECT_EQ(usual({{tail_latency, 1.4}}).verdict, Verdict::same);
+    EXPECT_EQ(MadeUpRun({{tail_latency, 1.4}}).rotate(30, 20).compared({.decide_by = tail_latency}).verdict,
+              Verdict::worse);
+
+    MadeUpRun quick{{{"base", {{tail_latency, 0.02}}}, {"head", {{tail_latency, 0.1}}}}};
+    EXPECT_EQ(quick.as_usual().compared().verdict, Verdict::same) << "0.8 ms more is under a millisecond.";
+
+    MadeUpRun wild{Truth{}};
+    Series& life = wild.as_usual().samples.servers[1].rotations.back().readings;
+    life.at(tail_latency) = {1e4, 9e4, 3e4};
+    EXPECT_EQ(wild.compared().verdict, Verdict::same);
+    EXPECT_THAT(wild.compared().open, ::testing::IsEmpty());
+    life.erase(tail_latency);
+    EXPECT_EQ(wild.compared().verdict, Verdict::same);
+    EXPECT_THAT(wild.compared().metrics.at(tail_latency).unavailable, HasSubstr("too few replies"));
+}
+
+TEST(Verdict, ARateVotesOnlyIfTheSlowerSideWasNotHeldBackByTheGenerator) {
+    MadeUpRun run{{{request_rate, 0.5}}};
+    run.as_usual().samples.servers[0].rotations.back().client_bound_slices = 100;
+    EXPECT_EQ(run.compared().verdict, Verdict::worse);
+    run.samples.servers[1].rotations.back().client_bound_slices = 100;
+    EXPECT_FALSE(run.compared().metrics.at(request_rate).verdict);
+    EXPECT_EQ(run.compared().verdict, Verdict::same);
+}
+
+TEST(Verdict, NothingIsTheSameWithoutItsMainTimings) {
+    EXPECT_EQ(MadeUpRun{Truth{}}.rotate(30).compared().verdict, Verdict::inconclusive);
+    MadeUpRun unseen{Truth{}};
+    for (ServerSamples& server : unseen.as_usual().samples.servers) {
+        server.cpu_unavailable = "it is another user's";
+        for (RotationSamples& rotation : server.rotations) rotation.readings.erase(cpu_time);
     }
-    EXPECT_EQ(judge({}, pairs, 3.5).verdict, Verdict::inconclusive);
+    EXPECT_EQ(unseen.compared().verdict, Verdict::inconclusive);
+    EXPECT_THAT(unseen.compared().open, ::testing::IsEmpty());
+    EXPECT_EQ(exit_code_of(unseen.result("compare")), ExitCode::inconclusive);
 }
 
-TEST(Verdict, SlicesThatTheGeneratorLimitedMayReadASmallChangeAtHalfItsSize) {
-    const auto reading = [](bool limited) {
-        std::vector<PairRatios> pairs(20, {.base_client_bound = limited});
-        for (std::size_t i = 0; i < pairs.size(); ++i) {
-            const double noise = 1e-4 * static_cast<double>(i % 3);
-            pairs[i].volleys = VolleyRatio{{0.06 + noise, 0.06 + noise}};
-            pairs[i][Metric::cpu_ns_per_request] = LogRatio{0.025, 0.025};
+TEST(Verdict, WorkPushedOntoADependencyIsNoGain) {
+    const Comparison pushed =
+        usual({{cpu_time, 0.9}, {sustained_cpu, 0.9}, {Metric::total_cpu_ns_per_request, 1.05}},
+              {.with_dependencies = true});
+    EXPECT_EQ(pushed.verdict, Verdict::mixed);
+    EXPECT_NEAR(pushed.metrics.at(Metric::total_cpu_ns_per_request).ratio().value(), 1.05, 0.005);
+}
+
+TEST(Verdict, ARouteThatGotClearlyDearerDecidesThoughTheMixHidesIt) {
+    const auto with_rare_route = [](double mix, double route) {
+        MadeUpRun run{dearer_by(mix)};
+        run.routes = {{}, dearer_by(route)};
+        return run.as_usual().compared();
+    };
+    for (const double mix : {1.0, 1.02}) {
+        EXPECT_EQ(with_rare_route(mix, 2).verdict, Verdict::worse);
+        EXPECT_EQ(with_rare_route(mix, 2).decided_by_request, "route 1");
+    }
+    EXPECT_EQ(with_rare_route(0.9, 2).verdict, Verdict::mixed);
+    EXPECT_EQ(with_rare_route(1, 1.15).verdict, Verdict::same);
+    EXPECT_EQ(with_rare_route(1, 0.5).verdict, Verdict::better);
+    EXPECT_EQ(with_rare_route(1.02, 0.5).verdict, Verdict::inconclusive);
+}
+
+TEST(Verdict, AnInconclusiveOnePassesOnlyIfCpuAndRateAreShownToBeWithinTenPercent) {
+    const auto exit_code = [](const Truth& truth, double margin) {
+        const Result result = MadeUpRun{truth}.as_usual().result("compare", {.cpu_margin = margin});
+        EXPECT_EQ(result.verdict, Verdict::inconclusive);
+        EXPECT_EQ(summarize_comparison(result).decision.ends_with("so this run fails."),
+                  exit_code_of(result) != ExitCode::ok);
+        return exit_code_of(result);
+    };
+    EXPECT_EQ(exit_code(dearer_by(1.02), 0.02), ExitCode::ok);
+    EXPECT_EQ(exit_code(dearer_by(1.12), 0.12), ExitCode::inconclusive);
+    EXPECT_EQ(exit_code({{request_rate, 0.88}}, 0.02), ExitCode::inconclusive);
+
+    Result two = MadeUpRun{dearer_by(0.8)}.as_usual().result("compare");
+    add_analysis(two, MadeUpRun{Truth{}}.rotate(1).analysed());
+    EXPECT_EQ(two.verdict, Verdict::better);
+    EXPECT_EQ(exit_code_of(two), ExitCode::inconclusive);
+}
+
+TEST(Verdict, SameCostsNothingAndSaysThatItDidNotHelpOnlyOfANotedIdea) {
+    const auto decision = [](double ratio, std::optional<bool> noted = {}) {
+        return summarize_comparison(MadeUpRun{dearer_by(ratio)}.as_usual().result(
+                                        "compare", {.cpu_margin = 0.05, .meant_to_help = noted}))
+            .decision;
+    };
+    EXPECT_THAT(decision(1), ::testing::EndsWith("same. It costs nothing."));
+    EXPECT_THAT(decision(1, true), HasSubstr("It did not help"));
+    EXPECT_THAT(decision(0.96, true),
+                ::testing::ContainsRegex("about [34][.0-9]*% cheaper, within the margin of 5%. Keep"));
+    EXPECT_THAT(decision(1.035), ::testing::AllOf(HasSubstr("% dearer"), Not(HasSubstr("evert"))));
+}
+
+/// Whether any look of a whole comparison finds a change, where every voter is worse by this share of its
+/// margin.
+bool raises_false_alarm(double share_of_margin, std::uint64_t seed) {
+    Truth truth;
+    for (const Metric metric : rotated_metrics()) {
+        const double ratio = 1 + share_of_margin * std::max(metric->margin, default_margin);
+        truth[metric] = metric->better == Better::bigger ? 1 / ratio : ratio;
+    }
+    MadeUpRun run{truth, seed};
+    run.routes = {{{cpu_time, 1 + share_of_margin * 0.2}, {lone_latency, 1 + share_of_margin * 0.5}}};
+    run.noise = {.process = 0.01, .reading = 0.015};
+    const Rule rule{.checks = all_checks(), .with_dependencies = true};
+    for (unsigned look = 1, rotations = 0; rotations < 60; ++look) {
+        const unsigned more = rotations * 3 / 10 + 1;
+        rotations += more;
+        const bool lives = look % 2 == 1;
+        run.rotate(more - 1).rotate(1, lives ? 12 : 0);
+        for (const Metric metric : Metric::all()) {
+            if (!lives || !metric.is_check() || metric == Metric::connections_held) continue;
+            const double level = 100 * (metric->checking.least + 1) * (metric->margin > 0 ? 1 : 0);
+            const double margin = std::max(metric->margin * level, metric->checking.least);
+            run.samples.servers[0].checked[metric].push_back({std::vector(4, level)});
+            run.samples.servers[1].checked[metric].push_back(
+                {std::vector(4, level + margin * (share_of_margin + run.draw(0.2)))});
         }
-        return std::log(estimate(pairs).at(Metric::cpu_ns_per_request).ratio().value());
-    };
-    EXPECT_NEAR(reading(true), 0.06, 0.001);
-    EXPECT_NEAR(reading(false), 0.025, 0.001);
-}
-
-/// What volleys, slices and all the load together read in twenty pairs, as logarithms.
-struct CpuReadings {
-    double volleys = 0.145;
-    double slices = 0;
-    double cold_less_warm = 0;
-    std::optional<double> all_load;
-};
-
-const PairRatios both_limited{.base_client_bound = true, .head_client_bound = true};
-
-Contrasts judged(const CpuReadings& read, const PairRatios& like = both_limited) {
-    std::vector<PairRatios> pairs(20, like);
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-        const double noise = 1e-4 * static_cast<double>(i % 3);
-        pairs[i].volleys =
-            VolleyRatio{{read.volleys + noise, read.volleys + noise}, read.cold_less_warm + noise};
-        pairs[i].all_cpu = read.all_load.value_or((read.volleys + read.slices) / 2) + noise;
-        pairs[i][Metric::cpu_ns_per_request] = LogRatio{read.slices - noise, read.slices - noise};
-        pairs[i][Metric::requests_per_second] = LogRatio{noise, noise};
+        const Verdict verdict = run.compared(rule).verdict.value();
+        if (verdict != Verdict::same && verdict != Verdict::inconclusive) return true;
     }
-    return judge({}, pairs, 3.5).metrics;
+    return false;
 }
 
-double change_in_cpu(const Contrasts& contrasts) {
-    return std::log(contrasts.at(Metric::cpu_ns_per_request).ratio().value());
-}
-
-TEST(Verdict, SlicesThatTheGeneratorLimitedOverruleALargeChangeOnlyWithASignOfTheCache) {
-    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.04})), 0.145, 0.001);
-    EXPECT_EQ(judged({.slices = 0.04}).at(Metric::cpu_ns_per_request).verdict, Verdict::worse);
-    EXPECT_EQ(judged({.slices = 0}).at(Metric::cpu_ns_per_request).verdict, Verdict::inconclusive);
-    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.04, .cold_less_warm = 0.05})), 0.04, 0.001);
-    EXPECT_NEAR(change_in_cpu(judged({.slices = -0.1})), -0.1, 0.001);
-    EXPECT_NEAR(change_in_cpu(judged({.slices = 0.3})), 0.3, 0.001);
-}
-
-TEST(Verdict, SleepExcusesNoGapThatContentionCouldMakeOrThatRunsTheWrongWay) {
-    const CpuReadings saving{.volleys = -0.35, .slices = -0.015};
-    EXPECT_NEAR(change_in_cpu(judged(saving, {.head_client_bound = true})), -0.35, 0.001);
-    EXPECT_NEAR(change_in_cpu(judged(saving, {.base_client_bound = true})), -0.015, 0.001);
-    EXPECT_NEAR(change_in_cpu(judged(saving, {.head_client_bound = true, .ran_in_parallel = true})), -0.015,
-                0.001);
-}
-
-TEST(Verdict, ThreadsRanInParallelWhereASideUsedMoreThanOneCpu) {
-    const auto with_head_using = [](double cpu_ns) {
-        return ratios_of(std::vector<Slice>{{Side::base, 1000, 2e7, 1e7}, {Side::head, 1000, 2e7, cpu_ns}});
-    };
-    EXPECT_FALSE(with_head_using(2e7).ran_in_parallel);
-    EXPECT_TRUE(with_head_using(3e7).ran_in_parallel);
-}
-
-TEST(Verdict, TheVolleysFigureIsPromisedForABusyServerOnlyIfNoThreadsCouldContend) {
-    const auto note_with_base_using = [](double cpu_ns) {
-        Comparison comparison{.metrics = judged({.slices = 0.08})};
-        comparison.pairs.push_back(
-            {.slices = {{Side::base, 1000, 2e7, cpu_ns, 0, true}, {Side::head, 1000, 2e7, 2e7}}});
-        std::vector<Problem> problems;
-        note_doubts_about_cpu(comparison, problems);
-        return problems.at(0).message;
-    };
-    EXPECT_THAT(note_with_base_using(1.8e7), ::testing::HasSubstr("For a busy server, expect +15.6%"));
-    EXPECT_THAT(note_with_base_using(3.6e7), ::testing::HasSubstr("so may contention"));
-}
-
-TEST(Verdict, TheGeneratorIsBlamedOnlyWhenItAloneHoldsAVerdictUp) {
-    EXPECT_TRUE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.005})));
-    EXPECT_FALSE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.005, .all_load = 0.2})));
-    EXPECT_FALSE(is_held_up_by_generator(judged({.volleys = -0.1, .slices = -0.015, .all_load = 0})));
-}
-
-TEST(Verdict, ABudgetIsBrokenOnlyIfSustainedLoadLeansThatWay) {
-    const auto against_8_percent = [](double slices) {
-        return verdict_against_limit(judged({.slices = slices}).at(Metric::cpu_ns_per_request), 1.08);
-    };
-    EXPECT_EQ(against_8_percent(0.04), Verdict::worse);
-    EXPECT_EQ(against_8_percent(0), Verdict::inconclusive);
-}
-
-Decision weighed(Verdict by_time, double head_allocations, bool steady = true, double head_syscalls = 5) {
-    const auto server = [&](double allocated, double called) {
-        return Figures{{Metric::allocations_per_request, {.value = allocated, .steady = steady}},
-                       {Metric::syscalls_per_request, {.value = called, .steady = true}}};
-    };
-    Contrasts contrasts = count_differences(server(7, 5), server(head_allocations, head_syscalls));
-    add_count_votes(server(7, 5), server(head_allocations, head_syscalls), contrasts);
-    return decide_with_counts({by_time}, contrasts, std::nullopt);
-}
-
-TEST(Verdict, ACountDecidesOnlyWhereTimeIsTheSame) {
-    EXPECT_EQ(weighed(Verdict::same, 8).verdict, Verdict::worse);
-    EXPECT_EQ(weighed(Verdict::same, 8).decided_by, Metric::allocations_per_request);
-    EXPECT_EQ(weighed(Verdict::same, 8, true, 4).verdict, Verdict::mixed);
-    EXPECT_EQ(weighed(Verdict::same, 8, false).verdict, Verdict::same);
-    EXPECT_EQ(weighed(Verdict::same, 7.002).verdict, Verdict::same);
-    EXPECT_EQ(weighed(Verdict::better, 8).verdict, Verdict::better);
-    EXPECT_EQ(weighed(Verdict::worse, 6).verdict, Verdict::worse);
-    EXPECT_EQ(weighed(Verdict::inconclusive, 8).verdict, Verdict::inconclusive);
-}
-
-using Cost = std::function<double(Side, unsigned step)>;
-
-/// Pairs whose slices cost what `cost` says, give or take 1%.
-std::vector<Pair> made_up(std::size_t pairs, unsigned steps, const Cost& cost) {
-    std::mt19937_64 random{2};
-    std::normal_distribution<double> noise{1, 0.01};
-    std::vector<Pair> all(pairs);
-    for (Pair& pair : all) {
-        for (unsigned i = 0; i < 2 * steps; ++i) {
-            const Side side = i % 2 == 0 ? Side::base : Side::head;
-            pair.slices.push_back({side, 1000, 2e7, 1e7 * cost(side, i / 2) * noise(random)});
-        }
+TEST(SimulatedVoters, RaiseAtMostOneFalseAlarmInAHundredAtNoChangeAndJustInsideTheirMargins) {
+    constexpr unsigned comparisons = 600;
+    for (const double share : {0.0, 0.98}) {
+        unsigned alarms = 0;
+        for (unsigned seed = 0; seed < comparisons; ++seed) alarms += raises_false_alarm(share, seed) ? 1 : 0;
+        std::printf("at %.0f%% of every margin: %u false in %u\n", 100 * share, alarms, comparisons);
+        EXPECT_LE(alarms, comparisons / 100);
     }
-    return all;
-}
-
-Judgement judge_pairs(const std::vector<Pair>& pairs) {
-    return judge({}, ratios_of(pairs), 3.5);
-}
-
-TEST(Verdict, ACostThatFallsInFewSlicesStillCounts) {
-    // Cheaper in five slices of six, and 5% dearer in all.
-    const Judgement batched = judge_pairs(made_up(13, 6, [](Side side, unsigned step) {
-        return side == Side::base ? 1 : step == 3 ? 1.55 : 0.95;
-    }));
-    EXPECT_EQ(batched.verdict, Verdict::worse);
-    EXPECT_NEAR(*batched.metrics.at(Metric::cpu_ns_per_request).ratio(), 1.05, 0.01);
-}
-
-/// In one slice of thirty, head pays so much more that it is 7% dearer in all.
-Cost with_rare_cost(double usual) {
-    return [usual, slices = 0U](Side side, unsigned) mutable {
-        return side == Side::base ? 1 : usual + (++slices % 30 == 0 ? 2.1 : 0);
-    };
-}
-
-TEST(Verdict, ARareLargeCostIsNeitherSameNorBetterNorWithinABudget) {
-    const auto rare = ratios_of(made_up(20, 6, with_rare_cost(1)));
-    const Judgement judgement = judge({}, rare, 3.5);
-    EXPECT_EQ(judgement.verdict, Verdict::inconclusive);
-    EXPECT_TRUE(hides_rare_cost(judgement.metrics.at(Metric::cpu_ns_per_request), 0.02));
-    EXPECT_EQ(judge_pairs(made_up(20, 6, with_rare_cost(0.96))).verdict, Verdict::inconclusive);
-
-    const Voting budget{.limits = {{Metric::cpu_ns_per_request, 1.03}}};
-    const auto lucky = ratios_of(made_up(20, 6, [](Side, unsigned) { return 1; }));
-    EXPECT_EQ(judge(budget, rare, 3.5).verdict, Verdict::inconclusive);
-    EXPECT_EQ(judge(budget, lucky, 3.5).verdict, Verdict::same);
-
-    // The short pairs happened to miss it, and the long ones did not.
-    const Voting after_long_pairs{.more_totals =
-                                      cut_like(made_up(4, 28, with_rare_cost(1)), {.warmup_ms = 0})};
-    EXPECT_EQ(judge({}, lucky, 3.5).verdict, Verdict::same);
-    EXPECT_EQ(judge(after_long_pairs, lucky, 3.5).verdict, Verdict::inconclusive);
-    EXPECT_TRUE(cut_like(made_up(4, 28, with_rare_cost(1)), {.warmup_ms = 300}).empty());
-}
-
-TEST(Planning, WorkWithoutLoadIsHeldAgainstTheServersOwnCpuOverTheTimeThatItTook) {
-    // Head is busy for a tenth of its slices, and for a hundredth of base's slices and their lead-ins.
-    const Pair pair{
-        .slices = {{.side = Side::base,
-                    .wall_ns = 20e6,
-                    .cpu_ns = 20e6,
-                    .other_side_cpu_ns = 0.25e6,
-                    .other_side_wall_ns = 25e6},
-                   {.side = Side::head, .wall_ns = 20e6, .cpu_ns = 2e6, .other_side_wall_ns = 25e6}}};
-    EXPECT_DOUBLE_EQ(background_share({pair}, Side::head), 0.1);
-    EXPECT_EQ(background_share({pair}, Side::base), 0);
-}
-
-TEST(Planning, WarmsUpPastADriftAndNotForAHostThatChangesSpeed) {
-    const PairPlan plan = scouting_plan({});
-    const auto warmup = [&](std::size_t pairs, const Cost& cost) {
-        return warmup_from_drift(made_up(pairs, plan.slices, cost), plan, 0.02);
-    };
-    EXPECT_FALSE(warmup(4, [](Side side, unsigned) { return side == Side::head ? 1.2 : 1; }));
-    EXPECT_GT(warmup(4, [](Side side, unsigned step) { return side == Side::head && step < 8 ? 1.18 : 1; }),
-              240);
-    EXPECT_GT(warmup(4, [](Side, unsigned step) { return step < 12 ? 5 : 1; }), 340);
-    EXPECT_EQ(
-        warmup(2, [](Side, unsigned step) { return step < 4    ? 2
-                                                   : step < 8  ? 1.1
-                                                   : step < 16 ? 1.6
-                                                               : 1; }),
-        1400);
-    unsigned calls = 0;
-    EXPECT_FALSE(warmup(2, [&](Side side, unsigned step) {
-        return calls++ < 2 * plan.slices && side == Side::head && step < 8 ? 1.18 : 1;
-    }));
-    EXPECT_FALSE(warmup(1, [](Side, unsigned step) { return step < 12 ? 1.7 : 1; }));
-}
-
-TEST(Planning, LongPairsOverruleOnlyWhenTheirIntervalExcludesTheShortEstimate) {
-    const Contrasts brief = judge_pairs(made_up(20, 6, [](Side side, unsigned) {
-                                return side == Side::head ? 1.18 : 1;
-                            })).metrics;
-    EXPECT_EQ(overruled(brief, made_up(4, 28, [](Side, unsigned) { return 1; }), {}),
-              Metric::cpu_ns_per_request);
-    unsigned calls = 0;
-    const auto wild = made_up(4, 28, [&](Side side, unsigned) {
-        return side == Side::head && calls++ / 28 % 2 == 0 ? 1.2 : side == Side::head ? 0.8 : 1;
-    });
-    EXPECT_FALSE(overruled(brief, wild, {}));
-}
-
-TEST(Planning, SlicesGrowWithSlowRepliesAndPairsWithSlowStarts) {
-    EXPECT_EQ(short_plan({.loaded_latency = 1ms, .max_time = 60s}).slice_ms, 20);
-    EXPECT_GE(short_plan({.loaded_latency = 50ms, .max_time = 60s}).slice_ms, 100);
-    EXPECT_GE(short_plan({.start_time = 3s, .max_time = 60s}).slices, 50);
+    EXPECT_TRUE(raises_false_alarm(2, 0));
 }
 
 }  // namespace

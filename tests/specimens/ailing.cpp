@@ -40,6 +40,10 @@ void compute(long steps) {
     for (long i = 0; i < steps; ++i) keep(value = value * value + 1);
 }
 
+void forget_thread() {
+    std::thread{[] { ::pause(); }}.detach();
+}
+
 struct Client {
     std::vector<char> buffer;
     std::uint64_t number = 0;
@@ -82,8 +86,10 @@ private:
     void take_client() {
         const int socket = ::accept(listener_, nullptr, nullptr);
         if (socket < 0) return;
+        if (refuse_after_ > 0 && clients_seen_ >= refuse_after_) return void(::close(socket));
         set_option(socket, IPPROTO_TCP, TCP_NODELAY);
         compute(accept_steps_);
+        for (long i = 0; i < accept_allocations_; ++i) keep(std::vector<char>(10).data());
         clients_[socket] = {std::vector<char>(client_bytes_, 1), ++clients_seen_};  // The client's buffer.
         watch(socket);
     }
@@ -92,6 +98,7 @@ private:
         if (forgets_buffers_) forgotten_.push_back(std::move(clients_[socket].buffer));
         clients_.erase(socket);
         if (forgets_descriptors_) keep(::open("/dev/null", O_RDONLY));
+        if (forgets_threads_ && clients_seen_ % 10 == 0) forget_thread();
         ::close(socket);
     }
 
@@ -110,13 +117,16 @@ private:
 
     void work() {
         ++requests_;
-        compute(steps_ + (older_every_ > 0 ? requests_ / older_every_ : 0));
+        compute(steps_ + (older_every_ > 0 ? requests_ * older_steps_ / older_every_ : 0));
         if (scans_) {
-            for (auto& [socket, client] : clients_) keep(++client.visits);
+            for (auto& [socket, client] : clients_) {
+                keep(++client.visits);
+                compute(scan_steps_);
+            }
         }
         if (stall_.count() > 0 && Clock::now() > next_stall_) {
             std::this_thread::sleep_for(stall_);
-            next_stall_ = Clock::now() + std::chrono::seconds{1};
+            next_stall_ = Clock::now() + stall_gap_;
         }
         if (upstream_ < 0) return;
         std::array<char, 256> answer{};
@@ -131,6 +141,7 @@ private:
             keep(::mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
                         0));
         if (open_every_ > 0 && requests_ % open_every_ == 0) keep(::open("/dev/null", O_RDONLY));
+        if (thread_every_ > 0 && requests_ % thread_every_ == 0) forget_thread();
         if (cache_entries_ == 0) return;
         cache_.emplace_back(100, 'x');
         if (std::ssize(cache_) > cache_entries_) cache_.pop_front();
@@ -157,16 +168,24 @@ private:
     const Arguments& arguments_;
     const long steps_ = arguments_["steps"];
     const long older_every_ = arguments_["older-every"];
+    const long older_steps_ = std::stol(arguments_.text("older-steps", "1"));
     const long accept_steps_ = arguments_["accept-steps"];
     const long client_bytes_ = arguments_["client-kb"] * 1024;
     const bool forgets_buffers_ = arguments_["forget-buffers"] != 0;
     const bool forgets_descriptors_ = arguments_["forget-descriptors"] != 0;
+    const bool forgets_threads_ = arguments_["forget-threads"] != 0;
+    const long accept_allocations_ = arguments_["accept-allocations"];
+    const std::uint64_t refuse_after_ = arguments_["refuse-after"];
+    const long thread_every_ = arguments_["thread-every"];
+    const std::vector<char> table_ = std::vector<char>(arguments_["table-mb"] << 20, 1);
     const bool scans_ = arguments_["scan"] != 0;
+    const long scan_steps_ = arguments_["scan-steps"];
     const long leak_bytes_ = arguments_["leak-bytes"];
     const long map_every_ = arguments_["map-every"];
     const long open_every_ = arguments_["open-every"];
     const long cache_entries_ = arguments_["cache-entries"];
     const milliseconds stall_{arguments_["stall-ms"]};
+    const milliseconds stall_gap_{std::stol(arguments_.text("stall-gap-ms", "1000"))};
     const milliseconds nap_{arguments_["nap-ms"]};
     const std::string stream_ = arguments_.text("stream");
     const std::string question_ = "GET /steps/" + arguments_.text("ask-steps", "0") + " HTTP/1.1\r\n\r\n";
@@ -181,7 +200,8 @@ private:
     std::deque<std::string> cache_;
     std::deque<Stream> streams_;
     long requests_ = 0;
-    Clock::time_point next_stall_ = Clock::now() + std::chrono::seconds{1};
+    Clock::time_point next_stall_ =
+        Clock::now() + milliseconds{std::stol(arguments_.text("stall-from-ms", "1000"))};
 };
 
 }  // namespace
@@ -189,5 +209,6 @@ private:
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     const specimen::Arguments arguments{argc, argv};
+    std::this_thread::sleep_for(std::chrono::milliseconds{arguments["start-ms"]});
     specimen::Server{arguments}.serve();
 }

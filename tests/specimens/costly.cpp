@@ -58,6 +58,8 @@ public:
           steps_{arguments["steps"]},
           rare_one_in_{arguments["rare-one-in"]},
           rare_steps_{arguments["rare-steps"]},
+          batch_every_{arguments["batch-every"]},
+          batch_steps_{arguments["batch-steps"]},
           stall_at_{arguments["stall-at"]},
           stall_{arguments["stall-ms"]} {}
 
@@ -84,6 +86,9 @@ public:
         if (!copied_.empty())
             keep(std::memmove(copied_.data(), copied_.data() + copied_.size() / 2, copied_.size() / 2));
         for (long i = 0; i < steps_; ++i) keep(position_ = position_ * position_ + 1);
+        if (batch_every_ > 0 && requests_ % batch_every_ == 0) {
+            for (long i = 0; i < batch_steps_; ++i) keep(position_ = position_ * position_ + 1);
+        }
         if (rare_one_in_ > 0 && random_() % rare_one_in_ == 0) {
             for (long i = 0; i < rare_steps_; ++i) keep(position_ = position_ * position_ + 1);
         }
@@ -105,6 +110,8 @@ private:
     long steps_;
     long rare_one_in_;
     long rare_steps_;
+    long batch_every_;
+    long batch_steps_;
     long stall_at_;
     milliseconds stall_;
     std::mt19937_64 random_{static_cast<std::uint64_t>(::getpid())};
@@ -217,5 +224,6 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
         return 0;
     }
     if (arguments["job-period-ms"] > 0) std::thread{specimen::run_periodic_job, arguments}.detach();
+    if (arguments["admin"] > 0) specimen::listen_on_loopback(arguments, "admin");
     specimen::serve(arguments, specimen::listen_on_loopback(arguments));
 }

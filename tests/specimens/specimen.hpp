@@ -44,10 +44,10 @@ inline void set_option(int socket, int level, int name) {
 }
 
 /// Understands `port=N`, `ipv6` and `reuseport`.
-inline int listen_on_loopback(const Arguments& arguments) {
+inline int listen_on_loopback(const Arguments& arguments, const std::string& port_name = "port") {
     const char* given = std::getenv("PORT");
     const auto port = htons(
-        static_cast<std::uint16_t>(std::stoi(arguments.text("port", given == nullptr ? "8080" : given))));
+        static_cast<std::uint16_t>(std::stoi(arguments.text(port_name, given == nullptr ? "8080" : given))));
     const bool ipv6 = arguments["ipv6"] != 0;
     const int listener = ::socket(ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
     set_option(listener, SOL_SOCKET, SO_REUSEADDR);

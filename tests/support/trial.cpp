@@ -9,7 +9,7 @@ namespace {
 
 Profile profile_for(const std::string& command, const std::function<void(Profile&)>& adjust) {
     Profile profile{.server = ServerSpec{.command = command},
-                    .load = {.connections = 4, .duration = 1s, .repeats = 1}};
+                    .load = {.connections = 4, .connections_given = true, .duration = 1s, .repeats = 1}};
     if (adjust) adjust(profile);
     return profile;
 }

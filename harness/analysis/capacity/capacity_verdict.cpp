@@ -4,8 +4,9 @@
 #include <cmath>
 #include <tuple>
 
+#include "harness/analysis/checks/checks.hpp"
 #include "harness/analysis/statistics.hpp"
-#include "harness/analysis/verdict/verdict.hpp"
+#include "harness/analysis/verdict/votes.hpp"
 
 namespace layerbench {
 namespace {
@@ -113,7 +114,7 @@ Contrast contrast_searches(const Search& base, const Search& head, const Rule& r
     }
     // The two capacities, each taken alone, must bear it out.
     const double apart = in_goodput(*is.lowest_missed - *was.lowest_missed);
-    const Verdict verdict = verdict_on_ratio(Metric::capacity_per_second, ratio, margin);
+    const Verdict verdict = vote_on_ratio(Metric::capacity_per_second, ratio, margin).verdict();
     const bool is_covered = std::ssize(zone.rounds) == zone.last - zone.first + 1;
     if (verdict == Verdict::worse ? apart < 1 / (1 + margin / 2)
         : verdict == Verdict::better
@@ -164,6 +165,15 @@ void judge_capacities(const Run& run, const Rule& rule, Comparison& comparison) 
     comparison.verdict = contrast.verdict;
     if (contrast.verdict != Verdict::inconclusive) comparison.decided_by = Metric::capacity_per_second;
     comparison.metrics[Metric::capacity_per_second] = std::move(contrast);
+
+    // The search has only as many connections as both sides serve, so it cannot see that head serves fewer.
+    for (auto& [metric, row] : check_differences(base, head, 0)) {
+        row.verdict = difference_vote(metric, row).value().verdict();
+        comparison.metrics[metric] = row;
+        if (row.verdict != Verdict::worse) continue;
+        comparison.verdict = combine({*comparison.verdict, Verdict::worse});
+        comparison.decided_by = metric;
+    }
 }
 
 }  // namespace layerbench

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/rotations/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
+#include "harness/analysis/verdict/confidence.hpp"
+#include "harness/analysis/verdict/thresholds.hpp"
 
 namespace layerbench {
 namespace {
@@ -14,9 +15,9 @@ namespace {
 /// What one pass says of one metric.
 struct PassFinding {
     double difference = 0;
-    double least_seen = 0;
+    double least_seen = 0;  ///< The margin, for these readings.
     std::optional<double> drift;
-    int sign = 0;  ///< Of a clear change.
+    double found = 0;  ///< The change in margins, or zero if it is not of the kind that the metric looks for.
 };
 
 template <typename Combine>
@@ -26,15 +27,6 @@ std::vector<double> place_by_place(const std::vector<double>& base, const std::v
     for (std::size_t i = 0; i < std::min(base.size(), head.size()); ++i)
         all.push_back(combine(base[i], head[i]));
     return all;
-}
-
-/// The sign of a change whose median is beyond `margin`, and of which four readings in five show half.
-int sign_of_clear_change(std::vector<double> changes, double margin) {
-    const double middle = median(changes);
-    const int sign = middle > 0 ? 1 : -1;
-    for (double& change : changes) change *= sign;
-    std::ranges::sort(changes);
-    return std::abs(middle) > margin && changes[changes.size() / 5] > margin / 2 ? sign : 0;
 }
 
 /// Whether these rates of growth are beyond `margin`, early and late alike. Memory may grow in steps, but
@@ -63,17 +55,15 @@ void find_drift(const CheckSeries& base, const CheckSeries& head, double share, 
     std::vector<double> stages;
     for (std::size_t i = 0; i < base.earlier.size(); ++i)
         stages.push_back(median(logs(base.earlier[i], head.earlier.at(i))));
-    std::vector<double> changes = logs(base.values, head.values);
-    stages.push_back(median(changes));
-    for (double& change : changes) change -= stages.front();
+    stages.push_back(median(logs(base.values, head.values)));
     const double drift = stages.back() - stages.front();
     // The ratio of two unlike programs follows the host a little.
     const double margin = std::log1p(share) + 0.25 * std::abs(stages.front());
     finding.drift = std::exp(drift);
     finding.least_seen = std::expm1(margin) * median(base.values);
-    const int sign = sign_of_clear_change(changes, margin);
+    const double sign = drift > 0 ? 1 : -1;
     const bool still_moves = sign * (stages.back() - stages[stages.size() - 2]) > std::abs(drift) / 5;
-    finding.sign = still_moves || sign * stages.back() > 5 * margin ? sign : 0;
+    if (still_moves || sign * stages.back() > 5 * margin) finding.found = drift / margin;
 }
 
 /// How far off a remainder's readings may be. Its true value is above zero, so those below it show their
@@ -99,12 +89,9 @@ PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeri
     if (metric->checking.is_remainder)
         finding.least_seen =
             std::max({finding.least_seen, error_of_remainder(base), error_of_remainder(head)});
-    if (!metric->checking.is_growth) {
-        finding.sign = sign_of_clear_change(differences, finding.least_seen);
-    } else if (std::abs(finding.difference) > finding.least_seen &&
-               grows_steadily((finding.difference > 0 ? head : base).values, finding.least_seen)) {
-        finding.sign = finding.difference > 0 ? 1 : -1;
-    }
+    if (!metric->checking.is_growth ||
+        grows_steadily((finding.difference > 0 ? head : base).values, finding.least_seen))
+        finding.found = finding.difference / finding.least_seen;
     return finding;
 }
 
@@ -125,24 +112,28 @@ std::vector<PassFinding> find_in_passes(Metric metric, const ServerSamples& base
     return findings;
 }
 
-Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, double difference) {
+Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, double difference, double z) {
     const auto over_passes = [&](auto read) {
         std::vector<double> values;
         values.reserve(findings.size());
         for (const PassFinding& finding : findings) values.push_back(read(finding));
         return metric->checking.is_growth ? values.back() : median(values);
     };
-    Contrast contrast{.difference = tidied(difference),
-                      .least_seen = over_passes([](const PassFinding& each) { return each.least_seen; }),
+    const double margin = over_passes([](const PassFinding& each) { return each.least_seen; });
+    // Each pass counts as one exact reading.
+    std::vector<Estimate> each;
+    each.reserve(findings.size());
+    for (const PassFinding& finding : findings) each.push_back({finding.found * margin, 0, 1});
+    const double spread = metric->checking.passes > 1 ? thresholds::check_spread * margin : 0;
+    const auto [least, most] = std::ranges::minmax(each, {}, &Estimate::centre);
+    Contrast contrast{.rotations = findings.size(),
+                      .difference = tidied(difference),
+                      .differences = over_rotations(each, Trim::none, z, spread).interval,
+                      .least_found = std::clamp(0.0, least.centre, most.centre),
+                      .least_seen = margin,
                       .method = Method::checks};
     if (findings.front().drift)
-        contrast.drift = over_passes([](const PassFinding& each) { return each.drift.value_or(1); });
-    const int sign = findings.front().sign;
-    if (sign == 0 || std::ranges::count(findings, sign, &PassFinding::sign) < std::ssize(findings))
-        return contrast;
-    contrast.verdict = findings.size() < metric->checking.passes ? Verdict::inconclusive
-                       : sign > 0                                ? Verdict::worse
-                                                                 : Verdict::better;
+        contrast.drift = over_passes([](const PassFinding& own) { return own.drift.value_or(1); });
     return contrast;
 }
 
@@ -204,7 +195,7 @@ void summarize_checks(ServerResult& server) {
     }
 }
 
-Contrasts check_differences(const ServerSamples& base, const ServerSamples& head) {
+Contrasts check_differences(const ServerSamples& base, const ServerSamples& head, double z) {
     Contrasts contrasts;
     for (const auto& [metric, passes] : base.checked) {
         if (!head.checked.contains(metric)) continue;
@@ -215,46 +206,9 @@ Contrasts check_differences(const ServerSamples& base, const ServerSamples& head
             findings.empty()
                 ? Contrast{.unavailable = reason}
                 : contrast_of(metric, findings,
-                              level_for_difference(metric, head) - level_for_difference(metric, base));
+                              level_for_difference(metric, head) - level_for_difference(metric, base), z);
     }
     return contrasts;
-}
-
-std::set<Metric> unconfirmed(const ServerSamples& base, const ServerSamples& head) {
-    std::set<Metric> metrics;
-    for (const auto& [metric, contrast] : check_differences(base, head)) {
-        if (contrast.verdict == Verdict::inconclusive) metrics.insert(metric);
-    }
-    return metrics;
-}
-
-Decision decide_with_checks(Decision so_far, const Contrasts& contrasts, std::optional<Metric> decide_by) {
-    std::map<Verdict, Metric> first;
-    std::optional<Metric> in_doubt;
-    for (const auto& [metric, contrast] : contrasts) {
-        if (!metric.is_check() || !contrast.verdict) continue;
-        first.try_emplace(*contrast.verdict, metric);
-        if (contrast.verdict == Verdict::inconclusive &&
-            contrast.drift.value_or(1 + *contrast.difference) > 1)
-            in_doubt = metric;
-    }
-    std::vector<Verdict> votes{so_far.verdict};
-    if (first.contains(Verdict::worse)) votes.push_back(Verdict::worse);
-    // A gain is no reason to keep a change whose time could yet be worse.
-    if (first.contains(Verdict::better) && (so_far.verdict != Verdict::inconclusive || votes.size() > 1))
-        votes.push_back(Verdict::better);
-
-    Decision decision{combine(votes), so_far.decided_by};
-    const bool timing_decided =
-        decision.verdict == so_far.verdict && so_far.decided_by && so_far.decided_by->is_timing();
-    if (first.contains(decision.verdict) && decision.verdict != Verdict::inconclusive && !timing_decided)
-        decision.decided_by = first.at(decision.verdict);
-    if (decision.verdict == Verdict::mixed && votes.size() > 1) decision.decided_by = first.at(votes[1]);
-    if (decision.verdict == Verdict::mixed) return settle_mixed(decision, contrasts, decide_by);
-    const bool approves =
-        decision.verdict == Verdict::same ||
-        (decision.verdict == Verdict::better && casting_vote(contrasts, decide_by) != Verdict::better);
-    return approves && in_doubt ? Decision{Verdict::inconclusive, in_doubt} : decision;
 }
 
 void note_growth(const Run& run, std::vector<Problem>& problems) {
@@ -262,11 +216,11 @@ void note_growth(const Run& run, std::vector<Problem>& problems) {
     const Comparison& comparison = run.comparisons.at(0);
     const ServerResult& head = *run.server(comparison.head);
     const std::vector<PassFinding> findings = find_in_passes(growth, *run.server(comparison.base), head);
-    if (findings.empty() || findings.front().sign <= 0 || !head.age) return;
+    if (findings.empty() || findings.front().found <= 1 || !head.age) return;
     const PassFinding& last = findings.back();
     const char* meaning =
-        last.sign > 0 ? "It still did so steadily after {} requests. That is a leak, or else a cache that "
-                        "this run was too short to fill: a longer --age tells which."
+        last.found > 1 ? "It still did so steadily after {} requests. That is a leak, or else a cache that "
+                         "this run was too short to fill: a longer --age tells which."
         : last.difference > last.least_seen
             ? "After {} requests it grew unevenly, and this run was too short to tell a leak from a cache: "
               "raise --age."

@@ -5,7 +5,6 @@
 
 #include "harness/analysis/counts/attribution.hpp"
 #include "harness/analysis/counts/sites.hpp"
-#include "harness/analysis/rotations/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
 
 namespace layerbench {

@@ -169,23 +169,15 @@ Contrasts count_differences(const Figures& base, const Figures& head) {
         if (!metric.is_count() || !head.contains(metric)) continue;
         const Figure& after = head.at(metric);
         if (before.value && after.value) {
-            contrasts[metric] = {.difference = std::round((*after.value - *before.value) * 1e3) / 1e3 + 0.0,
-                                 .method = Method::counts};
+            const double difference = std::round((*after.value - *before.value) * 1e3) / 1e3 + 0.0;
+            contrasts[metric] = {.difference = difference, .method = Method::counts};
+            if (before.steady == true && after.steady == true)
+                contrasts[metric].differences = {difference, difference};
         } else {
             contrasts[metric].unavailable = before.value ? after.unavailable : before.unavailable;
         }
     }
     return contrasts;
-}
-
-void add_count_votes(const Figures& base, const Figures& head, Contrasts& contrasts) {
-    for (auto& [metric, contrast] : contrasts) {
-        if (!contrast.difference || metric->votes != Votes::always) continue;
-        if (base.at(metric).steady != true || head.at(metric).steady != true) continue;
-        const double change = *contrast.difference;
-        if (change != 0 && std::abs(change) < metric->margin) continue;
-        contrast.verdict = change > 0 ? Verdict::worse : change < 0 ? Verdict::better : Verdict::same;
-    }
 }
 
 }  // namespace layerbench

@@ -16,7 +16,4 @@ std::optional<double> contradiction_under_load(const Figures& figures);
 /// Head less base, for each count that both have.
 Contrasts count_differences(const Figures& base, const Figures& head);
 
-/// Gives a verdict to each count that votes and is steady on both sides.
-void add_count_votes(const Figures& base, const Figures& head, Contrasts& contrasts);
-
 }  // namespace layerbench

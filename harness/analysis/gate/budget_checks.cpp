@@ -10,8 +10,8 @@
 #include "harness/analysis/counts/counts.hpp"
 #include "harness/analysis/counts/sites.hpp"
 #include "harness/analysis/gate/budget_fitting.hpp"
-#include "harness/analysis/verdict/routes.hpp"
-#include "harness/analysis/verdict/verdict.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
+#include "harness/analysis/verdict/votes.hpp"
 #include "harness/model/rungs.hpp"
 
 namespace layerbench {
@@ -104,7 +104,7 @@ void note_wide_tolerance(const LayerBudgets& layer, const BudgetCheck& check,
 BudgetCheck check_budget(const Run& run, const ServerResult& server, const LayerBudgets& layer,
                          Metric metric) {
     const Budget& budget = layer.metrics.at(metric);
-    if (metric.is_timing()) return check_timing(budget, metric, run.contrast(server.name, metric));
+    if (metric.is_timing()) return check_timing(budget, metric, run, server.name);
     BudgetCheck check = check_count(budget, metric, budgeted_figure(run, server.name, metric),
                                     ceiling_for(run, metric, budget));
     if (check.limit && layer.parts.contains(metric) && server.parts.contains(metric)) {
@@ -114,25 +114,23 @@ BudgetCheck check_budget(const Run& run, const ServerResult& server, const Layer
     return check;
 }
 
-std::string why_unsettled(const PairedRatio& ratio, double limit) {
-    if (ratio.interval && ratio.interval->low > limit) {
-        return fmt::format(
-            "it is over the budget in volleys, but only {:+.1f}% under sustained load; raise --max-time or "
-            "--load-threads",
-            (ratio.readings.value().sustained.value - 1) * 100);
-    }
-    if (!ratio.interval || ratio.interval->high > limit)
-        return "the interval straddles the budget; a longer --max-time would narrow it";
-    if (ratio.readings && ratio.readings->sustained.value > limit * (1 + default_margin)) {
-        return fmt::format(
-            "it is within the budget in volleys, but {:+.1f}% under sustained load; a longer --max-time "
-            "would tell whether that is chance",
-            (ratio.readings->sustained.value - 1) * 100);
-    }
-    return fmt::format(
-        "its untrimmed totals, at {:+.1f}%, do not rule out a rare, large cost; a longer --max-time would "
-        "narrow them",
-        (ratio.untrimmed.value().value - 1) * 100);
+/// A row's vote on whether it is above a limit. To be below it is no gain.
+Vote vote_against(double limit, Metric metric, Contrast row) {
+    row.paired->value /= limit;
+    if (auto& interval = row.paired->interval) interval = {interval->low / limit, interval->high / limit};
+    Vote vote = timing_vote(metric, row, 0);
+    vote.estimate = std::max(vote.estimate, 0.0);
+    vote.interval = {std::max(vote.interval.low, 0.0), std::max(vote.interval.high, 0.0)};
+    return vote;
+}
+
+/// Sustained load shares each wake-up among more requests, so the nanoseconds that a budget allows over the
+/// ceiling are a larger share of it there.
+double limit_under_load(double limit, const Run& run) {
+    const Figures& ceiling = run.server(ceiling_name(run.conditions.protocol))->metrics;
+    const double scale = *value_of(ceiling, Metric::cpu_ns_per_request) /
+                         *value_of(ceiling, Metric::sustained_cpu_ns_per_request);
+    return 1 + std::max(limit - 1, 0.0) * std::max(scale, 1.0);
 }
 
 /// For when either figure is absent. One that was only too small to measure has a bound, which can be enough.
@@ -215,7 +213,19 @@ void check_parts(const PartBudgets& budgets, const Parts& parts, double total, B
     if (check.status == CheckStatus::over) check.grown = std::move(grown);
 }
 
-BudgetCheck check_timing(const Budget& budget, Metric metric, const Contrast& against_ceiling) {
+Decision decide_on_timing(const Budget& budget, Metric metric, const Run& run, const std::string& server) {
+    if (!run.contrast(server, metric).paired) return {};
+    std::vector<Vote> votes{vote_against(budget.amount, metric, run.contrast(server, metric))};
+    votes.front().is_main = true;
+    const Metric sustained = Metric::sustained_cpu_ns_per_request;
+    if (metric == Metric::cpu_ns_per_request && run.contrast(server, sustained).paired)
+        votes.push_back(
+            vote_against(limit_under_load(budget.amount, run), sustained, run.contrast(server, sustained)));
+    return fold(votes);
+}
+
+BudgetCheck check_timing(const Budget& budget, Metric metric, const Run& run, const std::string& server) {
+    const Contrast against_ceiling = run.contrast(server, metric);
     BudgetCheck check{.metric = metric,
                       .budget = budget.text(),
                       .limit = budget.amount,
@@ -226,12 +236,17 @@ BudgetCheck check_timing(const Budget& budget, Metric metric, const Contrast& ag
         check.low = interval->low;
         check.high = interval->high;
     }
-    const Verdict verdict = verdict_against_limit(against_ceiling, budget.amount);
-    check.status = verdict == Verdict::worse  ? CheckStatus::over
-                   : verdict == Verdict::same ? CheckStatus::within
-                                              : CheckStatus::inconclusive;
-    if (check.status != CheckStatus::inconclusive) return check;
-    check.reason = why_unsettled(*against_ceiling.paired, budget.amount);
+    const Decision decision = decide_on_timing(budget, metric, run, server);
+    check.status = decision.verdict == Verdict::worse  ? CheckStatus::over
+                   : decision.verdict == Verdict::same ? CheckStatus::within
+                                                       : CheckStatus::inconclusive;
+    if (decision.decided_by != metric) {
+        check.reason =
+            fmt::format("under sustained load it is {:.2f} times the ceiling, as with a rare, large cost",
+                        run.contrast(server, decision.decided_by.value()).ratio().value());
+    } else if (check.status == CheckStatus::inconclusive) {
+        check.reason = "the interval straddles the budget; a longer --max-time would narrow it";
+    }
     return check;
 }
 

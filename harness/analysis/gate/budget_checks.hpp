@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/analysis/verdict/fold.hpp"
 #include "harness/model/result.hpp"
 
 namespace layerbench {
@@ -17,8 +18,11 @@ BudgetCheck check_count(const Budget& budget, Metric metric, const Figure& figur
 /// be spent too.
 void check_parts(const PartBudgets& budgets, const Parts& parts, double total, BudgetCheck& check);
 
-/// Holds a timing, as a ratio to the ceiling's, against its budget.
-BudgetCheck check_timing(const Budget& budget, Metric metric, const Contrast& against_ceiling);
+/// Whether a server's timing, as a ratio to the ceiling's, is over its budget (`worse`) or within it
+/// (`same`).
+Decision decide_on_timing(const Budget& budget, Metric metric, const Run& run, const std::string& server);
+
+BudgetCheck check_timing(const Budget& budget, Metric metric, const Run& run, const std::string& server);
 
 /// Every budget of the rule, in the order of the run's servers.
 std::vector<BudgetCheck> check_budgets(const Run& run, const Rule& rule, std::vector<Problem>& problems);

@@ -6,7 +6,7 @@
 #include "harness/analysis/checks/checks.hpp"
 #include "harness/analysis/counts/attribution.hpp"
 #include "harness/analysis/counts/counted_run.hpp"
-#include "harness/analysis/verdict/routes.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/model/rungs.hpp"
 
 namespace layerbench {

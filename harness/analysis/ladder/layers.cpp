@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/rotations/ratios.hpp"
+#include "harness/analysis/rotations/timings.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/model/rungs.hpp"
 
@@ -24,26 +24,27 @@ double uncertainty_of(const Run& run, const std::string& name) {
     return interval ? (interval->high - interval->low) / 2 : INFINITY;
 }
 
-/// Half the width of a step's interval, as a share of the ceiling. Where both its rungs were measured in the
-/// same rotations, the step is a difference within each, and the ceiling's own noise cancels.
+/// A rung's CPU per request in each rotation, as a share of the ceiling's.
+std::vector<std::optional<double>> shares_of_ceiling(const Run& run, const std::string& name) {
+    std::vector<std::optional<double>> shares;
+    if (run.server(name) == nullptr) return shares;
+    for (const auto& log : log_ratios(run, *run.server(ceiling_name(run.conditions.protocol)),
+                                      *run.server(name), {Metric::cpu_ns_per_request}))
+        shares.push_back(log ? std::optional{std::exp(log->centre)} : std::nullopt);
+    return shares;
+}
+
+/// Half the width of a step's interval, as a share of the ceiling. The step is a difference within each
+/// rotation, in which the ceiling's own noise cancels.
 double uncertainty_of(const Run& run, const Rung& rung) {
-    const Comparison* upper = run.comparison(rung.name);
-    const Comparison* lower = run.comparison(rung.below);
-    const auto high = run.contrast(rung.name, Metric::cpu_ns_per_request).paired;
-    const auto low = run.contrast(rung.below, Metric::cpu_ns_per_request).paired;
+    const auto upper = shares_of_ceiling(run, rung.name);
+    const auto lower = shares_of_ceiling(run, rung.below);
     std::vector<double> steps;
-    if (high && low && upper->rotated && lower->rotated) {
-        const auto share_of_ceiling = [](const Pair& pair, const PairedRatio& ratio) {
-            const auto log = ratios_of(pair).behind(ratio, Metric::cpu_ns_per_request);
-            return log ? std::exp(ratio.totals ? log->typical : log->total) : NAN;
-        };
-        for (std::size_t i = 0; i < std::min(upper->pairs.size(), lower->pairs.size()); ++i) {
-            const double step =
-                share_of_ceiling(upper->pairs[i], *high) - share_of_ceiling(lower->pairs[i], *low);
-            if (!std::isnan(step)) steps.push_back(step);
-        }
+    for (std::size_t i = 0; i < std::min(upper.size(), lower.size()); ++i) {
+        if (upper[i] && lower[i]) steps.push_back(*upper[i] - *lower[i]);
     }
-    if (steps.empty()) return std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below));
+    if (steps.size() < fewest_to_trim)
+        return std::hypot(uncertainty_of(run, rung.name), uncertainty_of(run, rung.below));
     return trimmed_mean(steps).half_width(two_sided_z(0.01)).value_or(INFINITY);
 }
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "harness/analysis/inside.hpp"
-#include "harness/analysis/rotations/pairs.hpp"
+#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {

@@ -10,7 +10,6 @@
 
 #include "harness/analysis/inside.hpp"
 #include "harness/analysis/latency.hpp"
-#include "harness/analysis/rotations/pairs.hpp"
 #include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
@@ -122,6 +121,23 @@ void describe_failures(ServerResult& server, const std::vector<Turn>& clean, std
                         "Expected failures count in req/s and CPU/request, but not in goodput or latency."});
 }
 
+/// A p99 that only the busiest turns had enough replies for would be that of the host's best moments.
+void describe_routes(ServerResult& server) {
+    const std::vector<Turn> clean = clean_turns(server.turns);
+    for (std::size_t route = 0; route < server.requests.size(); ++route) {
+        for (const Metric metric : {Metric::latency_p50_us, Metric::latency_p99_us}) {
+            const std::vector<double> values = collect(clean, [&](const Turn& turn) {
+                return route < turn.routes.size() ? reading_of(turn.routes[route].readings, metric)
+                                                  : std::nullopt;
+            });
+            Figures& figures = server.requests[route].metrics;
+            figures.erase(metric);
+            if (!values.empty() && 5 * values.size() >= 4 * clean.size())
+                figures[metric] = spread_figure(values, Method::turns, {});
+        }
+    }
+}
+
 }  // namespace
 
 double rate_of(const Turn& turn) {
@@ -210,6 +226,8 @@ void summarize_turns(ServerResult& server, const Conditions& conditions, std::ve
         server.metrics[entry.first] = spread_figure(collect(clean, reading), Method::turns, reason);
     }
     summarize_latency(server, clean, reason, problems);
+    if (std::ranges::any_of(clean, [](const Turn& turn) { return !turn.routes.empty(); }))
+        describe_routes(server);
 
     if (std::ranges::count(clean, true, &Turn::client_bound) * 2 > std::ssize(clean)) {
         problems.push_back(

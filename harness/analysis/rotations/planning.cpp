@@ -1,147 +1,177 @@
 #include "harness/analysis/rotations/planning.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+
+#include "harness/analysis/statistics.hpp"
 
 namespace layerbench {
 namespace {
 
-/// A cost that comes at random twice in a second of load is missed in this much once in 600 times.
-constexpr double load_for_rare_costs_ms = 3200;
+/// Small volleys are the steadiest, down to about this size.
+constexpr unsigned most_volley_connections = 8;
 
-/// With slower replies a volley is as long as a slice, and waking the generator is no part of the cost.
-constexpr double slowest_volley_ms = 25;
+// For each server. Part of the noise lasts as long as the connections and the processes do, so it pays to
+// renew both often.
+constexpr Duration volleys_in_lap = 4ms;
+constexpr Duration lone_requests_in_lap = 250us;
+constexpr Duration least_warmup = 2ms;
+constexpr unsigned fewest_laps = 4;
+constexpr unsigned most_laps = 32;  // Beyond this, what is left of the noise belongs to the processes.
 
-constexpr unsigned requests_per_volley = 64;
+/// What it takes the harness to send a volley, wait for the server's sleep and read its clock.
+constexpr Duration run_overhead = 70us;
 
-unsigned even_at_least(double count, unsigned least) {
-    return std::max(least, 2 * static_cast<unsigned>(count / 2));
+/// Shorter slices misjudge the cache, since each server evicts the others' data.
+constexpr Duration shortest_slice = 20ms;
+
+unsigned times_in(Duration whole, Duration part, unsigned most = 1'000'000) {
+    return static_cast<unsigned>(std::clamp<Duration::rep>(whole / std::max(part, 1ns), 1, most));
 }
 
-/// A slice ends by draining, which is no steady load: most of it should come before that.
-void fit_slices(PairPlan& plan, double reply_ms) {
-    plan.slice_ms = std::max(plan.slice_ms, std::min(4 * reply_ms, std::max(100.0, 1.5 * reply_ms)));
-    if (reply_ms > 10) plan.lead_in_ms = 0;
+Duration longest(const std::vector<ServerFacts>& servers, Duration ServerFacts::*time) {
+    return std::ranges::max(servers, {}, time).*time;
 }
 
-/// For how long to load each side. That is as long as starting takes, or less to leave time for ten pairs,
-/// but never under a third of it.
-double measuring_ms(const PairPlan& plan, const Needs& needs, double wanted_ms) {
-    const double overhead_ms = in_ms(needs.start_time) + 2 * plan.warmup_ms;
-    const double affordable_ms = std::max(in_ms(needs.max_time) / 10 - overhead_ms, overhead_ms / 3);
-    return std::min(std::max(overhead_ms, 2 * wanted_ms), affordable_ms) / 2;
+Duration time_of_volley(const ServerFacts& server, const RotationPlan& plan, const LoadFacts& load) {
+    return std::max(server.lone_reply,
+                    server.between_replies * plan.volley_connections * load.requests_at_once);
 }
 
-/// A fine margin takes many pairs anyway, and longer ones spend less of the time on starting.
-double for_fine_margin(const Needs& needs, double most_ms) {
-    return needs.margin < 0.01 ? std::min(in_ms(needs.max_time) / 60, most_ms) : 0;
+Duration time_of_run(const ServerFacts& server, const RotationPlan& plan, const LoadFacts& load) {
+    return time_of_volley(server, plan, load) * plan.volleys_per_run + run_overhead;
 }
 
-PairPlan volley_plan(const Needs& needs) {
-    const double reply_ms = in_ms(needs.loaded_latency);
-    PairPlan plan{.warmup_ms = 15, .lead_in_ms = 2, .slice_ms = 10, .unloaded_slice_ms = 1.5};
-    fit_slices(plan, reply_ms);
-    plan.slices = plan.slice_ms > 20 || needs.rotates ? 2 : 4;
-    // Each process has a bias of its own, so where few would fit, shorter ones are worth more.
-    plan.volleys_ms = std::max({needs.rotates ? 40.0 : 90.0, for_fine_margin(needs, 150), 4 * reply_ms});
-    plan.volleys_per_run = reply_ms > 3 ? 2 : 4;
-    const unsigned at_once = needs.connections * needs.pipeline;
-    const double that_fit = std::max(1.0, 1 / std::max(reply_ms, 0.001));
-    plan.requests_per_connection =
-        std::clamp(requests_per_volley / at_once, 1U, static_cast<unsigned>(that_fit));
-    return plan;
+bool can_run_together(const std::vector<ServerFacts>& servers) {
+    std::vector<std::uint16_t> ports;
+    for (const ServerFacts& server : servers)
+        ports.insert(ports.end(), server.ports.begin(), server.ports.end());
+    std::ranges::sort(ports);
+    return std::ranges::count(servers, true, &ServerFacts::is_exclusive) < 2 &&
+           std::ranges::adjacent_find(ports) == ports.end();
 }
 
-/// A batch is as large as a volley where that takes a few milliseconds, so that the two cost alike.
-void fit_route_batches(PairPlan& plan, const Needs& needs) {
-    constexpr double batch_ms = 8;
-    constexpr double all_rounds_ms = 80;
-    double round_ms = 0;
-    for (const std::optional<Duration> time : needs.visit_times) {
-        const double each_ms = std::max(in_ms(time.value_or(0s)), 0.001);
-        const double most = std::min(needs.connections * needs.pipeline, requests_per_volley);
-        plan.route_batches.push_back(time ? static_cast<unsigned>(std::clamp(batch_ms / each_ms, 1.0, most))
-                                          : 0);
-        round_ms += 0.2 + each_ms * (plan.route_batches.back() + 1);
+/// Most servers get as many runs, and so the very same requests. One that is far slower than the rest gets
+/// fewer, or they would have next to none.
+void fit_runs(RotationPlan& plan, const std::vector<ServerFacts>& servers, const LoadFacts& load) {
+    std::vector<Duration> times;
+    for (const ServerFacts& server : servers) {
+        const unsigned volleys = times_in(server.shortest_run, time_of_volley(server, plan, load));
+        plan.volleys_per_run = std::max(plan.volleys_per_run, volleys);
     }
-    if (round_ms > 0)
-        plan.route_rounds = static_cast<unsigned>(std::clamp(all_rounds_ms / round_ms, 2.0, 6.0));
+    times.reserve(servers.size());
+    for (const ServerFacts& server : servers) times.push_back(time_of_run(server, plan, load));
+    std::ranges::sort(times);
+    const Duration each = std::max(volleys_in_lap, times.back() / 4);
+    for (const ServerFacts& server : servers) {
+        plan.runs[server.name] =
+            times_in(4 * each, time_of_run(server, plan, load), times_in(each, times[times.size() / 2]));
+    }
+}
+
+/// A batch is as large as a volley, unless that would be slow.
+void fit_route_batches(RotationPlan& plan, const std::vector<ServerFacts>& servers) {
+    for (std::size_t route = 0; route < servers.front().visit_times.size(); ++route) {
+        std::optional<Duration> slowest;
+        for (const ServerFacts& server : servers) slowest = std::max(slowest, server.visit_times.at(route));
+        plan.route_batches.push_back(slowest ? times_in(volleys_in_lap, *slowest, plan.volley_connections)
+                                             : 0);
+    }
+}
+
+/// Connections and processes are kept for as long as they took to get ready.
+void fit_laps(RotationPlan& plan, const std::vector<ServerFacts>& servers, const LoadFacts& load) {
+    Duration starting{0};
+    Duration connecting{0};
+    for (const ServerFacts& server : servers) {
+        starting += server.start_time + std::max<Duration>(from_ms(plan.warmup_ms),
+                                                           server.between_replies * plan.warmup_requests);
+        connecting += server.connect_time * plan.volley_connections +
+                      (plan.primes ? time_of_volley(server, plan, load) : 0s);
+    }
+    const Duration lap = time_of_lap(plan, servers, load);
+    plan.laps = std::max(fewest_laps, times_in(starting, lap, most_laps));
+    plan.laps_per_connection = times_in(4 * connecting, lap, plan.laps);
+}
+
+/// The logarithm of what the servers cost together, or of one's cost against the first's.
+std::vector<double> logs_in(const Stage& stage, std::size_t server) {
+    std::vector<double> logs(stage.cpu_ns.front().size());
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+        const double first = std::log(stage.cpu_ns.front()[i]);
+        logs[i] = server == 0 ? first : std::log(stage.cpu_ns[server].at(i)) - first;
+    }
+    return logs;
 }
 
 }  // namespace
 
-PairPlan short_plan(const Needs& needs) {
-    const double reply_ms = in_ms(needs.loaded_latency);
-    const bool polls = needs.may_poll && reply_ms <= slowest_volley_ms;
-    PairPlan plan = polls && needs.suits_volleys ? volley_plan(needs) : PairPlan{};
-    plan.polls = polls;
-    plan.varies = needs.varies;
-    fit_route_batches(plan, needs);
-    plan.warmup_ms = needs.warmup ? in_ms(*needs.warmup) : std::max(plan.warmup_ms, needs.connections / 10.0);
-    if (needs.unloaded_latency > 5ms) plan.unloaded_slices = 2;
-    if (plan.volleys_ms > 0) {
-        plan.cycles = static_cast<unsigned>(std::max(1.0, measuring_ms(plan, needs, 0) / load_ms(plan)));
-        return plan;
+unsigned connections_for(unsigned served) {
+    return std::bit_floor(std::max(served, 2U) - 1);
+}
+
+RotationPlan plan_rotations(const std::vector<ServerFacts>& servers, const LoadFacts& load) {
+    const Duration reply = longest(servers, &ServerFacts::lone_reply);
+    RotationPlan plan{.warmup_ms = in_ms(load.warmup.value_or(reply < shortest_slice ? least_warmup : 0s)),
+                      .alone = !load.fit_together || !can_run_together(servers),
+                      .polls = load.may_poll,
+                      .primes = reply < good_time / 4,
+                      .volley_connections = times_in(good_time / 4, reply,
+                                                     std::min(most_volley_connections, load.connections))};
+    fit_runs(plan, servers, load);
+    const bool volley_is_lone = plan.volley_connections * load.requests_at_once == 1;
+    plan.lone_requests = volley_is_lone ? 0 : times_in(lone_requests_in_lap, reply);
+    fit_route_batches(plan, servers);
+    fit_laps(plan, servers, load);
+
+    // A slice must outlast its slow replies several times, or the load would not be steady.
+    const Duration slice =
+        std::clamp(5 * longest(servers, &ServerFacts::slow_reply), shortest_slice, good_time / 4);
+    plan.slice_ms = in_ms(slice);
+    const Duration connecting = longest(servers, &ServerFacts::connect_time) * load.connections +
+                                (plan.primes ? longest(servers, &ServerFacts::slow_reply) : 0s);
+    plan.slices_per_connection = times_in(20 * connecting, slice);
+    if (load.rate)
+        plan.rate_slice_ms = std::max(std::clamp(100e3 / *load.rate, 50.0, 500.0), 2e3 / *load.rate);
+    return plan;
+}
+
+Duration time_of_lap(const RotationPlan& plan, const std::vector<ServerFacts>& servers,
+                     const LoadFacts& load) {
+    Duration time{0};
+    for (const ServerFacts& server : servers) {
+        time += time_of_run(server, plan, load) * plan.runs.at(server.name) +
+                server.lone_reply * plan.lone_requests;
+        for (std::size_t route = 0; route < plan.route_batches.size(); ++route)
+            time += server.visit_times[route].value_or(0s) * (plan.route_batches[route] + 1);
     }
-    fit_slices(plan, reply_ms);
-    const double each_ms = std::max(150.0, measuring_ms(plan, needs, for_fine_margin(needs, 450)));
-    plan.slices = even_at_least(each_ms / (plan.lead_in_ms + plan.slice_ms), 2);
-    return plan;
+    return time;
 }
 
-PairPlan scouting_plan(PairPlan plan) {
-    plan.rate_slice_ms = 0;
-    plan.cycles = 1;
-    if (plan.volleys_ms > 0) {
-        // As long as one that ends in long slices, so that it meets the same timers.
-        plan.cycles = static_cast<unsigned>(std::max(2.0, std::round((scouting_ms + 200) / load_ms(plan))));
-        return plan;
+void add_warmup(RotationPlan& plan, std::uint64_t requests, const std::vector<ServerFacts>& servers,
+                const LoadFacts& load) {
+    plan.warmup_requests = requests;
+    fit_laps(plan, servers, load);
+}
+
+// The host's speed can halve at any moment, so the first server's own cost must have been twice as high to
+// count. The others are held against it, which is far finer.
+std::size_t first_warm_stage(const std::vector<Stage>& stages) {
+    std::size_t warm = 0;
+    for (std::size_t server = 0; server < stages.back().cpu_ns.size(); ++server) {
+        std::vector<double> levels;
+        std::vector<double> errors;
+        for (const Stage& stage : stages) {
+            levels.push_back(median(logs_in(stage, server)));
+            errors.push_back(plain_mean(logs_in(stage, server)).standard_error);
+        }
+        const double tolerance = server == 0 ? std::log(1.15) : std::max(0.02, 5 * median(errors));
+        if (server == 0 && levels.front() - levels.back() < std::log(2)) continue;
+        const auto is_warm = [&](double level) { return std::abs(level - levels.back()) <= tolerance; };
+        warm = std::max<std::size_t>(warm, std::ranges::find_if(levels, is_warm) - levels.begin());
     }
-    plan.slices = even_at_least(scouting_ms / (plan.lead_in_ms + plan.slice_ms), 2);
-    if (plan.slice_ms < 200) plan.long_slice_ms = 200;
-    return plan;
-}
-
-PairPlan long_slice_plan(PairPlan plan) {
-    plan.warmup_ms = std::max(plan.warmup_ms, scouting_ms);
-    plan.lead_in_ms = 100;
-    plan.slice_ms = std::max(plan.slice_ms, 200.0);
-    plan.slices = 2;
-    plan.cycles = 1;
-    plan.volleys_ms = 0;
-    return plan;
-}
-
-PairPlan turns_plan(PairPlan plan, Duration turn) {
-    plan.alone = true;
-    plan.paused = false;
-    plan.warmup_ms = std::max(plan.warmup_ms, 100.0);
-    plan.lead_in_ms = 0;
-    plan.slice_ms = in_ms(turn);
-    plan.slices = 1;
-    plan.cycles = 1;
-    plan.volleys_ms = 0;
-    return plan;
-}
-
-double load_ms(const PairPlan& plan) {
-    return plan.cycles * (plan.volleys_ms + plan.slices * (plan.lead_in_ms + plan.slice_ms)) +
-           1.5 * plan.long_slice_ms;
-}
-
-Duration time_of(const PairPlan& plan, const Needs& needs) {
-    const double side_ms =
-        plan.warmup_ms + load_ms(plan) + 2 * plan.rate_slice_ms +
-        plan.unloaded_slices * std::max(plan.unloaded_slice_ms, in_ms(needs.unloaded_latency));
-    return needs.start_time + from_ms(2 * side_ms);
-}
-
-std::size_t pairs_for_rare_costs(const PairPlan& plan, const std::vector<Pair>& long_pairs) {
-    double missing_ms = load_for_rare_costs_ms;
-    for (const Pair& pair : long_pairs) {
-        if (is_as_warm(pair, plan)) missing_ms -= load_ms(scouting_plan(plan));
-    }
-    return static_cast<std::size_t>(std::ceil(std::max(missing_ms, 0.0) / load_ms(plan)));
+    return warm;
 }
 
 }  // namespace layerbench

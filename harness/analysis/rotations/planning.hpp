@@ -1,59 +1,64 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/time.hpp"
-#include "harness/model/result.hpp"
+#include "harness/model/rotations.hpp"
 
-// Fitting pairs to the servers at hand.
+// Fitting the rotations to the servers at hand. A slow server gets other numbers, and no other method.
 namespace layerbench {
 
-/// The least load on each side of a long pair.
-inline constexpr double scouting_ms = 700;
+/// Within this, a server must answer a request on each of the default connections, unless one alone takes a
+/// quarter of it.
+inline constexpr Duration good_time = 1s;
 
-/// What the two sides ask of a plan. Latencies are the slower side's.
-struct Needs {
-    Duration loaded_latency{0};
-    Duration unloaded_latency{0};
-    Duration start_time{0};  ///< Of both together.
-    std::optional<Duration> warmup;
-    unsigned connections = 1;
-    unsigned pipeline = 1;
-    Duration max_time{0};
-    double margin = default_margin;
-    bool may_poll = false;       ///< The generator has a CPU of its own.
-    bool suits_volleys = false;  ///< As far as is known of the servers.
-    bool rotates = false;        ///< More than two servers share each pair's time.
-    bool varies = false;
+/// How many connections to use with a server that served so many, of more. It leaves room, since a pool takes
+/// a moment to notice that a connection has closed.
+unsigned connections_for(unsigned served);
+
+/// What examining one server showed.
+struct ServerFacts {
+    std::string name;
+    Duration start_time{0};
+    Duration connect_time{0};  ///< For each connection, with its handshakes and its login.
+    Duration lone_reply{0};
+    Duration between_replies{0};  ///< At full load.
+    Duration slow_reply{0};       ///< At full load: its p99.
+    Duration shortest_run{0};     ///< In which its CPU time can be read.
+    bool is_exclusive = false;
+    std::vector<std::uint16_t> ports;
     std::vector<std::optional<Duration>> visit_times;  ///< For each route of a mix. A `then` step has none.
 };
 
-/// Volleys where they suit, slices as short as the replies allow, and more of both where processes are slow
-/// to start.
-PairPlan short_plan(const Needs& needs);
+struct LoadFacts {
+    unsigned connections = 1;
+    unsigned requests_at_once = 1;  ///< On each.
+    std::optional<Duration> warmup;
+    std::optional<double> rate;  ///< At which latency under load is to be taken.
+    bool may_poll = false;       ///< The generator has a CPU of its own.
+    bool fit_together = true;    ///< There are descriptors for all the servers' connections.
+};
 
-/// A long pair, to watch the processes age. Without volleys, it ends in one long slice each.
-PairPlan scouting_plan(PairPlan plan);
+RotationPlan plan_rotations(const std::vector<ServerFacts>& servers, const LoadFacts& load);
 
-/// For when long pairs have shown that short slices mislead.
-PairPlan long_slice_plan(PairPlan plan);
+/// About how long a lap takes, for all the servers.
+Duration time_of_lap(const RotationPlan& plan, const std::vector<ServerFacts>& servers,
+                     const LoadFacts& load);
 
-/// One side at a time, for one slice of `turn`.
-PairPlan turns_plan(PairPlan plan, Duration turn);
+/// Adds a warm-up that was found necessary, and makes each rotation long enough to be worth it.
+void add_warmup(RotationPlan& plan, std::uint64_t requests, const std::vector<ServerFacts>& servers,
+                const LoadFacts& load);
 
-/// For how long each side of a pair is under full load, after its warm-up.
-double load_ms(const PairPlan& plan);
+/// CPU per request at one age of some processes.
+struct Stage {
+    std::uint64_t requests = 0;               ///< That each had served.
+    std::vector<std::vector<double>> cpu_ns;  ///< For each server, a few readings.
+};
 
-/// About how long one pair takes.
-Duration time_of(const PairPlan& plan, const Needs& needs);
-
-/// Whether a long pair's servers were as warm as those of the plan, so that its load counts with theirs.
-inline bool is_as_warm(const Pair& long_pair, const PairPlan& plan) {
-    return !plan.alone && plan.warmup_ms <= long_pair.warmup_ms;
-}
-
-/// How many pairs of this plan it takes, after these long ones, for a rare cost to have shown itself.
-std::size_t pairs_for_rare_costs(const PairPlan& plan, const std::vector<Pair>& long_pairs);
+/// The first stage at which the servers cost what they do at the last. If that is the last itself, they may
+/// not be warm yet.
+std::size_t first_warm_stage(const std::vector<Stage>& stages);
 
 }  // namespace layerbench

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,7 +15,7 @@ namespace layerbench {
 
 /// A running server, and what the steps have read of it.
 struct CheckedServer {
-    std::unique_ptr<Server> server;
+    Server* server;
     Duration start_time{0};
     std::map<Metric, CheckSeries> series;
     std::optional<Age> age;
@@ -50,7 +49,6 @@ using CheckedServers = std::vector<CheckedServer>;
 struct StepPlan {
     Duration loaded_latency{0};  ///< The slowest server's.
     bool polls = false;
-    Duration age{0};        ///< For how long the servers are aged, all together.
     bool brief = false;     ///< Only for the figures of a table, with no verdict to reach.
     bool confirms = false;  ///< An earlier pass found something, so a cache is given longer to fill.
 
@@ -79,7 +77,6 @@ inline constexpr double least_growth_bytes = 256e3;
 inline constexpr double most_growth_bytes = 512e6;
 
 void weigh(CheckedServers& servers, const StepPlan& plan);
-void age(CheckedServers& servers, const StepPlan& plan);
 void churn(CheckedServers& servers, const StepPlan& plan);
 void crowd(CheckedServers& servers, const StepPlan& plan);
 void watch_quiet(CheckedServers& servers, const StepPlan& plan);

@@ -14,7 +14,7 @@ namespace {
 
 /// A little over a second, so that each holds a stall that comes once a second.
 constexpr Duration quiet_window = 1050ms;
-constexpr std::size_t quiet_windows = 4;
+constexpr std::size_t quiet_windows = 2;
 constexpr Duration quiet_pace = 1ms;
 constexpr std::size_t pauses = 16;
 constexpr std::size_t streams_timed = 10;
@@ -72,7 +72,9 @@ void watch_quiet(CheckedServers& servers, const StepPlan& plan) {
         const auto [least, most] = std::ranges::minmax(worst[place]);
         const Duration usual = std::min(least, *latencies[place].quantile(0.5));
         servers[place].series[Metric::stall_us] = {{*in_us(least - usual)}};
-        servers[place].series[Metric::longest_stall_us] = {{*in_us(most - usual)}};
+        std::vector<double>& longest =
+            servers[place].series[Metric::longest_stall_us].values;  // With the life's.
+        longest = {std::max(longest.empty() ? 0 : longest.front(), *in_us(most - usual))};
     });
 
     std::vector<loadgen::Histogram> after_pause(servers.size());

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <random>
 #include <set>
+#include <string>
 #include <vector>
 
-#include "harness/subject/launcher.hpp"
+#include "harness/measure/checks/check_steps.hpp"
+#include "harness/measure/checks/life_watch.hpp"
 
 namespace layerbench {
 
@@ -19,23 +20,53 @@ struct CheckPlan {
     Duration age{0};     ///< For how long one set of processes is kept under load.
     bool brief = false;  ///< Only for the figures of a table, with no verdict to reach.
     bool confirms = false;
-    Duration time = Duration::max();  ///< Steps that would not fit are left out, and their metrics say so.
+    Duration time = Duration::max();  ///< Steps that would not fit are left out.
 };
 
-/// The metrics of these checks.
-std::set<Metric> metrics_of(const std::vector<CheckName>& checks);
+/// The metrics of these checks that rotations can read of these subjects.
+std::set<Metric> metrics_of(const std::vector<CheckName>& checks,
+                            const std::vector<const Subject*>& subjects);
 
-/// One pass: a fresh process of each subject goes through the steps that the metrics need. Returns whether
-/// there was time for any.
-bool take_pass(Launcher& launcher, const std::vector<CheckedSubject>& subjects, const CheckPlan& plan,
-               Progress& progress, std::mt19937_64& random);
+/// Gives a reason to those of the metrics that no pass has read.
+void mark_unread(const CheckedSubject& subject, const std::set<Metric>& metrics, const std::string& reason);
 
-/// A brief pass for the figures that the ladder's and a sweep's tables show.
-void take_table_figures(Launcher& launcher, const std::vector<CheckedSubject>& subjects, Progress& progress,
-                        std::mt19937_64& random);
+/// One reading of some checks: which steps there is time for, and how each is taken and kept.
+class CheckPass {
+public:
+    /// With `alone`, the subjects run one after another.
+    CheckPass(const Launcher& launcher, const std::vector<CheckedSubject>& subjects, CheckPlan plan,
+              bool alone, const RotationPlan& rotations);
 
-/// A pass, and then more for whatever it found, until that is confirmed or dismissed, or `deadline` comes.
-void take_checks(Launcher& launcher, const CheckedSubject& base, const CheckedSubject& head, CheckPlan plan,
-                 Clock::time_point deadline, Progress& progress, std::mt19937_64& random);
+    static const char* name_of(CheckStep step);
+
+    [[nodiscard]] const std::set<CheckStep>& steps() const { return steps_; }
+
+    /// Those of them that are taken in a rotation. Each batch needs fresh processes.
+    [[nodiscard]] const std::vector<std::set<CheckStep>>& batches() const { return batches_; }
+
+    [[nodiscard]] Duration age() const { return plan_.age; }
+
+    /// Whether it is still worth its time once the verdict is certain.
+    [[nodiscard]] bool is_quick(CheckStep step) const;
+
+    /// Any step but the life. Returns whether the servers can go on to another.
+    [[nodiscard]] bool take(CheckStep step, CheckedServers& servers,
+                            const std::vector<CheckedSubject>& group) const;
+
+    /// Adds what a step has read to the samples.
+    void keep(CheckStep step, const CheckedServers& servers, const std::vector<CheckedSubject>& group) const;
+
+private:
+    [[nodiscard]] Duration time_of(CheckStep step) const;
+
+    CheckPlan plan_;
+    bool alone_;
+    StepPlan step_plan_;
+    Duration start_time_{0};  ///< With the next two: of all the subjects together.
+    Duration reply_time_{0};
+    Duration slice_time_{0};
+    std::set<CheckStep> steps_;
+    std::vector<std::set<CheckStep>> batches_;
+};
 
 }  // namespace layerbench

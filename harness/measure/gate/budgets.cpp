@@ -7,10 +7,9 @@
 #include "harness/analysis/analyse.hpp"
 #include "harness/analysis/counts/attribution.hpp"
 #include "harness/analysis/gate/budget_checks.hpp"
-#include "harness/analysis/verdict/routes.hpp"
-#include "harness/measure/checks/checks.hpp"
+#include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/measure/counts/counting.hpp"
-#include "harness/measure/rotations/pairing.hpp"
+#include "harness/measure/rotations/settling.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/system/busy_cpus.hpp"
 
@@ -118,7 +117,7 @@ void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const 
 
 void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
                        Duration max_time, RunSamples& samples, Progress& progress, std::mt19937_64& random) {
-    CheckPlan plan{.age = max_time / 8};
+    CheckPlan plan{.age = usual_age(max_time)};
     std::set<std::string> names;
     for (const auto& [name, layer] : rule.budgets) {
         for (const auto& [metric, budget] : layer.metrics) {
@@ -129,13 +128,15 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
     }
     plan.brief = std::ranges::none_of(
         plan.metrics, [](Metric metric) { return metric->checking.step == CheckStep::churn; });
-    std::vector<CheckedSubject> checked;
-    for (ServerSamples& server : samples.servers) {
-        if (names.contains(server.name)) checked.push_back({subjects[server.name], server});
+    std::vector<const Subject*> checked;
+    for (const ServerSamples& server : samples.servers) {
+        if (names.contains(server.name)) checked.push_back(&subjects[server.name]);
     }
+    if (checked.empty()) return;
+    Rotator rotator{launcher, checked, samples, progress, random};
     for (unsigned pass = 1; !plan.metrics.empty(); ++pass) {
         progress.stage(fmt::format("checks, pass {}", pass));
-        take_pass(launcher, checked, plan, progress, random);
+        rotator.take_checks(plan);
         std::erase_if(plan.metrics, [&](Metric metric) { return metric->checking.passes <= pass; });
     }
 }
@@ -145,19 +146,23 @@ void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const 
     const auto ceiling =
         std::ranges::find(samples.servers, ceiling_name(samples.conditions.protocol), &ServerSamples::name);
     if (ceiling == samples.servers.end()) return;
+    const auto has_timing_budget = [&](const ComparisonSamples& comparison) {
+        return rule.budgets.contains(comparison.head) &&
+               std::ranges::any_of(rule.budgets.at(comparison.head).metrics,
+                                   [](const auto& budget) { return budget.first.is_timing(); });
+    };
+    std::vector<const Subject*> timed{&subjects[ceiling->name]};
     for (const ServerSamples& server : samples.servers) {
         if (server.name == ceiling->name) continue;
-        ComparisonSamples& comparison =
-            samples.comparisons.emplace_back(ComparisonSamples{ceiling->name, server.name});
-        const Pairing pairing{max_time, server.name == subject_name() ? usual_long_pairs : 0U,
-                              voting_for(rule, *ceiling, server), Clock::now() + longest_overrun(max_time)};
-        if (!pairing.voting) continue;
-        progress.expect(max_time);
-        comparison = take_fresh_pairs(launcher, subjects[ceiling->name], subjects[server.name], pairing,
-                                      progress, random);
+        samples.comparisons.push_back({ceiling->name, server.name});
+        if (has_timing_budget(samples.comparisons.back())) timed.push_back(&subjects[server.name]);
     }
-    std::stable_partition(samples.comparisons.begin(), samples.comparisons.end(),
-                          [](const ComparisonSamples& each) { return each.plan.has_value(); });
+    if (timed.size() == 1) return;
+    std::ranges::stable_partition(samples.comparisons, has_timing_budget);
+    Rotator rotator{launcher, timed, samples, progress, random};
+    Settling settling{rotator, samples, rule, {Clock::now(), max_time}, launcher.problems(), progress};
+    settling.take_first_look();
+    settling.settle();
 }
 
 }  // namespace layerbench

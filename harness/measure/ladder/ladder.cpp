@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "harness/analysis/ladder/turns.hpp"
-#include "harness/measure/checks/checks.hpp"
+#include "harness/measure/checks/passes.hpp"
 #include "harness/measure/ladder/ceiling_history.hpp"
-#include "harness/measure/ladder/ladder_pairs.hpp"
+#include "harness/measure/ladder/ladder_subjects.hpp"
 #include "harness/measure/ladder/rounds.hpp"
 #include "harness/measure/ladder/turn.hpp"
+#include "harness/measure/rotations/rotator.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/system/host.hpp"
 
@@ -18,10 +19,11 @@ namespace {
 
 constexpr Duration least_warmup = 100ms;
 
-/// As long as its pairs showed that it needs.
-Duration warmup_of(const RunSamples& samples, const std::string& name) {
-    const auto pairs = std::ranges::find(samples.comparisons, name, &ComparisonSamples::head);
-    return std::max(least_warmup, pairs == samples.comparisons.end() ? 0s : from_ms(pairs->plan->warmup_ms));
+/// As long as the rotations showed that it needs.
+Duration warmup_of(const Subject& subject, const RotationPlan& plan) {
+    if (subject.is_bundled) return least_warmup;
+    return std::max<Duration>(
+        {least_warmup, from_ms(plan.warmup_ms), subject.traits.between_replies * plan.warmup_requests});
 }
 
 /// A round in which the ceiling falls far below its established rate on this host is dropped whole.
@@ -33,8 +35,8 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
         const auto take = [&, name = server.name](unsigned round) {
             progress.detail(
                 fmt::format("round {} of {}, {}", round, std::max(round, conditions.repeats), name));
-            return take_fresh_turn(launcher, sources, subjects[name], conditions, warmup_of(samples, name),
-                                   round);
+            return take_fresh_turn(launcher, sources, subjects[name], conditions,
+                                   warmup_of(subjects[name], *samples.plan), round);
         };
         all.push_back({conditions, take, server.turns});
     }
@@ -58,7 +60,7 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
 RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
                           Progress& progress, std::mt19937_64& random) {
     const Profile& profile = launcher.setup().profile;
-    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 13 : 2) / 2 + 5s);
+    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 30 : 2) / 5 + 4s);
     const std::vector<std::string> names = rung_names();
     const LadderSubjects subjects{
         launcher, examined_subject(launcher, progress), {names.begin(), names.end()}};
@@ -70,10 +72,19 @@ RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const Coun
                                                           : conditions_for(launcher.setup(), subject)};
     for (const Subject& rung : subjects.all())
         take_counts(launcher, rung, counters, samples.servers.emplace_back(describe(rung)), progress);
-    std::vector<CheckedSubject> all;
-    for (const Subject& rung : subjects.all()) all.push_back({rung, samples.servers[all.size()]});
-    take_table_figures(launcher, all, progress, random);
-    samples.comparisons = take_ladder_pairs(launcher, subjects, progress, random);
+    std::vector<const Subject*> all;
+    const std::string& ceiling = ceiling_name(samples.conditions.protocol);
+    for (const Subject& rung : subjects.all()) {
+        all.push_back(&rung);
+        if (rung.name != ceiling) samples.comparisons.push_back({ceiling, rung.name});
+    }
+    take_table_figures(launcher, all, samples, progress, random);
+    // Rotations get time in step with turns, so that --duration and --repeats govern the whole run.
+    const Duration time = profile.load.duration * profile.load.repeats * 2 / 5;
+    Rotator rotator{launcher, all, samples, progress, random};
+    rotator.prepare_for_timing();
+    progress.stage("the rungs in rotation");
+    rotator.take_timed_for(time);
     if (for_turns != nullptr) take_ladder_turns(launcher, *for_turns, subjects, samples, progress, random);
     return samples;
 }

@@ -26,6 +26,7 @@ std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::str
     base.spec.running_at.reset();
     Subject head = subject_of(profile);
     head.name = "head";
+    head.is_head = true;
     progress.stage("checking the servers");
     examine(launcher, base);
     head.events = base.events;

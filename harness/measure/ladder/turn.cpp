@@ -4,7 +4,6 @@
 
 #include "harness/analysis/latency.hpp"
 #include "harness/measure/cpu_account.hpp"
-#include "harness/measure/rotations/route_meter.hpp"
 #include "harness/system/stops.hpp"
 
 namespace layerbench {
@@ -41,6 +40,18 @@ std::map<Metric, Interval> intervals_in(const loadgen::Histogram& latency) {
         intervals[metric] = {*in_us(latency.quantile(shares.low)), *in_us(latency.quantile(shares.high))};
     }
     return intervals;
+}
+
+/// Each route's requests and latency under the load of a whole mix.
+std::vector<RouteReading> readings_under_load(const std::vector<loadgen::RouteTally>& routes) {
+    std::vector<RouteReading> all;
+    for (const loadgen::RouteTally& route : routes) {
+        Readings& readings = all.emplace_back(RouteReading{route.requests}).readings;
+        if (route.latency.count() > 0) readings[Metric::latency_p50_us] = *in_us(route.latency.quantile(0.5));
+        if (route.latency.count() >= fewest_samples_for(0.99))
+            readings[Metric::latency_p99_us] = *in_us(route.latency.quantile(0.99));
+    }
+    return all;
 }
 
 }  // namespace

@@ -22,30 +22,14 @@ void refuse_or_note(const std::string& message, bool allowed_to_differ, ProblemL
     problems.note(ProblemCode::reply_changed, "head", message);
 }
 
-/// The ways in which one side did less than the whole work.
-struct Shortfalls {
-    FailureCount failed;
-    FailureCount dropped;
-    FailureCount changed;
-    std::string change;
-};
-
-Shortfalls shortfalls_in(const std::vector<Pair>& pairs, Side side) {
+Shortfalls shortfalls_in(const ServerSamples& server, bool lived) {
     Shortfalls sum;
-    for (const Pair& pair : pairs) {
-        const auto add = [&](const auto& samples) {
-            for (const auto& sample : samples) {
-                if (sample.side != side) continue;
-                sum.failed += {sample.requests, sample.failures.value_or(0)};
-                sum.dropped += {sample.requests + sample.dropped, sample.dropped};
-            }
-        };
-        add(pair.volleys);
-        add(pair.slices);
-        add(pair.long_slices);
-        const PairSide& own = side == Side::base ? pair.base : pair.head;
-        sum.changed += {own.sampled_replies, own.changed_replies};
-        if (sum.change.empty()) sum.change = own.change;
+    for (const RotationSamples& rotation : server.rotations) {
+        if ((rotation.slices > 0) != lived) continue;
+        sum.failed += rotation.shortfalls.failed;
+        sum.dropped += rotation.shortfalls.dropped;
+        sum.changed += rotation.shortfalls.changed;
+        if (sum.change.empty()) sum.change = rotation.shortfalls.change;
     }
     return sum;
 }
@@ -54,6 +38,15 @@ Shortfalls shortfalls_in(const std::vector<Pair>& pairs, Side side) {
 /// server's speed, so head's must be twice base's.
 bool is_far_more(const FailureCount& was, const FailureCount& is) {
     return fails_more_often(was, is) && is.share() > 2 * was.share();
+}
+
+void require_same_answering(const FailureCount& was, const FailureCount& is, bool allowed_to_differ,
+                            ProblemLog& problems) {
+    if (!is_far_more(was, is)) return;
+    refuse_or_note(
+        fmt::format("head read {} of its requests and closed the connection without a reply, and base {}.",
+                    format_share(is.share()), format_share(was.share())),
+        allowed_to_differ, problems);
 }
 
 /// The slower side may have been given fewer inputs. Both must be held to the same ones.
@@ -125,14 +118,15 @@ void require_same_service(const FailureCount& was, const FailureCount& is, bool 
 void require_same_work(Launcher& launcher, Subject& base, Subject& head, bool allowed_to_differ) {
     require_same_reply(launcher, base, head, allowed_to_differ);
     require_same_service(base.traits.failures, head.traits.failures, allowed_to_differ, launcher.problems());
+    require_same_answering(base.traits.dropped, head.traits.dropped, allowed_to_differ, launcher.problems());
 }
 
-void require_same_work_in_pairs(const ComparisonSamples& comparison, bool allowed_to_differ,
-                                ProblemLog& problems) {
-    // Apart, since only the long pairs see a process that starts to fail as it ages.
-    for (const auto* pairs : {&comparison.long_pairs, &comparison.pairs}) {
-        const Shortfalls was = shortfalls_in(*pairs, Side::base);
-        const Shortfalls is = shortfalls_in(*pairs, Side::head);
+void require_same_work_in_rotations(const ServerSamples& base, const ServerSamples& head,
+                                    bool allowed_to_differ, ProblemLog& problems) {
+    // Apart, since only a life sees a process that starts to fail as it ages.
+    for (const bool lived : {true, false}) {
+        const Shortfalls was = shortfalls_in(base, lived);
+        const Shortfalls is = shortfalls_in(head, lived);
         require_same_service(was.failed, is.failed, allowed_to_differ, problems);
         if (is_far_more(was.changed, is.changed)) {
             refuse_or_note(
@@ -141,13 +135,7 @@ void require_same_work_in_pairs(const ComparisonSamples& comparison, bool allowe
                             format_share(is.changed.share()), is.change, format_share(was.changed.share())),
                 allowed_to_differ, problems);
         }
-        if (is_far_more(was.dropped, is.dropped)) {
-            refuse_or_note(
-                fmt::format("head read {} of its requests and closed the connection without a reply, "
-                            "and base {}.",
-                            format_share(is.dropped.share()), format_share(was.dropped.share())),
-                allowed_to_differ, problems);
-        }
+        require_same_answering(was.dropped, is.dropped, allowed_to_differ, problems);
     }
 }
 

@@ -1,0 +1,163 @@
+#include "harness/analysis/verdict/votes.hpp"
+
+#include <algorithm>
+
+#include "harness/analysis/rotations/timings.hpp"
+#include "harness/analysis/verdict/thresholds.hpp"
+
+namespace layerbench {
+namespace {
+
+bool is_ignored(Metric metric, const Rule& rule) {
+    return std::ranges::count(rule.ignored, metric) > 0;
+}
+
+bool may_vote(Metric metric, const Rule& rule) {
+    return metric->votes == Votes::always ||
+           (metric->votes == Votes::when_chosen && metric == rule.decide_by);
+}
+
+/// Under load, a route's latency is mostly the queue that all routes share, so it has no vote.
+std::optional<double> margin_in_route(Metric metric) {
+    if (metric == Metric::cpu_ns_per_request) return thresholds::route_cpu_margin;
+    if (metric == Metric::unloaded_latency_p50_us) return thresholds::route_latency_margin;
+    return std::nullopt;
+}
+
+/// Gathers the votes of one comparison, and enters each in its row.
+class Poll {
+public:
+    Poll(const Run& run, const Rule& rule, const Comparison& comparison)
+        : rule_{rule}, base_{*run.server(comparison.base)}, head_{*run.server(comparison.head)} {}
+
+    void add(Contrasts& rows, const std::string& route) {
+        for (auto& [metric, row] : rows) {
+            if (!may_vote(metric, rule_)) continue;
+            std::optional<Vote> vote = !metric.is_timing() ? difference_vote(metric, row)
+                                       : route.empty()     ? of_whole_load(metric, row, rows)
+                                                           : of_route(metric, row);
+            if (!vote) continue;
+            vote->route = route;
+            // A check or a route that found nothing is not listed.
+            const bool is_quiet = (metric.is_check() || (metric.is_timing() && !route.empty())) &&
+                                  vote->verdict() == Verdict::same;
+            if (!is_quiet) (is_ignored(metric, rule_) ? row.ignored_verdict : row.verdict) = vote->shown();
+            if (!is_ignored(metric, rule_)) votes.push_back(*vote);
+            if (metric.is_check() && row.ignored_verdict == Verdict::inconclusive) unconfirmed.insert(metric);
+        }
+    }
+
+    std::vector<Vote> votes;
+    std::set<Metric>
+        unconfirmed;  ///< Findings that have no vote, and are still to be shown for what they are.
+
+private:
+    std::optional<Vote> of_route(Metric metric, Contrast& row) const {
+        const auto least = margin_in_route(metric);
+        if (!least) return std::nullopt;
+        row.margin = std::max(*least, rule_.cpu_margin);
+        return timing_vote(metric, row, *row.margin);
+    }
+
+    std::optional<Vote> of_whole_load(Metric metric, Contrast& row, const Contrasts& rows) const {
+        const bool is_main = metric->is_main || metric == rule_.decide_by;
+        if (!row.paired) {
+            const bool is_overdue = metric->is_main && (metric->unit != Unit::nanoseconds || can_read_cpu());
+            return is_overdue ? std::optional{Vote{.metric = metric, .is_main = true}} : std::nullopt;
+        }
+        // A side that the generator held back is at least as fast as it looks.
+        if (row.client_bound && is_client_bound(row.ratio() < 1 ? head_ : base_)) return std::nullopt;
+        row.margin = margin_of(metric);
+        Vote vote = timing_vote(metric, row, *row.margin);
+        vote.is_main = is_main;
+        // The host moves a tail at will, so only what its interval proves counts as found.
+        vote.needs_proof = metric->percentile > 0.5 && !is_main;
+        // Volleys flatter a head that waits, or that puts work off.
+        if (metric == Metric::cpu_ns_per_request && vote.verdict() == Verdict::better &&
+            rows.at(Metric::sustained_cpu_ns_per_request).ratio().value_or(1) >= 1) {
+            vote.is_confirmed = false;
+            vote.awaits = Metric::sustained_cpu_ns_per_request;
+        }
+        return vote;
+    }
+
+    [[nodiscard]] double margin_of(Metric metric) const {
+        if (metric->percentile > 0 && metric == rule_.decide_by)
+            return std::max(thresholds::chosen_latency_margin, rule_.cpu_margin);
+        const double level = std::min(*value_of(base_.metrics, metric), *value_of(head_.metrics, metric));
+        return std::max({metric->margin, rule_.cpu_margin, std::round(100 * metric->least_us / level) / 100});
+    }
+
+    [[nodiscard]] bool can_read_cpu() const {
+        return base_.cpu_unavailable.empty() && head_.cpu_unavailable.empty();
+    }
+
+    const Rule& rule_;
+    const ServerResult& base_;
+    const ServerResult& head_;
+};
+
+bool could_be_far_worse(const Contrasts& rows, const Rule& rule) {
+    const Contrast& cpu = rows.at(Metric::cpu_ns_per_request);
+    const Contrast& rate = rows.at(Metric::requests_per_second);
+    const Interval unknown{0, INFINITY};
+    return (!is_ignored(Metric::cpu_ns_per_request, rule) &&
+            cpu.interval().value_or(unknown).high >= 1 + thresholds::most_unsettled_loss) ||
+           (rate.verdict && rate.interval().value_or(unknown).low <= 1 - thresholds::most_unsettled_loss);
+}
+
+}  // namespace
+
+std::size_t voters_in(const Rule& rule, std::size_t routes) {
+    const auto is_voter = [&](Metric metric) {
+        return !metric.is_count() && may_vote(metric, rule) &&
+               (rule.with_dependencies || !metric->needs_dependencies) &&
+               (metric.is_timing() || std::ranges::count(rule.checks, metric.check()) > 0);
+    };
+    const auto in_route = [](Metric metric) { return margin_in_route(metric).has_value(); };
+    return std::ranges::count_if(Metric::all(), is_voter) +
+           routes * std::ranges::count_if(Metric::all(), in_route);
+}
+
+Vote timing_vote(Metric metric, const Contrast& contrast, double margin) {
+    Vote vote = vote_on_ratio(metric, contrast.paired.value(), margin);
+    const double proven = std::abs(std::clamp(0.0, vote.interval.low, vote.interval.high));
+    vote.is_confirmed = contrast.rotations >= thresholds::rotations_to_confirm ||
+                        proven > vote.margin + std::log1p(thresholds::gross_change);
+    return vote;
+}
+
+std::optional<Vote> difference_vote(Metric metric, const Contrast& contrast) {
+    if (!contrast.differences) return std::nullopt;
+    const double sign = metric->better == Better::bigger ? -1 : 1;
+    const auto [low, high] =
+        std::minmax({sign * contrast.differences->low, sign * contrast.differences->high});
+    return Vote{.metric = metric,
+                .estimate = sign * contrast.least_found.value_or(*contrast.difference),
+                .interval = {low, high},
+                .margin = contrast.least_seen.value_or(metric->margin - 1e-9),
+                .is_confirmed = metric.is_count() || contrast.rotations >= metric->checking.passes};
+}
+
+void decide(const Run& run, const Rule& rule, Comparison& comparison) {
+    Poll poll{run, rule, comparison};
+    poll.add(comparison.metrics, {});
+    for (RouteComparison& route : comparison.requests) poll.add(route.metrics, route.name);
+    // Timings explain most, and counts least.
+    std::ranges::stable_sort(poll.votes, {}, [](const Vote& vote) {
+        return std::pair{vote.metric.is_count(), vote.metric.is_check()};
+    });
+    Decision decision = fold(poll.votes, rule.decide_by);
+    // The other timings' margins are too wide to vouch for a change on their own.
+    if (decision.verdict == Verdict::same && !comparison.metrics.at(Metric::cpu_ns_per_request).paired)
+        decision = {Verdict::inconclusive, Metric::cpu_ns_per_request, {}, decision.open};
+    comparison.verdict = decision.verdict;
+    comparison.decided_by = decision.decided_by;
+    comparison.decided_by_request = decision.route;
+    comparison.open = decision.open;
+    comparison.open.merge(poll.unconfirmed);
+    if (run.plan && decision.verdict == Verdict::inconclusive)
+        comparison.could_be_far_worse = could_be_far_worse(comparison.metrics, rule);
+}
+
+}  // namespace layerbench

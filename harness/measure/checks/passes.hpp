@@ -1,0 +1,18 @@
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "harness/subject/launcher.hpp"
+
+namespace layerbench {
+
+/// A brief pass of the checks, for the figures that the ladder's and a sweep's tables show.
+void take_table_figures(Launcher& launcher, const std::vector<const Subject*>& subjects, RunSamples& samples,
+                        Progress& progress, std::mt19937_64& random);
+
+/// Adds how many connections each of two examined sides serves at once, if either serves fewer than were
+/// asked for.
+void keep_connections_held(const Setup& setup, const Subject& base, const Subject& head, RunSamples& samples);
+
+}  // namespace layerbench
