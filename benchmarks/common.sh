@@ -1,5 +1,5 @@
 # Shared by the benchmark scripts, which run from the top of the repository.
-layerbench=build/bin/layerbench
+layerbench=${LAYERBENCH:-build/bin/layerbench} # Another build can take the same cases.
 server=build/bin/layerbench-server
 specimens=build/specimens
 results=build/benchmarks
@@ -10,7 +10,7 @@ measure() {
     local name=$1 status=0
     shift
     "$layerbench" "$@" --json "$results/$name.json" >"$results/$name.txt" 2>&1 || status=$?
-    case $status in 0 | 1 | 3) ;; *) cat "$results/$name.txt" >&2; exit "$status" ;; esac
+    case $status in 0 | 1 | 3 | 4) ;; *) cat "$results/$name.txt" >&2; exit "$status" ;; esac
 }
 
 # show NAME FILTER: one line from a result, by a jq filter that gives an array.
@@ -18,6 +18,14 @@ show() {
     printf '%-22s %s\n' "$1" "$(jq -r '
         def change: if . == null then "?" else ((. - 1) * 10000 | round) / 100 + 0 | "\(if . > 0 then "+" else "" end)\(.)%" end;
         '"$2"' | map(tostring) | join("  ")' "$results/$1.json")"
+}
+
+# Sets `node` to the command of a Node.js server that says hello.
+use_node() {
+    scripts/install-packages node
+    echo 'require("http").createServer((request, reply) => reply.end(JSON.stringify({hello: "world"})))
+              .listen(process.env.PORT, "127.0.0.1")' >"$results/hello.js"
+    node="node $results/hello.js"
 }
 
 # start_hog steady|switching [COUNT]: busy processes, one by default, which end by themselves within twenty minutes.

@@ -4,7 +4,7 @@ install(TARGETS supervisor layerbench-allocations
         RUNTIME DESTINATION lib/layerbench LIBRARY DESTINATION lib/layerbench)
 install(DIRECTORY profiles DESTINATION share/layerbench)
 install(DIRECTORY docs DESTINATION share/doc/layerbench)
-install(FILES README.md DESTINATION share/doc/layerbench)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/layerbench)
 
 install(TARGETS layerbench_probe EXPORT layerbench ARCHIVE DESTINATION lib)
 install(DIRECTORY probe DESTINATION include/layerbench FILES_MATCHING PATTERN *.hpp PATTERN shim EXCLUDE)

@@ -8,9 +8,9 @@
 #include "harness/analysis/ladder/turns.hpp"
 #include "harness/measure/profile/perf_access.hpp"
 #include "harness/measure/profile/stacks.hpp"
-#include "harness/measure/rotations/rotation.hpp"
 #include "harness/system/cpu_sharing.hpp"
 #include "harness/system/host.hpp"
+#include "tests/support/made_up.hpp"
 #include "tests/support/trial.hpp"
 
 namespace layerbench::testing {
@@ -264,15 +264,11 @@ TEST(Interrupts, AreSharedWithADependencyAndNotGuessedFromOneTick) {
 }
 
 TEST(Interrupts, AddTheSameToEachRequestOfARotation) {
-    Rotation seen{.volleys = {{0, {.requests = 8, .cpu_ns = 80, .runs_cpu_ns = {{40, std::nullopt}}}}},
-                  .slices = {{0, {.requests = 10, .cpu_ns = 100}}, {1, {.requests = 5, .cpu_ns = 100}}},
-                  .wholes = {{.routes = {{.readings = {{Metric::cpu_ns_per_request, 10}}}}}}};
-    seen.add_to_each_request(3);
-    EXPECT_EQ(seen.slices[0].second.cpu_ns, 130);
-    EXPECT_EQ(seen.slices[1].second.cpu_ns, 115);
-    EXPECT_EQ(seen.volleys[0].second.cpu_ns, 104);
-    EXPECT_THAT(seen.volleys[0].second.runs_cpu_ns[0], ::testing::ElementsAre(52, std::nullopt));
-    EXPECT_EQ(seen.wholes[0].routes[0].readings.at(Metric::cpu_ns_per_request), 13);
+    MadeUpRun made_up{Truth{{Metric::cpu_ns_per_request, 2}}};
+    made_up.as_usual().samples.interrupt_ns_per_request = 10'000;  // As much again as base's clock shows.
+    const auto run = made_up.analysed().run;
+    EXPECT_NEAR(value_of(run.server("base")->metrics, Metric::cpu_ns_per_request).value(), 20'000, 100);
+    EXPECT_NEAR(run.contrast("head", Metric::cpu_ns_per_request).ratio().value(), 1.5, 0.01);
 }
 
 TEST(Rounds, AServerThatWasFoundIsAsBusyAsItsWorkingThreads) {

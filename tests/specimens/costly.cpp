@@ -172,6 +172,8 @@ void serve(const Arguments& arguments, int listener) {
     Stopwatch stopwatch{arguments.text("timed")};
     const int idle_timeout_ms = arguments["busy-poll"] != 0 ? 0 : -1;
     const milliseconds timer{arguments["timer-ms"]};  // Each reply waits, and the loop goes on meanwhile.
+    const bool newest_first = arguments["newest-first"] != 0;  // Then only the unlucky ones wait so long.
+    const int busy_timeout_ms = newest_first ? 0 : 1;
     std::deque<std::pair<std::chrono::steady_clock::time_point, int>> waiting;
     const int epoll = ::epoll_create1(0);
     const auto watch = [epoll](int socket) {
@@ -186,8 +188,12 @@ void serve(const Arguments& arguments, int listener) {
              waiting.pop_front()) {
             send_all(waiting.front().second, reply);
         }
-        const int count =
-            ::epoll_wait(epoll, events.data(), events.size(), waiting.empty() ? idle_timeout_ms : 1);
+        if (newest_first && !waiting.empty()) {
+            send_all(waiting.back().second, reply);
+            waiting.pop_back();
+        }
+        const int count = ::epoll_wait(epoll, events.data(), events.size(),
+                                       waiting.empty() ? idle_timeout_ms : busy_timeout_ms);
         for (int i = 0; i < count; ++i) {
             const int socket = events[i].data.fd;
             if (socket == listener) {

@@ -6,7 +6,7 @@
 
 namespace layerbench {
 
-/// Ages fresh processes in doubling stages, with laps at each. Returns after how many requests they cost
+/// Ages fresh processes in ever longer stages, with laps at each. Returns after how many requests they cost
 /// what they go on costing, or zero if the plan's own warm-up is enough.
 std::uint64_t requests_until_warm(RotatedServers& servers, const RotationPlan& plan, std::uint64_t seed);
 
