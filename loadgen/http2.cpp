@@ -193,6 +193,7 @@ std::string_view Http2::output() {
 
 Received Http2::read(std::string_view& input) {
     if (!input.empty() && !has_more()) {
+        if (!session_) start_session();  // A server may send its settings before it is asked anything.
         finished_.clear();
         handed_out_ = 0;
         const ssize_t result = ::nghttp2_session_mem_recv(

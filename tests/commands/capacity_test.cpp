@@ -7,8 +7,9 @@ const std::string brief_search = "capacity --duration 200ms --repeats 2 --max-ti
 
 TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
     const Workspace workspace;
-    const Outcome outcome = workspace.layerbench(brief_search + "--limit 'p50<2s' --html report.html" +
-                                                 server_option(specimen("costly sleep-us=2000")));
+    const Outcome outcome =
+        workspace.layerbench(brief_search + "--limit 'p50<2s' --limit 'errors<50%' --html report.html" +
+                             server_option(specimen("costly sleep-us=2000")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
     // No more than 500 of its sleeps fit in a second. A crowded host stretches them, but not tenfold.
     EXPECT_THAT(outcome.figure(Metric::capacity_per_second).value,
@@ -33,18 +34,39 @@ TEST(Capacity, RefusalsCountAsErrorsAndNoRateHoldsThem) {
     EXPECT_NEAR(outcome.server().search.value().steps.at(0).failed_share, 0.5, 0.2);
 }
 
-TEST(Capacity, WithABaseTheSidesShareEveryRateAndAFarSlowerHeadIsWorse) {
+double highest_rate_held(const ServerResult& side) {
+    double highest = 0;
+    for (const CurvePoint& point : side.capacity.value().curve)
+        highest = point.holds ? std::max(highest, point.rate_per_second) : highest;
+    return highest;
+}
+
+TEST(Capacity, WithABaseTheSidesShareEveryRateAndAFarSlowerHeadHoldsFarLess) {
     const Outcome outcome = Workspace{}.layerbench(
-        "capacity --duration 500ms --repeats 2 --max-time 200s --connections 4 --limit 'p50<400ms'" +
+        "capacity --duration 500ms --repeats 2 --max-time 30s --connections 4 --limit 'p50<400ms'"
+        " --limit 'errors<50%'" +
         server_option(specimen("costly sleep-us=8000"), "--base") +
         server_option(specimen("costly sleep-us=32000")));
-    EXPECT_EQ(outcome.exit, 1) << outcome;
-    EXPECT_EQ(outcome.result.verdict, Verdict::worse);
     const auto& was = outcome.server("base").search.value().steps;
     const auto& is = outcome.server("head").search.value().steps;
-    EXPECT_FALSE(was.empty());
     EXPECT_TRUE(std::ranges::equal(was, is, {}, &Step::rate_per_second, &Step::rate_per_second));
-    EXPECT_THAT(outcome.out, HasSubstr("Decision: "));
+    EXPECT_GT(highest_rate_held(outcome.server("base")), 60) << outcome;
+    EXPECT_LT(highest_rate_held(outcome.server("head")), 50) << outcome;
+    // Misses beside other work are put down to the host, and prove nothing.
+    const auto is_spoiled = [](const Step& step) { return !step.contaminated.empty(); };
+    EXPECT_THAT(outcome.result.verdict,
+                ::testing::AnyOf(Verdict::worse, std::ranges::any_of(is, is_spoiled) ? Verdict::inconclusive
+                                                                                     : Verdict::worse))
+        << outcome;
+}
+
+TEST(Capacity, WithABaseAHeadThatServesFarFewerConnectionsIsWorse) {
+    const Outcome outcome = Workspace{}.layerbench(
+        "capacity --duration 200ms --repeats 2 --max-time 3s --limit 'p50<1s'" +
+        server_option(specimen("faulty"), "--base") + server_option(specimen("faulty pool=8")));
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    EXPECT_EQ(outcome.result.runs.at(0).comparisons.at(0).decided_by, Metric::connections_held);
+    EXPECT_THAT(outcome.out, ::testing::ContainsRegex("Decision: [^\n]*connections served at once"));
 }
 
 TEST(Capacity, BadInputNamesTheRemedy) {

@@ -3,6 +3,7 @@
 #include "harness/output/exports.hpp"
 #include "harness/output/html.hpp"
 #include "harness/output/json.hpp"
+#include "tests/support/made_up.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -61,8 +62,7 @@ TEST(Html, InChromiumHostileTextStaysTextAndDarkDiffersFromLight) {
 
 TEST(Html, PutsTheVerdictFirstAndShowsWhatEachCommandFound) {
     for (const auto& [command, parts] : std::map<std::string, std::vector<std::string>>{
-             {"compare",
-              {"<h1>Worse</h1>", "Head against base", "class=\"sample", "p99", "Counts per request"}},
+             {"compare", {"<h1>Worse</h1>", "Head against base", "p99", "Counts per request"}},
              {"ladder", {"<h1>app ", "by layer", "class=\"interval", "syscalls by name"}},
              {"gate", {"<h1>", "Budgets"}},
              {"hotspots", {"<h1>The largest clear change", "Buckets that changed", "self time"}},
@@ -73,6 +73,7 @@ TEST(Html, PutsTheVerdictFirstAndShowsWhatEachCommandFound) {
             EXPECT_NE(at = html.find(part, at), std::string::npos) << command << ": " << part;
         EXPECT_NE(html.find("<h2>Method", html.find("<h2>Problems", at)), std::string::npos);
     }
+    EXPECT_THAT(render_html(MadeUpRun{Truth{}}.as_usual().result("compare")), HasSubstr("class=\"sample"));
     EXPECT_THAT(render_html(hostile_result()), Not(HasSubstr("<img")));
 }
 

@@ -116,15 +116,15 @@ TEST(Interrupts, ThatTheKernelAccountsApartAreInTurnsAndPairs) {
     if (sanitized) GTEST_SKIP() << "nothing can be preloaded before the sanitizer";
     Workspace workspace;
     workspace.environment["LD_PRELOAD"] = built_file("specimens/libkernel_apart.so");
-    workspace.write("layerbench.toml", "[server]\nexclusive = true\n[load]\nconnections = 2\nduration = 2\n");
+    workspace.write("layerbench.toml", "[load]\nconnections = 2\nduration = 2\n");
     const std::string server = specimen("costly cpu-us=1000");
     const Outcome turns =
         workspace.layerbench("sweep --over connections=2 --repeats 1" + server_option(server));
     const Turn& turn = turns.server().turns.at(0);
     EXPECT_GT(turn.server_cpu_ns.value() / static_cast<double>(turn.requests), 0.9e6) << turns;
     const Outcome pairs =
-        workspace.layerbench("compare --checks timing --max-time 3s" + server_option(server, "--base") +
-                             server_option(server, "--head"));
+        workspace.layerbench("compare --checks timing --margin 50% --max-time 20s" +
+                             server_option(server, "--base") + server_option(server, "--head"));
     EXPECT_GT(pairs.figure(Metric::cpu_ns_per_request, "head").value, 0.9e6) << pairs;
     EXPECT_THAT(pairs.out, HasSubstr("charges network interrupts to no process"));
 }

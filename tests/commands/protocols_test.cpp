@@ -114,6 +114,20 @@ TEST_F(Protocols, ADearerKeyIsWorseAndIsNamed) {
               outcome.figure(Metric::cpu_ns_per_connection, "head").value);
 }
 
+TEST_F(Protocols, AHeadThatResumesNoSessionIsWorse) {
+    const std::string listen =
+        "listen 127.0.0.1:{port} ssl; ssl_certificate {cert.rsa-4096}; ssl_certificate_key {key.rsa-4096};"
+        "ssl_session_tickets on;";
+    use_nginx(listen);
+    const Outcome outcome = workspace.layerbench(
+        "compare --no-why --tls --checks connections --connections 8 --max-time 3m" +
+        server_option("/usr/sbin/nginx -e stderr -c {config}", "--base") +
+        server_option(
+            "sed -i 's/tickets on/tickets off/' {config} && exec /usr/sbin/nginx -e stderr -c {config}",
+            "--head"));
+    EXPECT_EQ(outcome.contrast(Metric::cpu_ns_per_resumed_connection).verdict, Verdict::worse) << outcome;
+}
+
 TEST_F(Protocols, AReplyInTwoRecordsIsSeen) {
     use_nginx("listen 127.0.0.1:{port} ssl; ssl_buffer_size 150;" + with_pair);
     EXPECT_THAT(doctor().out, HasSubstr("2 records a reply"));

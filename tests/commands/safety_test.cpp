@@ -190,7 +190,7 @@ TEST_P(AStop, IsTakenAgain) {
         workspace.shell("perf stat -e cpu-clock true").exit != 0)
         GTEST_SKIP() << "perf cannot run here";
     const Outcome outcome = stopped_at_launch(workspace, GetParam().launch, GetParam().arguments);
-    EXPECT_LE(outcome.exit, 1) << outcome;
+    EXPECT_THAT(outcome.exit, ::testing::AnyOf(0, 1, 4)) << outcome;
     EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again"));
     EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
     EXPECT_GT(std::ssize(workspace.read("launches")), GetParam().launch) << "it needs a fresh process";

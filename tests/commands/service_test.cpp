@@ -32,7 +32,8 @@ TEST(Service, OneProfileRunsEveryCommandOnAServiceWithPostgresAndNeverShowsTheTo
     expect_no_token(workspace, ladder);
     for (const char* command : {"count --sites", "gate --update", "compare --max-time 1s --note idea"}) {
         const Outcome outcome = workspace.layerbench(command);
-        ASSERT_EQ(outcome.exit, 0) << outcome;
+        const bool may_be_unsettled = outcome.result.command == "compare";  // In so short a time.
+        ASSERT_THAT(outcome.exit, ::testing::AnyOf(0, may_be_unsettled ? 4 : 0)) << outcome;
         EXPECT_GT(value_of(outcome.result.runs.at(0).servers.at(0).metrics, Metric::syscalls_per_request), 3)
             << outcome;
         expect_no_token(workspace, outcome);

@@ -96,8 +96,7 @@ TEST(WholeCost, WhatConnectionsDoToEachOtherAndLeaveBehindIsFound) {
     const Outcome forgetful = check("", "forget-threads", "--checks connections");
     EXPECT_EQ(forgetful.contrast(Metric::retained_threads_per_connection).verdict, Verdict::worse)
         << forgetful;
-    const Outcome refusing =
-        check("", "refuse-after=100", "--checks connections --ignore allocations_per_connection");
+    const Outcome refusing = check("", "refuse-after=100", "--checks connections");
     EXPECT_EQ(refusing.contrast(Metric::short_connection_failures).verdict, Verdict::worse) << refusing;
 }
 

@@ -109,9 +109,10 @@ TEST(Checks, NoiseAsLargeAsTheMarginGivesFewFalseAlarms) {
         }
         return passes;
     };
-    int alarms = 0;
-    for (int i = 0; i < 2000; ++i) alarms += vote_on(Metric::cpu_ns_per_connection, noisy(), noisy()) ? 1 : 0;
-    EXPECT_LE(alarms, 1);
+    std::map<std::optional<Verdict>, int> votes;
+    for (int i = 0; i < 2000; ++i) ++votes[vote_on(Metric::cpu_ns_per_connection, noisy(), noisy())];
+    EXPECT_LE(votes[Verdict::worse] + votes[Verdict::better], 1);
+    EXPECT_LE(votes[Verdict::inconclusive], 20) << "Each of these costs another pass.";
 }
 
 TEST(Checks, AConnectionsCostThatIsLostBesideItsRequestHasNoFigureButStillVotes) {

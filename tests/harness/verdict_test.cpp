@@ -167,6 +167,9 @@ TEST(Verdict, P99VotesOnAWideMarginAndNeverDelaysSame) {
     life.at(tail_latency) = {1e4, 9e4, 3e4};
     EXPECT_EQ(wild.compared().verdict, Verdict::same);
     EXPECT_THAT(wild.compared().open, ::testing::IsEmpty());
+    life.at(tail_latency) = {1e5, 9e5, 3e5};
+    EXPECT_EQ(wild.compared().verdict, Verdict::inconclusive) << "Thirty times is more than a host does.";
+    EXPECT_THAT(wild.compared().open, ::testing::ElementsAre(tail_latency));
     life.erase(tail_latency);
     EXPECT_EQ(wild.compared().verdict, Verdict::same);
     EXPECT_THAT(wild.compared().metrics.at(tail_latency).unavailable, HasSubstr("too few replies"));

@@ -109,6 +109,14 @@ TEST_F(Streams, RepliesComeInAnyOrderAndEachFindsItsOwnRequest) {
     EXPECT_EQ(client.oldest().lane, 1);
 }
 
+TEST_F(Streams, TheServerMaySpeakFirst) {
+    exchange();
+    ask(1);
+    answer(1);
+    EXPECT_EQ(replies, (Replies{{0, 200}}));
+    EXPECT_FALSE(fault);
+}
+
 TEST_F(Streams, ABodyLargerThanTheWindowArrivesWhole) {
     const std::string body(300'000, 'x');
     workload.scenario.routes[0].request = {"POST / HTTP/1.1\r\nContent-Length: 300000\r\n\r\n" + body};

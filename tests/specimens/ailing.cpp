@@ -12,6 +12,7 @@
 #include <list>
 #include <thread>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "tests/specimens/specimen.hpp"
@@ -86,7 +87,9 @@ private:
     void take_client() {
         const int socket = ::accept(listener_, nullptr, nullptr);
         if (socket < 0) return;
-        if (refuse_after_ > 0 && clients_seen_ >= refuse_after_) return void(::close(socket));
+        if (refuse_after_ > 0 && clients_seen_ >= refuse_after_ && clients_.size() > 2 &&
+            !std::exchange(has_refused_, true))
+            return void(::close(socket));
         set_option(socket, IPPROTO_TCP, TCP_NODELAY);
         compute(accept_steps_);
         for (long i = 0; i < accept_allocations_; ++i) keep(std::vector<char>(10).data());
@@ -98,7 +101,7 @@ private:
         if (forgets_buffers_) forgotten_.push_back(std::move(clients_[socket].buffer));
         clients_.erase(socket);
         if (forgets_descriptors_) keep(::open("/dev/null", O_RDONLY));
-        if (forgets_threads_ && clients_seen_ % 10 == 0) forget_thread();
+        if (forgets_threads_ && ++clients_dropped_ % 4 == 0) forget_thread();
         ::close(socket);
     }
 
@@ -196,6 +199,8 @@ private:
     std::array<char, 16'384> input_{};
     std::unordered_map<int, Client> clients_;
     std::uint64_t clients_seen_ = 0;
+    std::uint64_t clients_dropped_ = 0;
+    bool has_refused_ = false;
     std::list<std::vector<char>> forgotten_;
     std::deque<std::string> cache_;
     std::deque<Stream> streams_;

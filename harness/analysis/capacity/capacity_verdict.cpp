@@ -139,13 +139,14 @@ std::optional<Level> next_shared_level(const Search& base, const Search& head, c
         }
         return std::nullopt;
     }
-    // The level with the fewest rounds, and among those the one furthest from any that has some.
+    // The level that was tried least, and among those the one furthest from any that has rounds.
     const Zone zone = zone_of(base, head, rule.limits);
     std::vector<std::tuple<std::size_t, Level, Level>> choices;
     for (Level level = zone.first; level <= zone.last; ++level) {
         Level nearest = zone.last - zone.first;
         for (const auto& other : zone.rounds) nearest = std::min(nearest, std::abs(other.first - level));
-        choices.emplace_back(zone.rounds.contains(level) ? zone.rounds.at(level).size() : 0, -nearest, level);
+        const auto tries = std::ranges::count(base.steps, rate_at(level), &Step::rate_per_second);
+        choices.emplace_back(tries, -nearest, level);
     }
     return std::get<2>(std::ranges::min(choices));
 }

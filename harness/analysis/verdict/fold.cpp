@@ -42,7 +42,8 @@ Verdict Vote::verdict() const {
 }
 
 Verdict Vote::leaning() const {
-    const double found = needs_proof ? std::clamp(0.0, interval.low, interval.high) : estimate;
+    const bool is_doubted = needs_proof && estimate < margin + std::log(thresholds::tail_noise);
+    const double found = is_doubted ? std::clamp(0.0, interval.low, interval.high) : estimate;
     return found > margin ? Verdict::worse : found < -margin ? Verdict::better : Verdict::same;
 }
 

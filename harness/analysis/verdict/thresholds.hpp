@@ -37,6 +37,10 @@ inline constexpr double gross_change = 0.25;
 inline constexpr double route_cpu_margin = 0.2;
 inline constexpr double route_latency_margin = 0.5;
 
+/// A busy host can multiply a tail by this much. So unless its interval says so, p99 leans worse only beyond
+/// it.
+inline constexpr double tail_noise = 10;
+
 /// A percentile's margin when `--decide-by` names it.
 inline constexpr double chosen_latency_margin = 0.15;
 

@@ -135,7 +135,7 @@ void Rotator::take_timed(const std::function<Agenda()>& agenda) {
     auto since = Clock::now();
     progress_.detail(fmt::format("rotation {}", subjects_.front().samples.rotations.size() + 1));
     in_fresh_processes(true, [&](RotatedServers& servers, const Group& group) {
-        account_for_interrupts(servers, [&] { take_laps(servers, seed); });
+        take_laps(servers, seed);
         run_.seconds_in_laps = run_.seconds_in_laps.value_or(0) + seconds(Clock::now() - since);
         if (!chosen) chosen = agenda();
         pass.emplace(launcher_, subjects_, chosen->checks, !shares_processes, plan_);
@@ -284,8 +284,8 @@ void Rotator::take_batches(const CheckPass& pass, std::size_t first) {
         count_connection_allocations(launcher_, each.subject, each.samples);
 }
 
-/// Interrupts are read in ticks, which are longer than most volleys. So all requests share them equally, and
-/// their rounding favours no server.
+/// Interrupts are read in ticks, so only a life is long enough to show them. All requests share them equally,
+/// and their rounding favours no server.
 void Rotator::account_for_interrupts(const RotatedServers& servers, const std::function<void()>& load) {
     if (!accounts_interrupts_apart() || !run_.plan) return load();
     std::vector<const Server*> accounted;
