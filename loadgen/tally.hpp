@@ -43,7 +43,8 @@ struct Tally {
     bool was_starved = false;  ///< The fault is that new connections waited while the server held idle ones.
     Duration elapsed{0};
     /// Replies a second, up to that moment after the last request at which they are the most. So the wait for
-    /// a few late replies, through which no steady load would idle, is left out.
+    /// a few late replies, through which no steady load would idle, is left out. It is no more than
+    /// connections that each wait so long for a reply could keep up (Little's law).
     double steady_rate = 0;
     Duration cpu{0};           ///< The generator's own, over all its threads, less any polling in vain.
     Histogram latency;         ///< At a fixed rate it holds the unsent too, with their wait so far.

@@ -98,6 +98,7 @@ void Worker::begin(Burst burst) {
     burst_ = {};
     tally_ = {};
     tally_.routes.resize(routes);
+    waited_ = 0s;
     wait(0s);  // Whatever arrived between bursts is a close, or a reply that nobody asked for.
     tally_.may_have_timed_out = tally_.reconnects > 0 || burst.rate;
     burst_ = burst;
@@ -149,6 +150,11 @@ Tally Worker::run(const Burst& burst) {
         polling_since = !wait(patience) && burst.spin ? std::optional{now} : std::nullopt;
     }
     tally_.elapsed = Clock::now() - started_at_;
+    if (const auto replies = static_cast<double>(tally_.requests); replies > 0 && !burst.rate) {
+        const auto at_once = static_cast<double>(lanes_ * workload_.pipeline);
+        tally_.steady_rate = std::min(std::max(tally_.steady_rate, replies / seconds(tally_.elapsed)),
+                                      at_once * replies / seconds(waited_));
+    }
     tally_.cpu = std::max<Duration>(*read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before - polled_in_vain, 0s);
     tally_.served_connections =
         static_cast<unsigned>(std::ranges::count(connections_, true, &Connection::served));

@@ -116,6 +116,7 @@ private:
         idle_;  ///< The last is the next to send. Those with a next step are at that end.
     std::size_t idle_in_visits_ = 0;
     Clock::time_point started_at_;
+    Duration waited_{0};  ///< For all replies of the burst together.
     Clock::time_point last_reply_at_;
     std::vector<Sampling> sampling_;  ///< For each route.
 };

@@ -107,6 +107,7 @@ void Worker::count(const Received& received, bool failed, Clock::time_point now)
     ++tally_.requests;
     ++route.requests;
     tally_.latency.record(latency);
+    waited_ += latency;
     if (!schedule_.next(now))
         tally_.steady_rate =
             std::max(tally_.steady_rate, static_cast<double>(tally_.requests) / seconds(now - started_at_));

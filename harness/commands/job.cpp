@@ -145,8 +145,12 @@ Result run_on_each(const std::string& command, const JobOptions& options,
 ExitCode exit_code_of(const Result& result) {
     if (!result.valid) return ExitCode::invalid;
     if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return ExitCode::worse;
-    const bool is_unsettled =
-        could_be_far_worse(result) || (result.strict && result.verdict == Verdict::inconclusive);
+    const auto is_open = [](const Run& run) {
+        return std::ranges::count(run.comparisons, Verdict::inconclusive, &Comparison::verdict) > 0;
+    };
+    const bool any_is_open =
+        result.verdict == Verdict::inconclusive || std::ranges::any_of(result.runs, is_open);
+    const bool is_unsettled = could_be_far_worse(result) || (result.strict && any_is_open);
     return is_unsettled ? ExitCode::inconclusive : ExitCode::ok;
 }
 

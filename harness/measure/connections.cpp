@@ -66,7 +66,7 @@ TooManyConnections TooManyConnections::of_pool(Server& server, unsigned served, 
     while (held < connections && !open.emplace_back(server, batch, patience).tally().fault) held += batch;
     const auto cpus = static_cast<unsigned>(server.setup().cpus.server.size());
     return {std::min(connections_for(served), std::max(most_connections_for_a_pool, cpus)),
-            std::clamp(held, served, connections)};
+            std::clamp(held, served, connections), held >= connections};
 }
 
 bool may_lower_connections(const Subject& subject, const LoadSpec& load) {
@@ -82,7 +82,9 @@ loadgen::Tally try_connections(Server& server, unsigned connections) {
     if (tally.was_starved) throw TooManyConnections::of_pool(server, tally.served_connections, connections);
     // Threads that share a CPU all finish late, although as many would have been in time one after another.
     const auto one_by_one = static_cast<unsigned>(std::min<Duration::rep>(patience / visit, connections / 2));
-    throw TooManyConnections{connections_for(std::max(tally.served_connections, one_by_one))};
+    const unsigned fewer = connections_for(std::max(tally.served_connections, one_by_one));
+    const bool has_collapsed = visit * connections < patience / 4;
+    throw TooManyConnections{fewer, has_collapsed ? std::optional{fewer} : std::nullopt, has_collapsed};
 }
 
 void note_fewer_connections(Launcher& launcher, const Subject& subject) {
@@ -90,10 +92,10 @@ void note_fewer_connections(Launcher& launcher, const Subject& subject) {
     const auto held = subject.traits.connections_held;
     launcher.problems().note(
         ProblemCode::fewer_connections, subject.name,
-        held ? fmt::format("It serves {} connections at once, as a pool of threads does, and leaves others "
-                           "waiting. So "
-                           "the load has fewer than that, and not {}.",
-                           *held, *load.connections_asked)
+        held ? fmt::format(
+                   "It serves {} connections at once, and leaves others waiting, as a pool of threads does. "
+                   "So the load has fewer, and not {}.",
+                   *held, *load.connections_asked)
              : fmt::format("With {} connections its replies queue for too long, so the load has fewer. "
                            "--connections sets the number.",
                            *load.connections_asked));

@@ -11,8 +11,10 @@ namespace layerbench {
 /// A server served only some of its connections in time.
 struct TooManyConnections {
     unsigned fewer = 1;  ///< The count to try next.
-    /// For a pool, which left the rest waiting while it had nothing to do: how many it takes, one by one.
+    /// How many it serves, unless it is merely slow. A pool leaves the rest waiting while it has nothing to
+    /// do, and is counted one by one.
     std::optional<unsigned> held;
+    bool may_be_the_host = false;  ///< A stall of the host would have looked the same.
 
     static TooManyConnections of_pool(Server& server, unsigned served, unsigned connections);
 };

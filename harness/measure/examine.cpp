@@ -319,8 +319,7 @@ void examine(Launcher& launcher, Subject& subject) {
     bool is_forgiven = false;
     unsigned count = asked;
     while (const auto refusal = examine_with(count, launcher, unexamined, subject)) {
-        // A stall of the host looks like a pool, but for the count that follows.
-        if (refusal->held == count && !std::exchange(is_forgiven, true)) continue;
+        if (refusal->may_be_the_host && !std::exchange(is_forgiven, true)) continue;
         if (count == asked) held = refusal->held;
         count = std::min(refusal->fewer, connections_for(count));
         launcher.lower_connections(count);

@@ -137,7 +137,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .better = Better::bigger,
      .kind = MetricKind::check,
      .votes = Votes::always,
-     .margin = 0.5,
+     .margin = 1,
      .why_it_suits = "any further client waits until another leaves",
      .detail = true,
      .checking = {.name = CheckName::connections, .step = CheckStep::examine, .passes = 1}},

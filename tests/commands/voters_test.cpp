@@ -59,6 +59,13 @@ TEST(Voters, OneSlowReplyInTwentyIsWorseInP99) {
     expect_worse_by(metric, timed("faulty", "faulty slow-every=20 slow-ms=200", only(metric)));
 }
 
+TEST(Voters, AFewVeryLateRepliesCostWhatTheyWouldInSecondsOfLoad) {
+    const Outcome outcome = timed("faulty", "faulty slow-every=20 slow-ms=500", "--connections 16");
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    // Sixteen connections that wait 25 ms on average make 640 requests a second.
+    EXPECT_LT(outcome.contrast(Metric::requests_per_second).ratio().value(), 0.5) << outcome;
+}
+
 TEST(Voters, AHeadThatCannotServeAFixedRateIsWorse) {
     const Outcome outcome = timed("costly", "costly sleep-us=5000", "--connections 4 --rate 1000");
     EXPECT_EQ(outcome.exit, 1) << outcome;

@@ -38,6 +38,9 @@ Vote voting(Metric metric, double low, double high) {
 TEST(Fold, IsTheTableOfTheManual) {
     const Metric memory = Metric::resident_bytes;
     const Vote level = voting(cpu_time, -0.5, 0.5);
+    const Metric allocations = Metric::allocations_per_request;
+    EXPECT_EQ(fold({voting(cpu_time, -3, -2), voting(allocations, 2, 2)}, allocations).verdict,
+              Verdict::worse);
     const Vote unsure = voting(cpu_time, -2, 2);
     const Vote gain = voting(cpu_time, -3, -2);
     const auto verdict = [](const std::vector<Vote>& votes) { return fold(votes).verdict; };
@@ -112,6 +115,18 @@ TEST(Verdict, AGainInVolleysCountsOnlyIfSustainedLoadBearsItOut) {
     EXPECT_EQ(flattered.verdict, Verdict::inconclusive);
     EXPECT_THAT(flattered.open, ::testing::ElementsAre(sustained_cpu));
     EXPECT_EQ(usual({{cpu_time, 0.9}, {sustained_cpu, 1.02}, {lone_latency, 9}}).verdict, Verdict::worse);
+}
+
+TEST(Verdict, WorkThatIsPutOffIsNoGainInARouteEither) {
+    MadeUpRun run{Truth{{cpu_time, 0.5}, {sustained_cpu, 0.98}}};
+    run.routes = {{{cpu_time, 0.5}}, {}};
+    EXPECT_EQ(run.as_usual().compared().verdict, Verdict::inconclusive);
+}
+
+TEST(Verdict, ALargeLossUnderSustainedLoadFailsEvenUnconfirmed) {
+    const Comparison comparison = usual({{sustained_cpu, 1.15}});
+    EXPECT_EQ(comparison.verdict, Verdict::inconclusive);
+    EXPECT_EQ(comparison.could_be_far_worse, true);
 }
 
 TEST(Verdict, AGrossChangeIsCertainFromOnePairAndAModestOneNeedsThree) {

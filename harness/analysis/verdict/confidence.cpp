@@ -54,19 +54,18 @@ double chance_of_crossing(const std::vector<std::size_t>& at, double boundary) {
 
 /// The truth lies outside only if every rotation missed it, so each may miss far more often than the whole.
 std::optional<Interval> range_of(std::span<const Estimate> each, double z, double spread) {
+    const auto with_intervals = std::ranges::count_if(each, &Estimate::degrees_of_freedom);
+    if (with_intervals == 0) return std::nullopt;
     const double own_tail =
-        std::pow(upper_tail(z) * range_share_of_error, 1 / static_cast<double>(each.size()));
+        std::pow(upper_tail(z) * range_share_of_error, 1 / static_cast<double>(with_intervals));
     const double own_z = two_sided_z(2 * std::min(own_tail, 0.5));
-    std::map<std::size_t, double> errors;  // By degrees of freedom.
-    std::optional<Interval> range;
+    std::map<std::size_t, double> errors{{0, 0}};  // By degrees of freedom.
+    Interval range{INFINITY, -INFINITY};
     for (const Estimate& own : each) {
         const std::size_t freedom = own.degrees_of_freedom;
-        if (freedom == 0) continue;
         if (!errors.contains(freedom)) errors[freedom] = *Estimate{0, 1, freedom}.half_width(own_z);
-        const double reach = errors[freedom] * own.standard_error + spread;
-        range = range ? Interval{std::min(range->low, own.centre - reach),
-                                 std::max(range->high, own.centre + reach)}
-                      : Interval{own.centre - reach, own.centre + reach};
+        const double reach = (freedom == 0 ? 0 : errors[freedom] * own.standard_error) + spread;
+        range = {std::min(range.low, own.centre - reach), std::max(range.high, own.centre + reach)};
     }
     return range;
 }

@@ -8,13 +8,13 @@ namespace layerbench {
 namespace {
 
 /// Counts decide only where time does not.
-void drop_counts_that_time_opposes(std::vector<Vote>& votes) {
+void drop_counts_that_time_opposes(std::vector<Vote>& votes, std::optional<Metric> decide_by) {
     std::set<Verdict> by_time;
     for (const Vote& vote : votes) {
         if (vote.metric.is_timing()) by_time.insert(vote.leaning());
     }
     std::erase_if(votes, [&](const Vote& vote) {
-        return vote.metric.is_count() &&
+        return vote.metric.is_count() && vote.metric != decide_by &&
                by_time.contains(vote.leaning() == Verdict::worse ? Verdict::better : Verdict::worse);
     });
 }
@@ -63,7 +63,7 @@ Vote vote_on_ratio(Metric metric, const Ratio& ratio, double margin) {
 }
 
 Decision fold(std::vector<Vote> votes, std::optional<Metric> decide_by) {
-    drop_counts_that_time_opposes(votes);
+    drop_counts_that_time_opposes(votes, decide_by);
     const auto is_chosen = [&](const Vote& vote) { return vote.metric == decide_by && vote.route.empty(); };
     std::ranges::stable_partition(votes, is_chosen);
     const auto first = [&](auto holds) {

@@ -33,6 +33,9 @@ inline constexpr double check_spread = 0.5;
 inline constexpr std::size_t rotations_to_confirm = 3;
 inline constexpr double gross_change = 0.25;
 
+/// A gain in CPU counts only if sustained load shows this share of it.
+inline constexpr double least_gain_sustained = 0.25;
+
 /// The least changes in one route of a mix that matter. A route is measured briefly, and there are many.
 inline constexpr double route_cpu_margin = 0.2;
 inline constexpr double route_latency_margin = 0.5;

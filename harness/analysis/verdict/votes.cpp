@@ -24,20 +24,38 @@ std::optional<double> margin_in_route(Metric metric) {
     return std::nullopt;
 }
 
+/// Volleys flatter a head that waits, or that puts work off. Sustained load then shows little of their gain.
+bool is_flattered(const Contrasts& rows, const Rule& rule) {
+    const auto gain_in = [&](Metric metric) {
+        return rows.contains(metric) ? -std::log(rows.at(metric).ratio().value_or(1)) : 0;
+    };
+    const double gain = gain_in(Metric::cpu_ns_per_request);
+    return gain > std::log1p(rule.cpu_margin) &&
+           gain_in(Metric::sustained_cpu_ns_per_request) < gain * thresholds::least_gain_sustained;
+}
+
 /// Gathers the votes of one comparison, and enters each in its row.
 class Poll {
 public:
     Poll(const Run& run, const Rule& rule, const Comparison& comparison)
-        : rule_{rule}, base_{*run.server(comparison.base)}, head_{*run.server(comparison.head)} {}
+        : rule_{rule},
+          base_{*run.server(comparison.base)},
+          head_{*run.server(comparison.head)},
+          is_flattered_{is_flattered(comparison.metrics, rule)} {}
 
     void add(Contrasts& rows, const std::string& route) {
         for (auto& [metric, row] : rows) {
             if (!may_vote(metric, rule_)) continue;
             std::optional<Vote> vote = !metric.is_timing() ? difference_vote(metric, row)
-                                       : route.empty()     ? of_whole_load(metric, row, rows)
+                                       : route.empty()     ? of_whole_load(metric, row)
                                                            : of_route(metric, row);
             if (!vote) continue;
             vote->route = route;
+            if (is_flattered_ && metric->timed == Timed::in_laps && metric->unit == Unit::nanoseconds &&
+                vote->verdict() == Verdict::better) {
+                vote->is_confirmed = false;
+                vote->awaits = Metric::sustained_cpu_ns_per_request;
+            }
             // A check or a route that found nothing is not listed.
             const bool is_quiet = (metric.is_check() || (metric.is_timing() && !route.empty())) &&
                                   vote->verdict() == Verdict::same;
@@ -59,10 +77,10 @@ private:
         return timing_vote(metric, row, *row.margin);
     }
 
-    std::optional<Vote> of_whole_load(Metric metric, Contrast& row, const Contrasts& rows) const {
+    std::optional<Vote> of_whole_load(Metric metric, Contrast& row) const {
         const bool is_main = metric->is_main || metric == rule_.decide_by;
         if (!row.paired) {
-            const bool is_overdue = metric->is_main && (metric->unit != Unit::nanoseconds || can_read_cpu());
+            const bool is_overdue = is_main && (metric->unit != Unit::nanoseconds || can_read_cpu());
             return is_overdue ? std::optional{Vote{.metric = metric, .is_main = true}} : std::nullopt;
         }
         // A side that the generator held back is at least as fast as it looks.
@@ -72,12 +90,6 @@ private:
         vote.is_main = is_main;
         // The host moves a tail at will, so only what its interval proves counts as found.
         vote.needs_proof = metric->percentile > 0.5 && !is_main;
-        // Volleys flatter a head that waits, or that puts work off.
-        if (metric == Metric::cpu_ns_per_request && vote.verdict() == Verdict::better &&
-            rows.at(Metric::sustained_cpu_ns_per_request).ratio().value_or(1) >= 1) {
-            vote.is_confirmed = false;
-            vote.awaits = Metric::sustained_cpu_ns_per_request;
-        }
         return vote;
     }
 
@@ -95,13 +107,16 @@ private:
     const Rule& rule_;
     const ServerResult& base_;
     const ServerResult& head_;
+    bool is_flattered_;
 };
 
 bool could_be_far_worse(const Contrasts& rows, const Rule& rule) {
     const Contrast& cpu = rows.at(Metric::cpu_ns_per_request);
     const Contrast& rate = rows.at(Metric::requests_per_second);
+    const Contrast& sustained = rows.at(Metric::sustained_cpu_ns_per_request);
     const Interval unknown{0, INFINITY};
-    return (!is_ignored(Metric::cpu_ns_per_request, rule) &&
+    return (sustained.verdict && sustained.ratio() >= 1 + thresholds::most_unsettled_loss) ||
+           (!is_ignored(Metric::cpu_ns_per_request, rule) &&
             cpu.interval().value_or(unknown).high >= 1 + thresholds::most_unsettled_loss) ||
            (rate.verdict && rate.interval().value_or(unknown).low <= 1 - thresholds::most_unsettled_loss);
 }

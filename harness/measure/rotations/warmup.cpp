@@ -53,7 +53,7 @@ std::uint64_t requests_until_warm(RotatedServers& servers, const RotationPlan& p
         const std::size_t warm = first_warm_stage(stages);
         const bool still_drifts = warm > 0 && warm + 1 == stages.size();
         const Duration spent = (Clock::now() - began) / std::ssize(servers);
-        const Duration limit = still_drifts ? longest_watch : watched_time;
+        const Duration limit = warm > 0 ? longest_watch : watched_time;
         if (spent > limit * 0.9 || (!still_drifts && last.requests >= watched_requests))
             return warm == 0 ? 0 : stages[warm].requests;
 
