@@ -23,7 +23,7 @@ RotationPlan plan_beside_quick(const ServerFacts& head, const LoadFacts& load = 
 }
 
 TEST(Planning, ASlowServerGetsSmallerVolleysDownToOneAndLongerSlices) {
-    EXPECT_EQ(plan_beside_quick(taking(10us)).volley_connections, 8U);
+    EXPECT_EQ(plan_beside_quick(taking(10us)).volley_connections, 16U);
     EXPECT_EQ(plan_beside_quick(taking(10us)).slice_ms, 20);
     EXPECT_EQ(plan_beside_quick(taking(47ms)).volley_connections, 5U);
     EXPECT_EQ(plan_beside_quick(taking(47ms)).slice_ms, 250);

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <cmath>
 #include <cstdlib>
+#include <regex>
 
 #include "tests/support/workspace.hpp"
 
@@ -105,15 +106,42 @@ TEST(Release, EveryKeyAndSpellingOfAResultComesBack) {
 
 TEST(Release, ItsResultsOpenInEveryFormatAndLoseNothing) {
     const Workspace workspace;
-    for (const std::string command :
-         {"calibrate", "compare", "count", "doctor", "gate", "hotspots", "ladder", "sweep"}) {
-        const std::string file = "formats/1/" + command + ".json";
+    for (const auto& entry : fs::recursive_directory_iterator{source_file("tests/data/formats")}) {
+        const fs::path& path = entry.path();
+        if (path.extension() != ".json" || path.stem() == "snapshot" || path.stem() == "telemetry") continue;
+        const std::string file = fs::relative(path, source_file("tests/data")).string();
         expect_kept(boost::json::parse(released_file(file)),
-                    boost::json::parse(reported(workspace, released_word(file), "json")), command);
+                    boost::json::parse(reported(workspace, released_word(file), "json")), file);
         for (const std::string format : {"text", "markdown", "html", "csv", "bencher",
                                          "github-action-benchmark", "github-action-benchmark-bigger"})
             EXPECT_NE(reported(workspace, released_word(file), format), "") << file << " as " << format;
     }
+}
+
+TEST(Release, AComparisonByAnEarlierMethodShowsTheFiguresThatItWasSavedWith) {
+    const std::string text = reported(Workspace{}, released_word("formats/1-048b57a/compare.json"), "text");
+    const std::string saved = released_file("formats/1-048b57a/compare.txt");
+    const std::regex figures{R"(\n(CPU/request|req/s|p99|allocations) +([^a-z(\n]|[µnm]s)+)"};
+    const auto rows_in = [&](const std::string& table) {
+        std::vector<std::string> rows;
+        for (std::sregex_iterator row{table.begin(), table.end(), figures}; row != std::sregex_iterator{};
+             ++row)
+            rows.push_back(replace_all(row->str(), " ", ""));
+        return rows;
+    };
+    EXPECT_THAT(rows_in(saved), ::testing::SizeIs(::testing::Ge(4)));
+    EXPECT_THAT(rows_in(text), ::testing::IsSupersetOf(rows_in(saved))) << text;
+}
+
+TEST(Release, BudgetsAndAJournalWithTheLaterKeysOpen) {
+    const Workspace workspace;
+    workspace.must("cp " + released_word("formats/1-048b57a") + "/*.toml .; chmod u+w *.toml");
+    const Outcome gate = workspace.shell(
+        "layerbench gate --budgets budgets.toml --server false --connections 4 --path /other");
+    EXPECT_EQ(gate.exit, 2) << gate;
+    EXPECT_THAT(gate.err, HasSubstr("/other"));
+    EXPECT_THAT(workspace.shell("layerbench journal --journal journal.toml").out,
+                HasSubstr("copy the reply"));
 }
 
 TEST(Release, ItsExportsKeepEveryRowAndEntry) {

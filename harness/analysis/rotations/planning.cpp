@@ -10,7 +10,10 @@ namespace layerbench {
 namespace {
 
 /// Small volleys are the steadiest, down to about this size.
-constexpr unsigned most_volley_connections = 8;
+constexpr unsigned most_volley_connections = 16;
+
+/// A server finds the cache full of the others' data. A shorter run would be charged too much for that.
+constexpr Duration shortest_warm_run = 600us;
 
 // For each server. Part of the noise lasts as long as the connections and the processes do, so it pays to
 // renew both often.
@@ -18,7 +21,7 @@ constexpr Duration volleys_in_lap = 4ms;
 constexpr Duration lone_requests_in_lap = 250us;
 constexpr Duration least_warmup = 2ms;
 constexpr unsigned fewest_laps = 4;
-constexpr unsigned most_laps = 32;  // Beyond this, what is left of the noise belongs to the processes.
+constexpr unsigned most_laps = 64;  // Beyond this, what is left of the noise belongs to the processes.
 
 /// What it takes the harness to send a volley, wait for the server's sleep and read its clock.
 constexpr Duration run_overhead = 70us;
@@ -57,7 +60,8 @@ bool can_run_together(const std::vector<ServerFacts>& servers) {
 void fit_runs(RotationPlan& plan, const std::vector<ServerFacts>& servers, const LoadFacts& load) {
     std::vector<Duration> times;
     for (const ServerFacts& server : servers) {
-        const unsigned volleys = times_in(server.shortest_run, time_of_volley(server, plan, load));
+        const unsigned volleys =
+            times_in(std::max(server.shortest_run, shortest_warm_run), time_of_volley(server, plan, load));
         plan.volleys_per_run = std::max(plan.volleys_per_run, volleys);
     }
     times.reserve(servers.size());
@@ -92,7 +96,9 @@ void fit_laps(RotationPlan& plan, const std::vector<ServerFacts>& servers, const
     }
     const Duration lap = time_of_lap(plan, servers, load);
     plan.laps = std::max(fewest_laps, times_in(starting, lap, most_laps));
-    plan.laps_per_connection = times_in(4 * connecting, lap, plan.laps);
+    // New connections would set a server that compiles itself compiling again.
+    plan.laps_per_connection =
+        plan.warmup_requests > 0 ? plan.laps : times_in(4 * connecting, lap, plan.laps);
 }
 
 /// The logarithm of what the servers cost together, or of one's cost against the first's.

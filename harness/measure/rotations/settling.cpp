@@ -35,9 +35,12 @@ Settling::Settling(Rotator& rotator, RunSamples& samples, const Rule& rule, Sett
       plan_{std::move(plan)},
       problems_{problems},
       progress_{progress} {
-    rotator_.pace = {
-        .must_hurry = [this] { return must_hurry(); },
-        .wants_longer = [this] { return !rotator_.plan().alone && awaits_life() && time_left() > 0s; }};
+    rotator_.pace = {.must_hurry = [this] { return must_hurry(); },
+                     .wants_longer =
+                         [this] {
+                             return !rotator_.plan().alone && !awaits(Timed::in_laps) && awaits_life() &&
+                                    time_left() > 0s;
+                         }};
 }
 
 void Settling::take_first_look() {
@@ -58,8 +61,6 @@ void Settling::take_first_look() {
                 lives =
                     (has_figures && (must_hurry() || !awaits(Timed::in_laps))) || Clock::now() > young_end;
                 Agenda agenda = lives ? agenda_for(plan_.checks, true) : Agenda{};
-                // A whole life is needed only for a verdict that the laps do not hold up.
-                if (awaits(Timed::in_laps)) agenda.life = std::min(agenda.life, plan_.max_time / 10);
                 lived_ += agenda.life;
                 return agenda;
             });
@@ -144,7 +145,10 @@ Agenda Settling::agenda_for(std::set<Metric> checks, bool lives) const {
     const Duration time = passes_ == 0 ? plan_.max_time * 3 / 8 + age : time_left();
     const bool by_turns = rotator_.plan().alone;
     const bool is_shared = plan_.is_timed && !by_turns && has_step(checks, CheckStep::age);
-    return {.life = lives || is_shared ? usual / (by_turns ? lives_by_turns : 1) : 0s,
+    // A whole life is needed only for a verdict that the laps do not hold up.
+    const Duration life = std::min(usual / (by_turns ? lives_by_turns : 1),
+                                   awaits(Timed::in_laps) ? plan_.max_time / 10 : usual);
+    return {.life = lives || is_shared ? life : 0s,
             .checks = {.metrics = std::move(checks), .age = age, .confirms = passes_ > 0, .time = time}};
 }
 

@@ -25,12 +25,7 @@ Stage take_stage(RotatedServers& servers, const RotationPlan& plan, std::uint64_
         stage.requests = std::max(stage.requests, each.requests());
         each.samples() = {};
     }
-    for (unsigned lap = 0; lap < laps_in_stage; ++lap) {
-        if (lap % plan.laps_per_connection == 0) {
-            for (RotatedServer& each : servers) each.connect(plan.volley_connections, plan);
-        }
-        take_lap(servers, plan, seed + lap);
-    }
+    for (unsigned lap = 0; lap < laps_in_stage; ++lap) take_lap(servers, plan, seed + lap);
     for (RotatedServer& each : servers) {
         if (each.samples().readings.contains(Metric::cpu_ns_per_request))
             stage.cpu_ns.push_back(each.samples().readings.at(Metric::cpu_ns_per_request));
