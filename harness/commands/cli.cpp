@@ -14,7 +14,7 @@ ExitCode run_command_line(int argc, const char* const* argv) {
     app.footer(
         "CMD is a shell command. {port} and {threads} in it are replaced, and PORT is set.\n"
         "Exit codes: 0 fine, 1 worse or over budget, 2 bad input, 3 invalid run,\n"
-        "4 inconclusive (with --strict), 5 layerbench itself failed.");
+        "4 inconclusive (with --strict, or where it may be 10% worse), 5 layerbench itself failed.");
 
     std::function<ExitCode()> chosen;
     for (const Command& command :

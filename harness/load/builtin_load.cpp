@@ -27,6 +27,7 @@ loadgen::Workload workload_for(Server& server, unsigned connections) {
 
 BuiltinLoad::BuiltinLoad(Server& server, Connections connections)
     : server_{server}, generator_{server.endpoint(), workload_for(server, connections)} {
+    if (connections == Connections::all) generator_.open();
     get_ready();
 }
 

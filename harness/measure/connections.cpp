@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <ranges>
 
 #include "harness/analysis/rotations/planning.hpp"
 #include "harness/system/interrupt.hpp"
@@ -18,7 +17,9 @@ namespace {
 constexpr unsigned most_connections_for_a_pool = 8;
 
 Duration longest_visit(const Traits& traits) {
-    return std::max(traits.unloaded_latency, std::ranges::max(traits.visit_times | std::views::values));
+    Duration longest = traits.unloaded_latency;
+    for (const auto& [entry, time] : traits.visit_times) longest = std::max(longest, time);
+    return longest;
 }
 
 /// New connections that each carry one request, all as one user.
@@ -94,7 +95,7 @@ void note_fewer_connections(Launcher& launcher, const Subject& subject) {
         ProblemCode::fewer_connections, subject.name,
         held ? fmt::format(
                    "It serves {} connections at once, and leaves others waiting, as a pool of threads does. "
-                   "So the load has fewer, and not {}.",
+                   "So the load has well under that, and not {}.",
                    *held, *load.connections_asked)
              : fmt::format("With {} connections its replies queue for too long, so the load has fewer. "
                            "--connections sets the number.",

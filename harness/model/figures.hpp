@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,6 +26,9 @@ struct Interval {
     double low = 0;
     double high = 0;
 };
+
+inline constexpr Interval unbounded{-std::numeric_limits<double>::infinity(),
+                                    std::numeric_limits<double>::infinity()};
 
 /// Measured, or absent with its reason.
 struct Figure {

@@ -60,16 +60,35 @@ std::string format_age(std::uint64_t requests) {
     return format_count(static_cast<double>(rounded));
 }
 
+std::string margin_of(Metric metric, const Contrast& contrast) {
+    if (!contrast.margin)
+        return contrast.least_seen ? " (margin " + format_value(metric, *contrast.least_seen) + ")" : "";
+    const bool is_widened = metric->least_us > 0 && contrast.margin > metric->margin;
+    return fmt::format(" (margin {:g}%{})", *contrast.margin * 100,
+                       is_widened ? fmt::format(", to reach {:g} ms", metric->least_us / 1e3) : "");
+}
+
+bool clears_margin(const Contrast& contrast) {
+    if (const auto ratios = contrast.interval(); ratios && contrast.margin)
+        return ratios->low > 1 + *contrast.margin || ratios->high * (1 + *contrast.margin) < 1;
+    const auto& differences = contrast.differences;
+    return differences && contrast.least_seen &&
+           std::max(differences->low, -differences->high) > contrast.least_seen;
+}
+
 }  // namespace
 
 std::string vote_of(Metric metric, const Contrast& contrast) {
     if (contrast.ignored_verdict) return fmt::format("{}, ignored", name_of(*contrast.ignored_verdict));
-    const std::string margin = contrast.margin ? fmt::format(" (margin {:g}%)", *contrast.margin * 100)
-                               : contrast.least_seen
-                                   ? " (margin " + format_value(metric, *contrast.least_seen) + ")"
-                                   : "";
+    const std::string margin = margin_of(metric, contrast);
+    if (contrast.verdict == Verdict::inconclusive && clears_margin(contrast))
+        return "inconclusive: not yet confirmed" + margin;
     if (contrast.verdict) return std::string{name_of(*contrast.verdict)} + margin;
-    if (contrast.margin) return "nothing found" + margin;
+    if (contrast.margin) {
+        const bool looks_level =
+            std::abs(std::log(contrast.ratio().value_or(1))) <= std::log1p(*contrast.margin);
+        return (looks_level ? "nothing found" : "unproven") + margin;
+    }
     return contrast.client_bound ? "no vote: the generator was the limit" : "";
 }
 

@@ -201,7 +201,7 @@ std::string far_worse_warning(const Result& result) {
                : "";
 }
 
-std::string metric_table(const Run& run, const ComparedServers& sides, Footnotes& notes) {
+std::string comparison_table(const Run& run, const ComparedServers& sides, Footnotes& notes) {
     std::vector<Row> rows{{"", "base" + notes.about("base"), "head" + notes.about("head"), "change",
                            "99% interval", "verdict"}};
     for (const auto& [metric, contrast] : sides.comparison.metrics) {
@@ -227,14 +227,14 @@ std::string render_table_so_far(Run run) {
     for (ServerResult& server : run.servers)
         std::erase_if(server.metrics, [](const auto& named) { return !named.second.value; });
     Footnotes none{{}, run};
-    return metric_table(run, sides_of(run).value(), none);
+    return comparison_table(run, sides_of(run).value(), none);
 }
 
 std::string render_comparison(const Result& result, const Run& run) {
     const auto sides = sides_of(run);
     if (!sides) return {};
     Footnotes notes{result, run};
-    std::string table = metric_table(run, *sides, notes);
+    std::string table = comparison_table(run, *sides, notes);
     if (!table.empty()) table += latency_legend(run);
     table += route_table(route_change_rows(run));
     if (const std::string checks = describe_checks(run); !checks.empty())

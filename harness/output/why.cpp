@@ -67,7 +67,7 @@ std::string sentence_for(const Run& run) {
                                  : found + " That is from samples: " + of_instructions + ".";
         case Cause::unknown: break;
     }
-    return of_instructions + ", so go by the finding below.";
+    return of_instructions + ", so go by the decision below.";
 }
 
 }  // namespace

@@ -131,12 +131,12 @@ Contrast contrast_of_rotations(const std::vector<std::optional<Estimate>>& logs,
     }
     if (each.empty()) return {};
     // Volleys are brief, so a wild rotation is the host's doing. Sustained load is there to meet rare costs.
-    const Evidence evidence = over_rotations(
+    const Pooled pooled = over_rotations(
         each, metric->timed == Timed::in_laps ? Trim::fifth : Trim::none, z,
         std::log1p(plan.alone ? thresholds::process_spread_alone : thresholds::process_spread));
-    Ratio ratio{std::exp(evidence.centre)};
+    Ratio ratio{std::exp(pooled.centre)};
     // One that is wider than e^10 says nothing, and may overflow.
-    if (const auto& interval = evidence.interval; interval && interval->high - interval->low < 10)
+    if (const auto& interval = pooled.interval; interval && interval->high - interval->low < 10)
         ratio.interval = {std::exp(interval->low), std::exp(interval->high)};
     return {.paired = ratio, .rotations = each.size(), .method = method_of(plan)};
 }

@@ -60,7 +60,7 @@ std::optional<Interval> range_of(std::span<const Estimate> each, double z, doubl
         std::pow(upper_tail(z) * range_share_of_error, 1 / static_cast<double>(with_intervals));
     const double own_z = two_sided_z(2 * std::min(own_tail, 0.5));
     std::map<std::size_t, double> errors{{0, 0}};  // By degrees of freedom.
-    Interval range{INFINITY, -INFINITY};
+    Interval range{each.front().centre, each.front().centre};
     for (const Estimate& own : each) {
         const std::size_t freedom = own.degrees_of_freedom;
         if (!errors.contains(freedom)) errors[freedom] = *Estimate{0, 1, freedom}.half_width(own_z);
@@ -102,17 +102,17 @@ Deviations Deviations::at_one_look() {
     return {z, z};
 }
 
-Evidence over_rotations(std::span<const Estimate> each, Trim trim, double z, double spread) {
+Pooled over_rotations(std::span<const Estimate> each, Trim trim, double z, double spread) {
     std::vector<double> centres(each.size());
     std::ranges::transform(each, centres.begin(), &Estimate::centre);
     const Estimate mean = trimmed_mean(std::move(centres), trim);
-    Evidence evidence{mean.centre, range_of(each, z, spread)};
+    Pooled pooled{mean.centre, range_of(each, z, spread)};
     if (const auto half = mean.half_width(z)) {
-        const Interval range = evidence.interval.value_or(Interval{-INFINITY, INFINITY});
-        evidence.interval = {std::max(range.low, mean.centre - *half),
-                             std::min(range.high, mean.centre + *half)};
+        const Interval range = pooled.interval.value_or(unbounded);
+        pooled.interval = {std::max(range.low, mean.centre - *half),
+                           std::min(range.high, mean.centre + *half)};
     }
-    return evidence;
+    return pooled;
 }
 
 }  // namespace layerbench

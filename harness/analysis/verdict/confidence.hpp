@@ -29,7 +29,7 @@ struct Deviations {
 };
 
 /// What some rotations say together of one change.
-struct Evidence {
+struct Pooled {
     double centre = 0;
     std::optional<Interval> interval;
 };
@@ -37,6 +37,6 @@ struct Evidence {
 /// `each` has a rotation's own estimate, and must not be empty. The interval is the narrower of two:
 /// Student's over the rotations, which needs several; and the range of their own intervals, widened by
 /// `spread`.
-Evidence over_rotations(std::span<const Estimate> each, Trim trim, double z, double spread);
+Pooled over_rotations(std::span<const Estimate> each, Trim trim, double z, double spread);
 
 }  // namespace layerbench

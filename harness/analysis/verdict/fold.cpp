@@ -65,7 +65,7 @@ Vote vote_on_ratio(Metric metric, const Ratio& ratio, double margin) {
 Decision fold(std::vector<Vote> votes, std::optional<Metric> decide_by) {
     drop_counts_that_time_opposes(votes, decide_by);
     const auto is_chosen = [&](const Vote& vote) { return vote.metric == decide_by && vote.route.empty(); };
-    std::ranges::stable_partition(votes, is_chosen);
+    std::stable_partition(votes.begin(), votes.end(), is_chosen);
     const auto first = [&](auto holds) {
         const auto found = std::ranges::find_if(votes, holds);
         return found == votes.end() ? nullptr : &*found;

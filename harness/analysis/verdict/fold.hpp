@@ -16,7 +16,7 @@ struct Vote {
     Metric metric;
     std::string route;  ///< Empty for the whole load.
     double estimate = 0;
-    Interval interval{-INFINITY, INFINITY};
+    Interval interval = unbounded;
     double margin = 0;
     bool is_main = false;      ///< It holds a verdict up by being unsure.
     bool is_confirmed = true;  ///< Otherwise it can be neither worse nor better yet.

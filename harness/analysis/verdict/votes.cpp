@@ -114,11 +114,10 @@ bool could_be_far_worse(const Contrasts& rows, const Rule& rule) {
     const Contrast& cpu = rows.at(Metric::cpu_ns_per_request);
     const Contrast& rate = rows.at(Metric::requests_per_second);
     const Contrast& sustained = rows.at(Metric::sustained_cpu_ns_per_request);
-    const Interval unknown{0, INFINITY};
     return (sustained.verdict && sustained.ratio() >= 1 + thresholds::most_unsettled_loss) ||
            (!is_ignored(Metric::cpu_ns_per_request, rule) &&
-            cpu.interval().value_or(unknown).high >= 1 + thresholds::most_unsettled_loss) ||
-           (rate.verdict && rate.interval().value_or(unknown).low <= 1 - thresholds::most_unsettled_loss);
+            cpu.interval().value_or(unbounded).high >= 1 + thresholds::most_unsettled_loss) ||
+           (rate.verdict && rate.interval().value_or(unbounded).low <= 1 - thresholds::most_unsettled_loss);
 }
 
 }  // namespace

@@ -30,6 +30,7 @@ ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigne
     : checked_{checked},
       generator_{checked.server->endpoint(),
                  extra_workload(*checked.server, connections, requests_per_connection, resumes)} {
+    if (requests_per_connection == 0) generator_.open();
     const loadgen::Tally login = generator_.log_in();
     checked.server->secrets().add_captured(login.secrets);
     if (login.fault) failure_ = login.fault->detail;

@@ -158,7 +158,7 @@ void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const 
         if (has_timing_budget(samples.comparisons.back())) timed.push_back(&subjects[server.name]);
     }
     if (timed.size() == 1) return;
-    std::ranges::stable_partition(samples.comparisons, has_timing_budget);
+    std::stable_partition(samples.comparisons.begin(), samples.comparisons.end(), has_timing_budget);
     Rotator rotator{launcher, timed, samples, progress, random};
     Settling settling{rotator, samples, rule, {Clock::now(), max_time}, launcher.problems(), progress};
     settling.take_first_look();

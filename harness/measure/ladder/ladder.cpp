@@ -17,13 +17,13 @@
 namespace layerbench {
 namespace {
 
-constexpr Duration least_warmup = 100ms;
+constexpr Duration least_warmup_of_turn = 100ms;
 
 /// As long as the rotations showed that it needs.
 Duration warmup_of(const Subject& subject, const RotationPlan& plan) {
-    if (subject.is_bundled) return least_warmup;
-    return std::max<Duration>(
-        {least_warmup, from_ms(plan.warmup_ms), subject.traits.between_replies * plan.warmup_requests});
+    if (subject.is_bundled) return least_warmup_of_turn;
+    return std::max<Duration>({least_warmup_of_turn, from_ms(plan.warmup_ms),
+                               subject.traits.between_replies * plan.warmup_requests});
 }
 
 /// A round in which the ceiling falls far below its established rate on this host is dropped whole.

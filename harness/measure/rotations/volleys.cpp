@@ -1,7 +1,6 @@
 #include "harness/measure/rotations/volleys.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "harness/analysis/statistics.hpp"
 
@@ -89,7 +88,8 @@ void warm_up(RotatedServers& servers, const RotationPlan& plan, std::uint64_t se
 
 void take_lap(RotatedServers& servers, const RotationPlan& plan, std::uint64_t seed) {
     std::vector<LapTotals> totals(servers.size());
-    const unsigned most_runs = std::ranges::max(plan.runs | std::views::values);
+    unsigned most_runs = 0;
+    for (const auto& [name, runs] : plan.runs) most_runs = std::max(most_runs, runs);
     for (unsigned run = 0; run < most_runs; ++run) {
         for (std::size_t place = 0; place < servers.size(); ++place) {
             if (run >= plan.runs.at(servers[place].server().subject().name)) continue;

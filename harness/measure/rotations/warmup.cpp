@@ -1,7 +1,6 @@
 #include "harness/measure/rotations/warmup.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "harness/analysis/rotations/planning.hpp"
 #include "harness/measure/rotations/volleys.hpp"
@@ -53,7 +52,7 @@ std::uint64_t requests_until_warm(RotatedServers& servers, const RotationPlan& p
             return warm == 0 ? 0 : stages[warm].requests;
 
         const std::uint64_t served =
-            std::ranges::max(servers | std::views::transform(&RotatedServer::requests));
+            std::ranges::max_element(servers, {}, &RotatedServer::requests)->requests();
         const auto that_fit =
             static_cast<std::uint64_t>(static_cast<double>(served) * seconds(limit) / seconds(spent));
         ageing.warmup_requests =
