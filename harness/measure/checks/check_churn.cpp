@@ -8,6 +8,9 @@
 namespace layerbench {
 namespace {
 
+/// Many servers listen with a backlog of five, and a connection beyond it waits for a second.
+constexpr unsigned churned_at_once = 4;
+
 std::size_t churn_rounds(const StepPlan& plan) {
     if (plan.brief) return 5;
     return plan.confirms ? 51 : 17;
@@ -29,7 +32,7 @@ struct Churned {
     void take_round(const CheckedServer& server, const loadgen::Burst& burst) {
         double on_kept = 0;
         if (server.keeps_connections()) {
-            ExtraLoad kept{server, server.safe_connections(8), 0};
+            ExtraLoad kept{server, server.safe_connections(churned_at_once), 0};
             const std::size_t processes = server.server->tree().processes().size();
             kept.run({.volleys = 1});
             forks = forks || server.server->tree().processes().size() >= processes + kept.connections();
@@ -37,13 +40,13 @@ struct Churned {
             failure = kept.failure();
         }
         kept_cpu_ns.push_back(on_kept);
-        ExtraLoad fresh{server, server.safe_connections(8), 1};
+        ExtraLoad fresh{server, server.safe_connections(churned_at_once), 1};
         cpu_ns.push_back(fresh.cpu_ns_per_request(burst) - on_kept);
         if (failure.empty()) failure = fresh.failure();
         connections.push_back((connections.empty() ? 0 : connections.back()) +
                               fresh.connections() * (burst.volleys + (server.keeps_connections() ? 1 : 0)));
         if (server.server->link().tls) {
-            ExtraLoad returning{server, server.safe_connections(8), 1, true};
+            ExtraLoad returning{server, server.safe_connections(churned_at_once), 1, true};
             connections.back() += returning.run({.volleys = 1}) + returning.connections() * burst.volleys;
             resumed_cpu_ns.push_back(returning.cpu_ns_per_request(burst) - on_kept);
             if (failure.empty()) failure = returning.failure();
@@ -90,7 +93,7 @@ void churn(CheckedServers& servers, const StepPlan& plan) {
             slowest = std::max(slowest, Clock::now() - began);
         });
         const double that_fit = burst.volleys * seconds(portion) / seconds(slowest);
-        burst.volleys = static_cast<unsigned>(std::clamp(that_fit, 1.0, 50.0));
+        burst.volleys = static_cast<unsigned>(std::clamp(that_fit, 1.0, 100.0));
     }
     in_turn(servers, 0, [&](std::size_t place) {
         const Churned& seen = all[place];
