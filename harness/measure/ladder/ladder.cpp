@@ -60,7 +60,7 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
 RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
                           Progress& progress, std::mt19937_64& random) {
     const Profile& profile = launcher.setup().profile;
-    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 30 : 2) / 5 + 4s);
+    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 33 : 2) / 5 + 4s);
     const std::vector<std::string> names = rung_names();
     const LadderSubjects subjects{
         launcher, examined_subject(launcher, progress), {names.begin(), names.end()}};
@@ -80,7 +80,7 @@ RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const Coun
     }
     take_table_figures(launcher, all, samples, progress, random);
     // Rotations get time in step with turns, so that --duration and --repeats govern the whole run.
-    const Duration time = profile.load.duration * profile.load.repeats * 2 / 5;
+    const Duration time = profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 5 : 2) / 5;
     Rotator rotator{launcher, all, samples, progress, random};
     rotator.prepare_for_timing();
     progress.stage("the rungs in rotation");

@@ -50,7 +50,6 @@ void Settling::take_first_look() {
         progress_.stage("measuring");
         progress_.expect(time_left());
         if (!plan_.is_timed) return take(agenda_for(plan_.checks, false));
-        const auto young_end = Clock::now() + plan_.max_time / 10;
         bool lives = false;
         for (unsigned taken = 1; !lives; ++taken) {
             const auto began = Clock::now();
@@ -58,6 +57,8 @@ void Settling::take_first_look() {
                 rotation_time_ = Clock::now() - began;
                 const bool has_figures =
                     taken >= rotations_for_figures || Clock::now() > first_look_ + time_for_figures;
+                // Laps that look like a loss may well end the comparison, and spare it the life.
+                const auto young_end = first_look_ + plan_.max_time / (laps_look_worse_ ? 4 : 10);
                 lives =
                     (has_figures && (must_hurry() || !awaits(Timed::in_laps))) || Clock::now() > young_end;
                 Agenda agenda = lives ? agenda_for(plan_.checks, true) : Agenda{};
@@ -95,7 +96,7 @@ void Settling::look() {
     plan_.show(run);
     open_.clear();
     is_worse_ = true;
-    looks_gross_ = false;
+    looks_gross_ = laps_look_worse_ = false;
     for (const Comparison& comparison : run.comparisons) {
         open_.insert(comparison.open.begin(), comparison.open.end());
         if (comparison.verdict && comparison.verdict != Verdict::worse &&
@@ -103,8 +104,10 @@ void Settling::look() {
             is_worse_ = false;
         for (const Metric metric : comparison.open) {
             const Contrast row = run.contrast(comparison.head, metric);
-            const double least = (1 + row.margin.value_or(0)) * (1 + thresholds::gross_change);
-            if (metric->timed == Timed::in_life && row.ratio() > least) looks_gross_ = true;
+            const double over_margin = row.ratio().value_or(1) / (1 + row.margin.value_or(0));
+            if (metric->timed == Timed::in_life && over_margin > 1 + thresholds::gross_change)
+                looks_gross_ = true;
+            if (metric->timed == Timed::in_laps && over_margin > 1) laps_look_worse_ = true;
         }
         // A count is a verdict's last resort, and as a rule an effect of something that a check can name.
         if (comparison.decided_by && comparison.decided_by->is_count()) is_worse_ = false;

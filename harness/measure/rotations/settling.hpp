@@ -69,7 +69,8 @@ private:
     Clock::time_point next_look_;
     std::set<Metric> open_;
     bool is_worse_ = false;
-    bool looks_gross_ = false;                    ///< Some timing of the life does.
+    bool looks_gross_ = false;  ///< Some timing of the life does.
+    bool laps_look_worse_ = false;
     bool has_skipped_ = false;                    ///< Something was left out, since head seemed worse.
     std::optional<Clock::time_point> grace_end_;  ///< Of what follows a `worse`.
     Duration rotation_time_{0};                   ///< Without a life.
