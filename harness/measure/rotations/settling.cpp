@@ -69,7 +69,6 @@ void Settling::take_first_look() {
     });
     ++passes_;
     look();
-    has_skipped_ = is_worse_;
 }
 
 void Settling::settle() {
@@ -78,12 +77,14 @@ void Settling::settle() {
         while (take_more()) continue;
     });
     progress_.expect(0s);
-    rotator_.mark_unread(
-        plan_.checks, has_skipped_ ? "head was already worse" : "there was no time for it: raise --max-time");
+    rotator_.mark_unread(plan_.checks, has_skipped_ || is_worse_
+                                           ? "head was already worse"
+                                           : "there was no time for it: raise --max-time");
 }
 
 bool Settling::must_hurry() {
     if (Clock::now() >= next_look_) look();
+    has_skipped_ = has_skipped_ || is_worse_;
     return is_worse_;
 }
 
