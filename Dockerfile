@@ -11,7 +11,7 @@ RUN make deb
 FROM ${BASE_IMAGE}
 COPY --from=build /source/build/layerbench_*.deb /tmp/
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /tmp/layerbench_*.deb strace valgrind \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /tmp/layerbench_*.deb wrk strace valgrind \
     && rm -rf /tmp/*.deb /var/lib/apt/lists/*
 WORKDIR /results
 CMD ["layerbench", "--help"]

@@ -1,5 +1,5 @@
 # Each target installs the packages it needs. LAYERBENCH_INSTALL=0 turns that off.
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell scripts/build-jobs)
 CMAKE_FLAGS ?=
 ARGS ?=
 PREFIX ?= /usr/local
@@ -15,9 +15,10 @@ configure = cmake --preset $(1) --log-level=WARNING $(3) $(CMAKE_FLAGS) \
 TEST_JOBS ?= $(if $(filter 1,$(JOBS)),4,8)
 ctest = ctest --test-dir $(1) --output-on-failure --no-tests=error -j $(TEST_JOBS)
 
-.PHONY: all install deb check-roots check-compose check-toolchains check-workflows \
-	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare bench-verdicts \
-	bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-capacity bench-limits bench-probe bench-hotspots clean
+benchmarks = $(addprefix bench-,verdicts whole-cost counts gate traffic protocols capacity limits probe hotspots layers bisect containers commands)
+
+.PHONY: all install deb dist check-dist check-roots check-compose check-toolchains check-workflows \
+	test-build test specimens asan-build tsan-build test-asan test-tsan lint format fuzz gate bench-compare $(benchmarks) clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +32,9 @@ install: all
 deb: all
 	@scripts/install-packages package
 	cd build && cpack
+
+dist: all
+	scripts/dist
 
 test-build:
 	@scripts/install-packages build test
@@ -71,7 +75,7 @@ fuzz:
 	@scripts/install-packages build lint
 	@mkdir -p build/fuzz/corpus
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. -o build/fuzz/replies \
-		tests/loadgen/fuzz_replies.cpp tests/loadgen/parse_both_ways.cpp loadgen/reply_parser.cpp
+		tests/loadgen/fuzz_replies.cpp tests/loadgen/parse_both_ways.cpp loadgen/reply_parser.cpp loadgen/events.cpp base/text.cpp -lfmt
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. -o build/fuzz/frames \
 		tests/loadgen/fuzz_frames.cpp loadgen/websocket_frames.cpp
 	cd build/fuzz && ./frames -max_total_time=60 $(ARGS)
@@ -84,10 +88,11 @@ bench-compare: all
 	build/bin/layerbench ladder --json build/ladder.json --html build/ladder.html $(or $(ARGS),--profile plaintext)
 	@echo "Report: $(CURDIR)/build/ladder.html"
 
-bench-verdicts bench-whole-cost bench-counts bench-gate bench-traffic bench-protocols bench-capacity bench-limits bench-probe bench-hotspots: bench-%: test-build
+$(benchmarks): bench-%: test-build
 	benchmarks/$* $(ARGS)
 
-check-roots check-compose check-toolchains check-workflows: check-%:
+check-dist: dist
+check-dist check-roots check-compose check-toolchains check-workflows: check-%:
 	tests/deployment/$* $(ARGS)
 
 clean:

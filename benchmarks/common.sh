@@ -28,6 +28,12 @@ use_node() {
     node="node $results/hello.js"
 }
 
+# Sets `httplib` to the command of a cpp-httplib server that says hello.
+use_httplib() {
+    g++ -O2 -g1 examples/rungs/httplib.cpp -o "$results/httplib" $(pkg-config --cflags --libs cpp-httplib)
+    httplib=$results/httplib
+}
+
 # start_hog steady|switching [COUNT]: busy processes, one by default, which end by themselves within twenty minutes.
 start_hog() {
     local rest=: i

@@ -4,6 +4,11 @@
 
 #include <algorithm>
 #include <boost/json/parse.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/grammar/vchars.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "loadgen/url.hpp"
 
 namespace layerbench::loadgen {
 namespace {
@@ -12,33 +17,30 @@ bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-bool is_unreserved(unsigned char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
-           c == '_' || c == '.' || c == '~';
+using Characters = boost::urls::grammar::lut_chars;
+
+constexpr Characters sendable_in_url = Characters{boost::urls::grammar::vchars} - '%';
+constexpr Characters sendable_in_header =
+    Characters{[](char c) { return (static_cast<unsigned char>(c) >= ' ' && c != 0x7f) || c == '\t'; }} - '%';
+
+void append_with_percents(std::string& out, std::string_view value, const Characters& kept) {
+    boost::urls::encode(value, kept, {}, boost::urls::string_token::append_to(out));
 }
 
-template <typename Keeps>
-void append_with_percents(std::string& out, std::string_view value, Keeps keeps) {
-    constexpr std::string_view hex = "0123456789ABCDEF";
-    for (const unsigned char c : value) {
-        if (keeps(c)) {
-            out += static_cast<char>(c);
-        } else {
-            out += {'%', hex[c >> 4], hex[c & 15]};
-        }
+/// The escapes that it has already stay. Boost.URL would encode their percent signs.
+void append_with_more_percents(std::string& out, std::string_view value, const Characters& kept) {
+    for (std::size_t sign = 0; (sign = value.find('%')) != std::string_view::npos;) {
+        append_with_percents(out, value.substr(0, sign), kept);
+        out += '%';
+        value.remove_prefix(sign + 1);
     }
-}
-
-void append_url_text(std::string& out, std::string_view value) {
-    append_with_percents(out, value, [](unsigned char c) { return c > ' ' && c < 0x7f; });
+    append_with_percents(out, value, kept);
 }
 
 void append_url(std::string& out, std::string_view url) {
-    url = url.substr(0, url.find('#'));
-    if (const std::size_t slashes = url.find("://"); slashes < url.find_first_of("/?"))
-        url.remove_prefix(std::min(url.size(), url.find_first_of("/?", slashes + 3)));
-    if (!url.starts_with('/')) out += '/';
-    append_url_text(out, url);
+    const std::string_view target = UrlParts{url}.target;
+    if (!target.starts_with('/')) out += '/';
+    append_with_more_percents(out, target, sendable_in_url);
 }
 
 void append_json_string(std::string& out, std::string_view value) {
@@ -80,12 +82,10 @@ void append_xml(std::string& out, std::string_view value) {
 void append_encoded(std::string& out, std::string_view value, Encoding encoding) {
     switch (encoding) {
         case Encoding::none: out += value; return;
-        case Encoding::url_part: return append_with_percents(out, value, is_unreserved);
-        case Encoding::url_text: return append_url_text(out, value);
+        case Encoding::url_part: return append_with_percents(out, value, boost::urls::unreserved_chars);
+        case Encoding::url_text: return append_with_more_percents(out, value, sendable_in_url);
         case Encoding::url: return append_url(out, value);
-        case Encoding::header:
-            return append_with_percents(out, value,
-                                        [](unsigned char c) { return (c >= ' ' && c != 0x7f) || c == '\t'; });
+        case Encoding::header: return append_with_more_percents(out, value, sendable_in_header);
         case Encoding::json_string: return append_json_string(out, value);
         case Encoding::json_value:
             if (is_json(value)) return append_encoded(out, value, Encoding::none);

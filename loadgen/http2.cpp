@@ -120,7 +120,8 @@ void Http2::start_session() {
     if (::nghttp2_session_client_new(&session, Callbacks::all(), this) != 0) throw std::bad_alloc{};
     session_.reset(session);
     const std::array<nghttp2_settings_entry, 2> settings{
-        {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, window_bytes}}};
+        {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, workload_.window_bytes.value_or(window_bytes)}}};
     ::nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
     ::nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, window_bytes);
 }
@@ -176,6 +177,7 @@ void Http2::submit(Stream& stream) {
     if (stream.id < 0)
         throw std::runtime_error{fmt::format("nghttp2 took no request: {}", ::nghttp2_strerror(stream.id))};
     stream.state = Stream::State::open;
+    stream.was_early = !knows_limit_;
 }
 
 void Http2::gather() {
@@ -223,6 +225,8 @@ void Http2::on_header(Stream& stream, std::string_view name, std::string_view va
         reply.status = small_number(value).value_or(0);
         reply.framing = Framing::until_close;
         reply.headers.clear();
+        reply.coding.clear();
+        reply.is_grpc = workload_.link.protocol == ProtocolKind::grpc;
         stream.grpc_status.reset();
         stream.scanner = {};
         if (workload_.record != nullptr) stream.raw = fmt::format("HTTP/1.1 {} \r\n", value);
@@ -232,8 +236,10 @@ void Http2::on_header(Stream& stream, std::string_view name, std::string_view va
         reply.framing = Framing::content_length;
     } else if (name == "grpc-status") {
         stream.grpc_status = small_number(value);
+    } else if (stream.keeps.keep_body && name == (reply.is_grpc ? "grpc-encoding" : "content-encoding")) {
+        reply.coding.append(reply.coding.empty() ? "" : ", ").append(value);
     } else if (stream.keeps.count_events && name == "content-type") {
-        stream.scanner.server_sent = value.starts_with("text/event-stream");
+        stream.scanner = EventScanner{value};
     }
     if (stream.keeps.keep_headers || (stream.keeps.keep_cookies && name == "set-cookie"))
         reply.headers.push_back({std::string{name}, std::string{value}});
@@ -257,12 +263,16 @@ void Http2::on_body(Stream& stream, std::string_view part) {
 
 void Http2::on_frame(const nghttp2_frame& frame) {
     const std::uint8_t type = frame.hd.type;
+    knows_limit_ = knows_limit_ || type == NGHTTP2_SETTINGS;
     if (type == NGHTTP2_GOAWAY) return on_goaway(frame.goaway);
     if (type != NGHTTP2_HEADERS && type != NGHTTP2_DATA && type != NGHTTP2_RST_STREAM) return;
     Stream* stream = open_stream(frame.hd.stream_id);
     if (stream == nullptr) return;
     if (type == NGHTTP2_RST_STREAM) {
-        if (frame.rst_stream.error_code == NGHTTP2_REFUSED_STREAM) return put_back(*stream);
+        if (frame.rst_stream.error_code == NGHTTP2_REFUSED_STREAM) {
+            refusals_ += stream->was_early || going_away_ ? 0 : 1;
+            return put_back(*stream);
+        }
         return fail({Fault::Kind::reset, fmt::format("reset a stream with {}",
                                                      ::nghttp2_http2_strerror(frame.rst_stream.error_code))},
                     stream);
@@ -283,7 +293,7 @@ void Http2::on_goaway(const nghttp2_goaway& frame) {
 
 void Http2::finish(Stream& stream) {
     Reply& reply = stream.reply;
-    const bool is_grpc = workload_.link.protocol == ProtocolKind::grpc;
+    const bool is_grpc = reply.is_grpc;
     if (is_grpc && reply.status == 200 && !stream.grpc_status)
         return fail({Fault::Kind::malformed, "sent a reply with no grpc-status"}, &stream);
     if (is_grpc && stream.grpc_status == 0 && reply.body_bytes < 5)
@@ -329,7 +339,7 @@ void Http2::restart() {
     session_.reset();
     output_.clear();
     sent_ = 0;
-    going_away_ = has_replied_ = false;
+    going_away_ = has_replied_ = knows_limit_ = false;
     for (Stream& stream : streams_) {
         if (stream.state == Stream::State::open) put_back(stream);
     }

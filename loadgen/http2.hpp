@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include <utility>
 #include "loadgen/reply_keeping.hpp"
 #include "loadgen/user.hpp"
 
@@ -19,6 +20,7 @@ public:
     void request(const Call& call) override;
     [[nodiscard]] unsigned unanswered() const override { return unanswered_; }
     [[nodiscard]] unsigned in_flight() const override;
+    unsigned take_refusals() override { return std::exchange(refusals_, 0); }
     [[nodiscard]] const Call& oldest() const override;
     [[nodiscard]] std::string_view output() override;
     void mark_sent(std::size_t bytes) override { sent_ += bytes; }
@@ -37,6 +39,7 @@ private:
 
         State state = State::idle;
         std::int32_t id = 0;
+        bool was_early = false;  ///< It was opened before the server could say how many it allows.
         Call call;
         std::string request;
         std::vector<nghttp2_nv> fields;  ///< With `body`: they point into `request`.
@@ -79,6 +82,8 @@ private:
     std::size_t sent_ = 0;
     std::size_t progress_ = 0;
     unsigned unanswered_ = 0;
+    unsigned refusals_ = 0;
+    bool knows_limit_ = false;  ///< The server's settings have come.
     std::optional<Fault> fault_;
     const Stream* blamed_ = nullptr;
     bool going_away_ = false;

@@ -30,9 +30,9 @@ struct Fetched {
 
 /// What some input amounted to: a reply, a fault, or neither yet.
 struct Received {
-    const Reply* reply = nullptr;  ///< Valid until the protocol is next called.
-    std::string_view raw;          ///< The reply's bytes, if the workload records replies.
-    Call call;                     ///< What it answers.
+    Reply* reply = nullptr;  ///< Valid until the protocol is next called.
+    std::string_view raw;    ///< The reply's bytes, if the workload records replies.
+    Call call;               ///< What it answers.
     std::optional<Fault> fault;
     std::size_t progress = 0;  ///< By how many bytes a recorded reply grew.
 };
@@ -47,6 +47,9 @@ public:
     [[nodiscard]] virtual unsigned unanswered() const = 0;
     /// Those of them that the server has been given, and has not declined.
     [[nodiscard]] virtual unsigned in_flight() const { return unanswered(); }
+
+    /// How many requests the server has turned away since the last call. They are sent again.
+    virtual unsigned take_refusals() { return 0; }
 
     /// The request that a fault was about, or else the one that has waited longest. There must be one.
     [[nodiscard]] virtual const Call& oldest() const = 0;

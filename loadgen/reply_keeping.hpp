@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "loadgen/content.hpp"
 #include "loadgen/workload.hpp"
 
 // What every protocol does alike with a reply that is on its way.
@@ -23,9 +24,8 @@ inline ReplyParser::Options parts_to_keep(const Workload& workload, const Call& 
 /// A reply that is already too long may never end.
 inline std::optional<Fault> check_unfinished(const Workload& workload, const Call& call,
                                              const Reply& so_far) {
-    constexpr std::uint64_t most_recorded_bytes = std::uint64_t{64} << 20;
     if (workload.record != nullptr) {
-        if (so_far.body_bytes <= most_recorded_bytes) return std::nullopt;
+        if (so_far.body_bytes <= most_content_bytes) return std::nullopt;
         return Fault{Fault::Kind::body, "sent a reply of more than 64 MiB"};
     }
     const Expectation& expectation = workload.scenario.routes[call.route].expectation;

@@ -56,7 +56,6 @@ ReplyParser::Step ReplyParser::feed(std::string_view& input) {
 
 void ReplyParser::reset() {
     state_ = State::status_line;
-    scanner_ = {};
     reply_.body_bytes = reply_.events = reply_.interim_bytes = line_bytes_ = 0;
     reply_.body.clear();
     line_.clear();
@@ -130,8 +129,10 @@ void ReplyParser::on_status_line(std::string_view line) {
     reply_.status = static_cast<int>(*status);
     reply_.keep_alive = line[7] == '1';
     reply_.headers.clear();
+    reply_.coding.clear();
     content_length_.reset();
-    chunked_ = asked_to_close_ = scanner_.server_sent = false;
+    chunked_ = asked_to_close_ = false;
+    scanner_ = {};
     state_ = State::header;
 }
 
@@ -154,8 +155,9 @@ void ReplyParser::on_header(std::string_view line) {
     } else if (equal_ignoring_case(name, "transfer-encoding")) {
         while (!value.empty()) chunked_ = equal_ignoring_case(next_item(value), "chunked");
     } else if (options_.count_events && equal_ignoring_case(name, "content-type")) {
-        scanner_.server_sent =
-            equal_ignoring_case(trim(value.substr(0, value.find(';'))), "text/event-stream");
+        scanner_ = EventScanner{value};
+    } else if (options_.keep_body && equal_ignoring_case(name, "content-encoding")) {
+        reply_.coding.append(reply_.coding.empty() ? "" : ", ").append(value);
     } else if (equal_ignoring_case(name, "connection")) {
         while (!value.empty()) {
             const std::string_view option = next_item(value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,11 @@ struct Reply {
     std::uint64_t events = 0;         ///< Of a body of no stated length, when asked for.
     std::vector<Header> headers;      ///< Only when asked for.
     std::string body;                 ///< Only when asked for; without chunk framing.
+    std::string coding;               ///< Of a body that is kept: its Content-Encoding, or grpc-encoding.
+    bool is_grpc = false;
+    std::shared_ptr<const std::string> decoded;  ///< That body without its compression, if it had any.
+
+    [[nodiscard]] const std::string& content() const { return decoded ? *decoded : body; }
 };
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
@@ -67,6 +73,7 @@ public:
 
     [[nodiscard]] bool started() const { return state_ != State::status_line || !line_.empty(); }
     [[nodiscard]] const Reply& reply() const { return reply_; }
+    [[nodiscard]] Reply& reply() { return reply_; }
 
     /// Why the input is malformed.
     [[nodiscard]] std::string_view error() const { return error_; }

@@ -34,10 +34,10 @@ std::optional<Fault> check_reply(const Reply& reply, const Expectation& expectat
                      fmt::format("sent a body of {} bytes, where its first replies allow {} to {}",
                                  reply.body_bytes, expectation.min_body_bytes, expectation.max_body_bytes)};
     }
-    if (expectation.body && reply.body != *expectation.body) {
+    if (expectation.body && reply.content() != *expectation.body) {
         return Fault{Fault::Kind::body, "sent a body that differs from that of its first replies"};
     }
-    if (reply.body.find(expectation.body_contains) == std::string::npos) {
+    if (reply.content().find(expectation.body_contains) == std::string::npos) {
         return Fault{Fault::Kind::body,
                      fmt::format("sent a body that does not contain \"{}\"", expectation.body_contains)};
     }

@@ -103,8 +103,9 @@ struct Capture {
     enum class Source { json, header };
 
     Source source = Source::json;
-    std::string where;   ///< A JSON pointer, or a header's name.
-    unsigned index = 0;  ///< Among the scenario's `captures`.
+    std::string where;         ///< A JSON pointer, or a header's name.
+    unsigned index = 0;        ///< Among the scenario's `captures`.
+    bool is_optional = false;  ///< A reply that lacks it gives "/", which suits a path too.
 };
 
 /// One kind of request. A visit is an entry or a login, and the follow-ups that come straight after it.

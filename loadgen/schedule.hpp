@@ -17,6 +17,9 @@ inline std::uint64_t share_of(std::uint64_t total, std::uint64_t parts, std::uin
     return total / parts + (index < total % parts ? 1 : 0);
 }
 
+/// Which visits have their replies kept whole. The same seed picks the same ones.
+enum class Samples { none, few, all };
+
 /// When a burst of load stops sending: at whichever limit comes first.
 struct Burst {
     Duration time = 24h;
@@ -39,10 +42,11 @@ struct Burst {
     bool whole_visits = false;
     std::optional<unsigned> entry;      ///< Only this one's visits, in place of the mix.
     std::optional<std::uint64_t> seed;  ///< Starts the order afresh.
+    std::optional<std::uint64_t> draw;  ///< With `entry`: the visit of a sample, once more.
 
     /// Poll rather than sleep. On loopback the server pays for waking the generator, and so does the latency.
     bool spin = false;
-    bool samples_replies = false;  ///< Keeps a few whole, spread over the burst.
+    Samples samples = Samples::none;
     double phase = 0;  ///< At a fixed rate: when the first request is due, as a share of the interval.
 
     /// What falls to one of several generators or threads. At a fixed rate they take the moments in turn.

@@ -12,7 +12,9 @@ namespace layerbench::loadgen {
 /// A reply that was kept whole.
 struct Sample {
     unsigned route = 0;
+    std::uint64_t draw = 0;  ///< With the route, it says which request was sent.
     Reply reply;
+    std::string request;  ///< Its method and path.
 };
 
 struct RouteTally {
@@ -33,7 +35,7 @@ struct Tally {
     std::uint64_t replies_before_ends = 0;  ///< On those connections, since each was opened.
     bool may_have_timed_out = false;        ///< They rested: one ended before the burst, or it has a rate.
     std::uint64_t resent = 0;               ///< Left unanswered by a connection that closed without warning.
-    std::uint64_t dropped = 0;              ///< Those of them that the server had read.
+    std::uint64_t dropped = 0;              ///< Those of them that the server had read, and refused streams.
     std::uint64_t tls_records = 0;          ///< That held replies.
     std::uint64_t resumed = 0;              ///< TLS connections, of those that were answered on.
     std::vector<Sample> samples;

@@ -6,6 +6,7 @@
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -17,14 +18,50 @@
 namespace layerbench::loadgen {
 namespace {
 
+Descriptor network_at(const std::string& process) {
+    return Descriptor{::open(("/proc/" + process + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC)};
+}
+
+/// While it lives, the sockets that this thread makes belong to that process's network. They stay there.
+class InNetwork {
+public:
+    explicit InNetwork(pid_t process) {
+        if (process == 0) return;
+        home_ = network_at("thread-self");
+        // A process that may not come back must not leave.
+        is_inside_ = ::setns(home_.get(), CLONE_NEWNET) == 0 &&
+                     ::setns(network_at(std::to_string(process)).get(), CLONE_NEWNET) == 0;
+    }
+    InNetwork(InNetwork&&) = delete;
+    ~InNetwork() {
+        if (is_inside_) ::setns(home_.get(), CLONE_NEWNET);
+    }
+
+    [[nodiscard]] bool is_inside() const { return is_inside_; }
+
+private:
+    Descriptor home_;
+    bool is_inside_ = false;
+};
+
 template <typename Address>
-Descriptor connect_to(int family, const Address& address) {
+Descriptor connect_to(const Endpoint& endpoint, int family, const Address& address, bool is_narrow) {
+    const pid_t other = endpoint.is_loopback() ? endpoint.network_of : 0;
+    const InNetwork network{other};
     Descriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                       "opening a connection (see ulimit -n)"};
+    // That network has ended, which reads as a refusal. The same port of our own is somebody else's.
+    if (other != 0 && !network.is_inside()) return socket;
     const int on = 1;
     const linger reset{1, 0};
     ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    if (is_narrow) {
+        const int segment_bytes = 1460;
+        const int buffer_bytes = 4096;
+        ::setsockopt(socket.get(), IPPROTO_TCP, TCP_MAXSEG, &segment_bytes, sizeof segment_bytes);
+        ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes);
+    }
     if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
         errno != EINPROGRESS && errno != ECONNREFUSED) {
         throw_errno("connecting");
@@ -53,20 +90,33 @@ std::string Endpoint::authority() const {
                                                   : fmt::format("[{}]:{}", address, port);
 }
 
-Descriptor start_connecting(const Endpoint& endpoint) {
+bool may_enter_network_of(pid_t process) {
+    return InNetwork{process}.is_inside();
+}
+
+Descriptor start_connecting(const Endpoint& endpoint, bool is_narrow) {
     if (endpoint.is_unix()) return connect_to_path(endpoint.path);
     sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(endpoint.port)};
-    if (::inet_pton(AF_INET, endpoint.address.c_str(), &v4.sin_addr) == 1) return connect_to(AF_INET, v4);
+    if (::inet_pton(AF_INET, endpoint.address.c_str(), &v4.sin_addr) == 1)
+        return connect_to(endpoint, AF_INET, v4, is_narrow);
     sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(endpoint.port)};
-    if (::inet_pton(AF_INET6, endpoint.address.c_str(), &v6.sin6_addr) == 1) return connect_to(AF_INET6, v6);
+    if (::inet_pton(AF_INET6, endpoint.address.c_str(), &v6.sin6_addr) == 1)
+        return connect_to(endpoint, AF_INET6, v6, is_narrow);
     throw std::invalid_argument{endpoint.address + " is not an IP address"};
 }
 
-void Transport::open(const Endpoint& endpoint, const TlsClient* tls) {
-    socket_ = start_connecting(endpoint);
+void Transport::open(const Endpoint& endpoint, const TlsClient* tls, bool is_narrow) {
+    socket_ = start_connecting(endpoint, is_narrow);
     is_unix_ = endpoint.is_unix();
     was_reset_ = false;
     if (tls != nullptr) tls_ = std::make_unique<TlsSession>(*tls, ticket_);
+}
+
+bool Transport::found_queue_full(int& tries_left) const {
+    pollfd wanted{socket_.get(), POLLOUT, 0};
+    if (tries_left <= 0 || ::poll(&wanted, 1, 1) != 0) return false;
+    --tries_left;
+    return true;
 }
 
 void Transport::close() {

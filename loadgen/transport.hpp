@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -14,8 +16,10 @@ namespace layerbench::loadgen {
 struct Endpoint {
     std::string address = "127.0.0.1";  ///< Numeric, IPv4 or IPv6.
     std::uint16_t port = 0;
-    std::string path;  ///< Of a Unix socket, in place of those.
+    std::string path;      ///< Of a Unix socket, in place of those.
+    pid_t network_of = 0;  ///< A process in another network namespace, to which those belong.
 
+    [[nodiscard]] bool is_loopback() const { return address.starts_with("127.") || address == "::1"; }
     [[nodiscard]] bool is_unix() const { return !path.empty(); }
 
     /// `address:port`, as it stands in a URL.
@@ -26,9 +30,14 @@ struct Endpoint {
 
 inline constexpr std::size_t longest_socket_path = 107;
 
+/// Whether we may make sockets in that process's network namespace.
+bool may_enter_network_of(pid_t process);
+
 /// Starts a connection on a non-blocking socket; a refusal shows in the first send or receive.
 /// Closing the socket resets the connection, so that no port is left waiting in TIME_WAIT.
-Descriptor start_connecting(const Endpoint& endpoint);
+/// Loopback takes megabytes in one send. A narrow connection has Ethernet's segments and a small window, so
+/// it takes about 50 kB.
+Descriptor start_connecting(const Endpoint& endpoint, bool is_narrow = false);
 
 /// Carries one connection's bytes over TCP or a Unix socket, with or without TLS. Only opening may block: a
 /// Unix socket whose queue is full has no other way to wait.
@@ -44,8 +53,14 @@ public:
     };
 
     /// It must not be moved while it is open.
-    void open(const Endpoint& endpoint, const TlsClient* tls = nullptr);
+    void open(const Endpoint& endpoint, const TlsClient* tls = nullptr, bool is_narrow = false);
     void close();
+
+    static constexpr int most_tries_to_open = 200;
+
+    /// Just after `open`: whether it is worth one of the tries to open it again. The kernel drops a
+    /// connection that finds the listener's queue full, and would itself try again only after a second.
+    [[nodiscard]] bool found_queue_full(int& tries_left) const;
 
     /// Closes it so that the server reads an orderly end, as from a client that has finished.
     void finish();

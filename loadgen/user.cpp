@@ -9,6 +9,7 @@
 #include <span>
 
 #include "base/route_tag.hpp"
+#include "loadgen/content.hpp"
 #include "loadgen/sequence.hpp"
 
 namespace layerbench::loadgen {
@@ -33,7 +34,7 @@ std::optional<std::string> json_at(const std::string& body, const std::string& p
 }
 
 std::optional<std::string> value_of(const Capture& capture, const Reply& reply) {
-    if (capture.source == Capture::Source::json) return json_at(reply.body, capture.where);
+    if (capture.source == Capture::Source::json) return json_at(text_of(reply), capture.where);
     for (const Header& header : reply.headers) {
         if (equal_ignoring_case(header.name, capture.where)) return header.value;
     }
@@ -64,11 +65,9 @@ void User::write(Call& call, std::string& out) const {
             case Slot::Kind::variable: write_variable(slot, call.draw, out); break;
             case Slot::Kind::capture: append_encoded(out, captured_[slot.index], slot.encoding); break;
             case Slot::Kind::cookie_header:
-                if (!jar_.header().empty()) out.append("Cookie: ").append(jar_.header()).append("\r\n");
+                if (jar_.write("Cookie: ", out)) out.append("\r\n");
                 break;
-            case Slot::Kind::more_cookies:
-                if (!jar_.header().empty()) out.append("; ").append(jar_.header());
-                break;
+            case Slot::Kind::more_cookies: jar_.write("; ", out); break;
             case Slot::Kind::body_length: length_at = out.size(); break;
             case Slot::Kind::body_start: body_at = out.size(); break;
             case Slot::Kind::chunk_end:
@@ -83,10 +82,14 @@ void User::write(Call& call, std::string& out) const {
     if (tag_at != nowhere) RouteTag{call.route, out.size() - start}.write_to(&out[tag_at]);
 }
 
+std::uint64_t User::row_of(unsigned index, std::uint64_t draw) const {
+    const Variable& variable = scenario_->variables[index];
+    return variable.names_the_user ? number_ % variable.rows : variable.row_for(seed_for(draw, index));
+}
+
 void User::write_variable(const Slot& slot, std::uint64_t draw, std::string& out) const {
     const Variable& variable = scenario_->variables[slot.index];
-    const std::uint64_t row =
-        variable.names_the_user ? number_ % variable.rows : variable.row_for(seed_for(draw, slot.index));
+    const std::uint64_t row = row_of(slot.index, draw);
     if (variable.cells)
         return append_encoded(out, (*variable.cells)[row * variable.columns + slot.column], slot.encoding);
     if (slot.encoding == Encoding::url) out += '/';
@@ -104,9 +107,22 @@ std::string User::describe(const Call& call) const {
         copied = slot.offset;
         if (slot.kind == Slot::Kind::sequence) line += "{seq}";
         if (slot.kind == Slot::Kind::capture) line += "{" + scenario_->captures[slot.index] + "}";
-        if (slot.kind == Slot::Kind::variable) write_variable(slot, call.draw, line);
+        if (slot.kind != Slot::Kind::variable) continue;
+        if (scenario_->variables[slot.index].file.empty()) {
+            write_variable(slot, call.draw, line);
+        } else {
+            line += "***";
+        }
     }
     line.append(request.bytes, copied, end - copied);
+    for (unsigned index = 0; index < scenario_->variables.size(); ++index) {
+        const Variable& variable = scenario_->variables[index];
+        const bool is_used = std::ranges::any_of(request.slots, [&](const Slot& slot) {
+            return slot.kind == Slot::Kind::variable && slot.index == index;
+        });
+        if (is_used && !variable.file.empty() && call.route < scenario_->mix_size())
+            line += fmt::format(", with row {} of {}", row_of(index, call.draw) + 1, variable.file);
+    }
     const auto users = std::ranges::find(scenario_->variables, true, &Variable::names_the_user);
     if (call.route >= scenario_->mix_size() && users != scenario_->variables.end() && users->cells)
         line += fmt::format(", as the user of row {}", number_ % users->rows + 1);
@@ -121,6 +137,7 @@ std::optional<Fault> User::learn(unsigned route, const Reply& reply) {
     }
     for (const Capture& capture : scenario_->routes[route].captures) {
         auto value = value_of(capture, reply);
+        if (!value && capture.is_optional) value = "/";
         if (!value) {
             return Fault{Fault::Kind::capture,
                          fmt::format("sent no {} {}, from which {{{}}} is captured",
@@ -134,7 +151,7 @@ std::optional<Fault> User::learn(unsigned route, const Reply& reply) {
 
 std::vector<std::string> User::secrets() const {
     std::vector<std::string> all = captured_;
-    for (const auto& [name, value] : jar_.cookies()) all.push_back(value);
+    for (const std::string& value : jar_.values()) all.push_back(value);
     for (const Route& step : std::span{scenario_->routes}.subspan(scenario_->mix_size())) {
         for (Slot slot : step.request.slots) {
             slot.encoding = Encoding::none;

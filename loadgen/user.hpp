@@ -16,10 +16,17 @@ public:
     /// `number` picks the rows of the variables that the login uses.
     User(const Scenario& scenario, std::uint64_t number);
 
+    /// The same user in another scenario, which has the same routes and variables.
+    [[nodiscard]] User in(const Scenario& scenario) const {
+        User same = *this;
+        same.scenario_ = &scenario;
+        return same;
+    }
+
     /// Appends the request to `out`. The first of a visit takes a new sequence number each time.
     void write(Call& call, std::string& out) const;
 
-    /// Its method and path, with names in place of what was captured.
+    /// Its method and path, with names in place of what was captured, and rows in place of a file's values.
     [[nodiscard]] std::string describe(const Call& call) const;
 
     /// Keeps a reply's cookies, and what its route captures.
@@ -29,6 +36,7 @@ public:
     [[nodiscard]] std::vector<std::string> secrets() const;
 
 private:
+    [[nodiscard]] std::uint64_t row_of(unsigned index, std::uint64_t draw) const;
     void write_variable(const Slot& slot, std::uint64_t draw, std::string& out) const;
 
     const Scenario* scenario_;

@@ -27,6 +27,7 @@ struct Variable {
     unsigned columns = 1;
     bool is_zipf = false;         ///< Row n comes 1/n times as often as the first. Otherwise all come alike.
     bool names_the_user = false;  ///< The login uses it, so each connection keeps to one row.
+    std::string file;             ///< The name of the one that it was read from. Its values are never shown.
 
     /// The row that a random number picks.
     [[nodiscard]] std::uint64_t row_for(std::uint64_t random) const;

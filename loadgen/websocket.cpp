@@ -17,7 +17,7 @@ constexpr int going_away = 1001;
 
 }  // namespace
 
-std::string upgrade_request(std::string_view request) {
+std::string upgrade_request(std::string_view request, bool offers_deflate) {
     const RequestParts parts{request};
     std::string head = fmt::format("GET {} HTTP/1.1\r\n", parts.path);
     parts.for_each_header([&](std::string_view name, std::string_view value) {
@@ -28,6 +28,7 @@ std::string upgrade_request(std::string_view request) {
         }
         head += fmt::format("{}: {}\r\n", name, value);
     });
+    if (offers_deflate) head += "Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n";
     return fmt::format(
         "{}Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "
         "{}\r\n\r\n",
@@ -47,7 +48,7 @@ void WebSocket::request(const Call& call) {
 void WebSocket::ask_to_upgrade() {
     request_.clear();
     users_[calls_[0].lane].write(calls_[0], request_);
-    output_ += upgrade_request(request_);
+    output_ += upgrade_request(request_, workload_.offers_deflate);
     stage_ = Stage::upgrading;
 }
 
@@ -169,7 +170,7 @@ void WebSocket::restart() {
     login_.restart();
     stage_ = Stage::http;
     upgrade_ = ReplyParser{{.keep_headers = true}};
-    frames_ = {};
+    frames_ = FrameParser{workload_.offers_deflate};
     output_.clear();
     sent_ = 0;
     is_in_reply_ = has_replied_ = false;

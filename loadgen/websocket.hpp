@@ -8,7 +8,7 @@
 namespace layerbench::loadgen {
 
 /// The request that asks to turn a connection into a WebSocket, with the path and headers of this one.
-std::string upgrade_request(std::string_view request);
+std::string upgrade_request(std::string_view request, bool offers_deflate = false);
 
 /// A request's body goes out as a message, and the next message that comes is its reply, with status 200. The
 /// first request's path and headers make the upgrade. A login comes before that, in HTTP/1.1.
@@ -49,7 +49,7 @@ private:
     Stage stage_ = Stage::http;
     unsigned greetings_left_ = 0;
     ReplyParser upgrade_{{.keep_headers = true}};
-    FrameParser frames_;
+    FrameParser frames_{workload_.offers_deflate};
     std::minstd_rand masks_;
     std::string request_;
     std::string output_;

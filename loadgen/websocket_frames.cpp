@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::uint8_t final_bit = 0x80;
 constexpr std::uint8_t reserved_bits = 0x70;
+constexpr std::uint8_t deflate_bit = 0x40;
 constexpr std::uint8_t opcode_bits = 0x0F;
 constexpr std::uint8_t mask_bit = 0x80;
 constexpr std::uint8_t length_bits = 0x7F;
@@ -45,7 +46,8 @@ std::size_t FrameParser::header_size() const {
 std::string_view FrameParser::begin_frame() {
     remaining_ = header_filled_ == 2 ? header_[1] & length_bits : 0;
     for (std::size_t at = 2; at < header_filled_; ++at) remaining_ = remaining_ << 8 | header_[at];
-    if ((header_[0] & reserved_bits) != 0) return "a frame uses an extension that was not offered";
+    if ((header_[0] & reserved_bits & ~(allows_deflate_ ? deflate_bit : 0)) != 0)
+        return "a frame uses an extension that was not offered";
     if ((header_[1] & mask_bit) != 0) return "a frame is masked";
     switch (const auto opcode = static_cast<Opcode>(header_[0] & opcode_bits)) {
         case Opcode::continuation: return is_in_message() ? "" : "a fragment belongs to no message";

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// WebSocket's frames (RFC 6455), from the client's side and with no extensions.
+// WebSocket's frames (RFC 6455), from the client's side.
 namespace layerbench::loadgen {
 
 enum class Opcode : std::uint8_t { continuation = 0, text = 1, binary = 2, close = 8, ping = 9, pong = 10 };
@@ -30,6 +30,9 @@ public:
         bool ends_message = false;
     };
 
+    /// With `allows_deflate`, a message may be marked as compressed. Its bytes are given as they came.
+    explicit FrameParser(bool allows_deflate = false) : allows_deflate_{allows_deflate} {}
+
     /// Consumes from the front of `input`, up to the end of one frame.
     Piece feed(std::string_view& input);
 
@@ -39,6 +42,7 @@ private:
     [[nodiscard]] std::size_t header_size() const;
     std::string_view begin_frame();
 
+    bool allows_deflate_;
     std::array<std::uint8_t, 10> header_{};
     std::size_t header_filled_ = 0;
     bool in_payload_ = false;

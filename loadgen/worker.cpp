@@ -9,8 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "loadgen/http2.hpp"
-#include "loadgen/websocket.hpp"
+#include "loadgen/protocols.hpp"
 
 namespace layerbench::loadgen {
 namespace {
@@ -18,16 +17,10 @@ namespace {
 constexpr Duration stall_check_period = 50ms;
 constexpr Duration longest_busy_spell = 500ms;
 constexpr Duration wake_up_allowance = 200us;
-constexpr int most_tries_to_open = 200;
+constexpr std::uint64_t small_body_bytes = 2048;
+constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
 // A login may hash a password for a tenth of a second, so a thousand at once would outlast the timeout.
 constexpr std::size_t most_logins_at_once = 8;
-
-std::unique_ptr<Protocol> protocol_for(const Workload& workload, std::span<const User> users) {
-    if (runs_on_http2(workload.link.protocol)) return std::make_unique<Http2>(workload, users);
-    if (workload.link.protocol == ProtocolKind::websocket)
-        return std::make_unique<WebSocket>(workload, users);
-    return std::make_unique<Http1>(workload, users);
-}
 
 }  // namespace
 
@@ -67,18 +60,12 @@ Tally Worker::log_in() {
     return tally;
 }
 
-// The kernel drops a connection that finds the listener's queue full, and would try again only after a
-// second.
 void Worker::open() {
-    int tries_left = most_tries_to_open;
+    int tries_left = Transport::most_tries_to_open;
     for (Connection& connection : connections_) {
         while (!connection.transport.is_open()) {
             open(connection);
-            pollfd wanted{connection.transport.descriptor(), POLLOUT, 0};
-            if (tries_left > 0 && ::poll(&wanted, 1, 1) == 0) {
-                --tries_left;
-                connection.transport.close();
-            }
+            if (connection.transport.found_queue_full(tries_left)) connection.transport.close();
         }
     }
 }
@@ -103,7 +90,7 @@ void Worker::begin(Burst burst) {
     tally_.may_have_timed_out = tally_.reconnects > 0 || burst.rate;
     burst_ = burst;
     // The first reply of a burst is the least typical, but a rare route may have no other.
-    sampling_.assign(routes, {.next = !burst.samples_replies ? 0U : routes > 1 ? 1U : 2U});
+    sampling_.assign(routes, {.next = burst.samples != Samples::few ? 0U : routes > 1 ? 1U : 2U});
     idle_.clear();
     idle_in_visits_ = 0;
     for (Connection& connection : connections_) connection.served = false;
@@ -246,19 +233,29 @@ bool Worker::fill(Lane& lane) {
         for (unsigned room = room_on(*lane.connection); room > 0; --room) {
             const auto due = take_due(now);
             if (!due) break;
-            request(lane, order_.next(burst_.entry), *due);
+            request(lane, next_visit(), *due);
         }
     }
     if (lane.unanswered > 0) lane.connection->waiting_since = now;
     return lane.unanswered > 0;
 }
 
-void Worker::request(Lane& lane, Call call, Clock::time_point due) {
+/// Samples fall on powers of two, so servers whose replies differ in size still share some.
+Call Worker::next_visit() {
+    Call call = order_.next(burst_.entry);
+    call.draw = burst_.draw.value_or(call.draw);
     Sampling& sampling = sampling_[call.route];
+    call.is_sample = ++sampling.sent == sampling.next || burst_.samples == Samples::all;
+    if (call.is_sample)
+        sampling.next *= sampling.body_bytes > large_body_bytes   ? 64
+                         : sampling.body_bytes > small_body_bytes ? 4
+                                                                  : 2;
+    return call;
+}
+
+void Worker::request(Lane& lane, Call call, Clock::time_point due) {
     call.due = due;
     call.lane = lane.number;
-    call.is_sample = ++sampling.sent == sampling.next;
-    if (call.is_sample) sampling.next *= sampling.is_large ? 64 : 4;
     lane.connection->protocol->request(call);
     ++lane.connection->requests;
     ++lane.unanswered;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "loadgen/content.hpp"
 #include "loadgen/protocol.hpp"
 #include "loadgen/schedule.hpp"
 #include "loadgen/tally.hpp"
@@ -63,8 +64,8 @@ private:
     /// Samples thin out as a burst goes on, so that they cost next to nothing.
     struct Sampling {
         std::uint64_t sent = 0;
-        std::uint64_t next = 0;  ///< This request's reply is kept. Zero for none.
-        bool is_large = false;
+        std::uint64_t next = 0;        ///< This visit's replies are kept. Zero for none.
+        std::uint64_t body_bytes = 0;  ///< Of the latest reply.
     };
 
     void begin(Burst burst);
@@ -73,6 +74,7 @@ private:
     void send_due();
     bool fill(Lane& lane);
     std::optional<Clock::time_point> take_due(Clock::time_point now);
+    Call next_visit();
     void request(Lane& lane, Call call, Clock::time_point due);
     bool wait(Duration patience);
     [[nodiscard]] unsigned room_on(const Connection& connection) const;
@@ -104,6 +106,7 @@ private:
     std::size_t lanes_ = 0;
     std::vector<char> buffer_;
     Order order_;
+    Decoder decoder_;
     bool expects_failures_;
 
     // The burst in progress.

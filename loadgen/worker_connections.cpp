@@ -9,11 +9,6 @@
 #include "loadgen/worker.hpp"
 
 namespace layerbench::loadgen {
-namespace {
-
-constexpr std::uint64_t large_body_bytes = std::uint64_t{256} * 1024;
-
-}  // namespace
 
 void Worker::open(Connection& connection) {
     connection.transport.open(endpoint_, tls_ ? &*tls_ : nullptr);
@@ -50,6 +45,7 @@ bool Worker::consume(Connection& connection, std::string_view input) {
     Protocol& protocol = *connection.protocol;
     while ((!input.empty() || protocol.has_more()) && !tally_.fault) {
         Received received = protocol.read(input);
+        tally_.dropped += protocol.take_refusals();
         if (workload_.record != nullptr && received.progress > 0)
             connection.arrivals.push_back(
                 {Clock::now() - std::max(connection.waiting_since, connection.handshake_end),
@@ -75,8 +71,11 @@ bool Worker::consume(Connection& connection, std::string_view input) {
 void Worker::account_for(Received& received, Connection& connection) {
     if (received.fault) return give_up_reply(std::move(*received.fault), connection);
     if (received.reply == nullptr) return;
-    const Reply& reply = *received.reply;
+    Reply& reply = *received.reply;
     const Call& call = received.call;
+    // A stream that we cut short cannot be decoded.
+    if (auto undecodable = workload_.scenario.events > 0 ? std::nullopt : decoder_.decode(reply))
+        return fail(std::move(*undecodable), connection, call);
     const TlsSession* tls = connection.transport.tls();
     const Expectation& expectation = workload_.scenario.routes[call.route].expectation;
     auto fault = check_reply(reply, expectation);
@@ -92,6 +91,8 @@ void Worker::account_for(Received& received, Connection& connection) {
     const bool failed = expectation.is_failure(reply.status);
     absences_.look(now, tally_.lateness);
     count(received, failed, now);
+    if (call.is_sample)
+        tally_.samples.push_back({call.route, call.draw, reply, connection.users[call.lane].describe(call)});
     if (!fault && !failed) carry_on_visit(received, connection);
     if (!connection.answered && tls != nullptr && tls->was_resumed()) ++tally_.resumed;
     connection.served = connection.served || !schedule_.is_out_of_time(now);
@@ -120,8 +121,7 @@ void Worker::count(const Received& received, bool failed, Clock::time_point now)
         if (burst_.rate && schedule_.is_in_second_half(call.due)) tally_.second_half.record(latency);
         if (tally_.routes.size() > 1) route.latency.record(latency);
     }
-    sampling_[call.route].is_large = received.reply->body_bytes > large_body_bytes;
-    if (call.is_sample) tally_.samples.push_back({call.route, *received.reply});
+    sampling_[call.route].body_bytes = received.reply->body_bytes;
 }
 
 void Worker::carry_on_visit(const Received& received, Connection& connection) {
@@ -129,8 +129,10 @@ void Worker::carry_on_visit(const Received& received, Connection& connection) {
     if (auto fault = connection.users[call.lane].learn(call.route, *received.reply))
         return fail(std::move(*fault), connection, call);
     if (workload_.scenario.is_followed(call.route))
-        connection.lanes[call.lane].next_step = {
-            .route = call.route + 1, .draw = call.draw, .sequence = call.sequence};
+        connection.lanes[call.lane].next_step = {.route = call.route + 1,
+                                                 .draw = call.draw,
+                                                 .sequence = call.sequence,
+                                                 .is_sample = call.is_sample};
 }
 
 void Worker::count_unanswered(const Connection& connection) {

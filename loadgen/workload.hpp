@@ -33,6 +33,10 @@ struct Workload {
     unsigned first_user = 0;    ///< The number of the first connection's user.
     bool shares_login = false;  ///< One connection logs in, and the others are the same user.
 
+    /// Where given, stepped clients have narrow connections, and an HTTP/2 stream takes so much unread.
+    std::optional<unsigned> window_bytes;
+    bool offers_deflate = false;  ///< To a WebSocket. A reply that takes it up is left compressed.
+
     /// Where given, each reply is added here whole, and a wrong one only ends its visit. For one thread only.
     std::vector<Fetched>* record = nullptr;
 

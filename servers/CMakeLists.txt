@@ -1,7 +1,7 @@
 add_library(layerbench_servers OBJECT)
 layerbench_sources(layerbench_servers *.cpp app/*.cpp)
 # Each connection loop is a unit of its own, so that no rung's code depends on another's.
-set_source_files_properties(connection.cpp echo.cpp preformatted.cpp stock.cpp http2.cpp websocket.cpp roster.cpp
+set_source_files_properties(connection.cpp echo.cpp epoll.cpp preformatted.cpp stock.cpp http2.cpp websocket.cpp roster.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Line tables change no code, and let `count --sites` name lines in the bundled servers.
 target_compile_options(layerbench_servers PRIVATE -g1)

@@ -1,6 +1,5 @@
 #include "servers/connection.hpp"
 
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
@@ -12,8 +11,6 @@
 
 namespace layerbench::servers {
 namespace {
-
-constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
 
 /// The status that refuses a request which failed to parse; nothing when the client is simply gone.
 std::optional<http::status> refusal_for(ErrorCode error) {
@@ -68,15 +65,7 @@ private:
 
     void await_body() {
         make_room_for_body(buffer_, *parser_);
-        Request& request = parser_->get();
-        const bool client_waits = request.version() >= 11 && request.body().empty() &&
-                                  boost::beast::iequals(request[http::field::expect], "100-continue");
-        if (!client_waits) return read_some();
-        request.erase(http::field::expect);
-        boost::asio::async_write(socket_, boost::asio::buffer(go_on),
-                                 [this, self = shared_from_this()](ErrorCode error, std::size_t) {
-                                     if (!error) read_some();
-                                 });
+        ask_for_body(socket_, parser_->get(), [this, self = shared_from_this()] { read_some(); });
     }
 
     void handle() {

@@ -5,6 +5,7 @@
 #include "servers/app/app.hpp"
 #include "servers/connection.hpp"
 #include "servers/controls.hpp"
+#include "servers/epoll.hpp"
 #include "servers/fleet.hpp"
 #include "servers/shutdown.hpp"
 
@@ -25,6 +26,7 @@ AcceptHandler make_server(const Options& options, const Recordings& recordings,
             if (options.http2)
                 return serve_http2(with_planted_cost(nghttp2_control(recordings), planted), doorway);
             return serve_http(with_planted_cost(beast_control(recordings), planted), control_limits, doorway);
+        case Kind::epoll:  // It has no use for a fleet.
         case Kind::app: break;
     }
     if (options.http2) return serve_http2(over_http2(application, app::limits), doorway);
@@ -38,11 +40,22 @@ void allow_all_descriptors() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void announce(const Options& options, std::uint16_t port) {
+    std::cerr << "listening on "
+              << (options.socket.empty() ? options.address + " port " + std::to_string(port) : options.socket)
+              << '\n';
+}
+
 void serve(const Options& options) {
     hold_stop_signals();
     allow_all_descriptors();
     const Recordings recordings{options.reply_files};
     Roster roster{options.kind == Kind::app ? std::optional{options.timeout} : std::nullopt};
+    if (options.kind == Kind::epoll) {
+        const EpollControl control{recordings, options};
+        announce(options, control.port());
+        return watch_until_stopped(roster);
+    }
     const auto application = options.kind == Kind::app ? app::make_app(options.app) : nullptr;
     auto tls = options.tls.cert.empty() ? std::nullopt : std::optional{make_tls_context(options)};
     const Doorway doorway{roster, tls ? &*tls : nullptr};
@@ -50,10 +63,7 @@ void serve(const Options& options) {
                 [&](const Executor& executor, unsigned index) {
                     if (application) application->on_reactor(executor, index);
                 }};
-    std::cerr << "listening on "
-              << (options.socket.empty() ? options.address + " port " + std::to_string(fleet.port())
-                                         : options.socket)
-              << '\n';
+    announce(options, fleet.port());
     watch_until_stopped(roster);
     fleet.stop_accepting();
     drain(roster, options.drain_time);

@@ -87,6 +87,8 @@ void check_together(const Options& options) {
         throw CLI::ValidationError{"--reply", "more than one needs --tagged"};
     if (kind == Kind::tls && options.tls.cert.empty())
         throw CLI::ValidationError{"tls", "needs --cert and --key"};
+    if (kind == Kind::epoll && !options.tls.cert.empty())
+        throw CLI::ValidationError{"--cert", "epoll does not speak TLS. Use the kind tls."};
     if (options.http2 && kind != Kind::app && kind != Kind::planted && kind != Kind::nghttp2)
         throw CLI::ValidationError{"--protocol", "only app, nghttp2 and planted speak HTTP/2"};
     if (options.http2 && options.topology == Topology::shared && options.threads > 1)
@@ -100,7 +102,8 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     const std::map<std::string, Kind> kinds{{"echo", Kind::echo},   {"preformatted", Kind::preformatted},
                                             {"beast", Kind::beast}, {"stock", Kind::stock},
                                             {"tls", Kind::tls},     {"nghttp2", Kind::nghttp2},
-                                            {"app", Kind::app},     {"planted", Kind::planted}};
+                                            {"app", Kind::app},     {"planted", Kind::planted},
+                                            {"epoll", Kind::epoll}};
     Options options;
     std::string kind;
     std::string protocol = "http/1.1";
@@ -126,9 +129,9 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     cli.add_flag("--tagged", options.tagged,
                  "Controls: each path starts with its route's number and its request's length");
     cli.add_option("--request-bytes", options.request_bytes,
-                   "echo: the length of a request; 0 takes it from each connection's first request");
+                   "epoll, echo: the length of a request; 0 takes it from each connection's first request");
     cli.add_flag("--gather", options.gathers,
-                 "echo, tls: answer all the requests of one read with one write");
+                 "epoll, echo, tls: answer all the requests of one read with one write");
     add_milliseconds(cli, "--timeout-ms", options.timeout, 1,
                      "app, stock: time allowed to send a request or take a reply");
     add_milliseconds(cli, "--drain-ms", options.drain_time, 0,

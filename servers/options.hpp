@@ -11,7 +11,7 @@
 
 namespace layerbench::servers {
 
-enum class Kind { echo, tls, preformatted, beast, nghttp2, stock, app, planted };
+enum class Kind { epoll, echo, tls, preformatted, beast, nghttp2, stock, app, planted };
 
 enum class Topology {
     reuseport,  ///< Each thread has its own io_context and SO_REUSEPORT listener.

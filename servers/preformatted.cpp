@@ -32,7 +32,7 @@ private:
                                   if (error) return;
                                   if (parser_->is_done()) return write();
                                   make_room_for_body(buffer_, *parser_);
-                                  read_some();
+                                  ask_for_body(socket_, parser_->get(), [this, self] { read_some(); });
                               });
     }
 

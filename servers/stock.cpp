@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "servers/controls.hpp"
+#include "servers/reading.hpp"
 
 namespace layerbench::servers {
 namespace {
@@ -44,10 +45,17 @@ private:
         parser_->header_limit(control_limits.header_bytes);
         parser_->body_limit(control_limits.body_bytes);
         boost::beast::get_lowest_layer(stream_).expires_after(timeout_);
-        http::async_read(stream_, buffer_, *parser_,
-                         [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
-                             if (!error) write();
-                         });
+        parser_->eager(true);
+        read_some();
+    }
+
+    void read_some() {
+        http::async_read_some(stream_, buffer_, *parser_,
+                              [this, self = this->shared_from_this()](ErrorCode error, std::size_t) {
+                                  if (error) return;
+                                  if (parser_->is_done()) return write();
+                                  ask_for_body(stream_, parser_->get(), [this, self] { read_some(); });
+                              });
     }
 
     void write() {

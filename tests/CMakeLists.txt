@@ -40,8 +40,10 @@ add_dependencies(harness_support layerbench)
 add_executable(harness_tests)
 layerbench_sources(harness_tests harness/*.cpp loadgen/parse_both_ways.cpp
   loadgen/reply_parser_test.cpp loadgen/histogram_test.cpp loadgen/http1_test.cpp loadgen/scenario_test.cpp
-  loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp)
-target_link_libraries(harness_tests PRIVATE harness_support)
+  loadgen/schedule_test.cpp loadgen/http2_test.cpp loadgen/websocket_test.cpp loadgen/tls_test.cpp
+  loadgen/content_test.cpp)
+find_library(BROTLI_ENCODER brotlienc REQUIRED)
+target_link_libraries(harness_tests PRIVATE harness_support ${BROTLI_ENCODER} ${ZSTD} ZLIB::ZLIB)
 gtest_discover_tests(harness_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 
@@ -58,7 +60,7 @@ endfunction()
 set(longest Bookshop.*:Service.*:GateWithChores.ANoisy*:Installed.*)
 set(long Protocols.*:Gate.*:Ladder.Measures*)
 # These need an answer within a time limit of the product's, so they run last, when the host is calmest.
-set(last Bookshop.ARareRoute*:Compare.EqualServers*:Why.CompareNames*)
+set(last Bookshop.ARareRoute*:Compare.EqualServers*:Why.*:Profiling.Why*)
 discover_commands(${longest}-${last} 200 600)
 discover_commands(${long} 150 300)
 discover_commands(*-${longest}:${long}:${last} 100 300)
@@ -69,7 +71,7 @@ set(table ${PROJECT_SOURCE_DIR}/harness/model/metrics.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table} added_metrics/rows.txt)
 file(READ ${table} text)
 file(READ added_metrics/rows.txt rows)
-string(REPLACE "\n});\n\nstatic_assert" "\n${rows}});\n\nstatic_assert" text "${text}")
+string(REPLACE "\n});\n\nconstexpr auto metric_table" "\n${rows}});\n\nconstexpr auto metric_table" text "${text}")
 file(CONFIGURE OUTPUT more_metrics.cpp CONTENT "${text}" @ONLY)
 add_executable(added_metrics_tests added_metrics/added_metrics_test.cpp ${CMAKE_CURRENT_BINARY_DIR}/more_metrics.cpp)
 target_link_libraries(added_metrics_tests PRIVATE layerbench_config layerbench_output GTest::gmock_main)

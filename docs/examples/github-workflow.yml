@@ -3,6 +3,7 @@ name: layerbench
 
 on:
   pull_request:
+  merge_group:
   push:
     branches: [main] # Pull requests can use only the caches of their own branch and of this one.
 

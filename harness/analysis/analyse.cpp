@@ -8,6 +8,8 @@
 #include "harness/analysis/counts/counts.hpp"
 #include "harness/analysis/gate/budget_checks.hpp"
 #include "harness/analysis/ladder/layers.hpp"
+#include "harness/analysis/ladder/own_steps.hpp"
+#include "harness/analysis/ladder/ranking.hpp"
 #include "harness/analysis/ladder/recovery.hpp"
 #include "harness/analysis/ladder/turns.hpp"
 #include "harness/analysis/latency.hpp"
@@ -65,6 +67,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     run.plan = samples.plan;
     run.seconds_in_laps = samples.seconds_in_laps;
     run.interrupt_ns_per_request = samples.interrupt_ns_per_request;
+    run.final = samples.final;
     std::vector<Problem>& problems = analysis.problems;
     for (const ServerSamples& server : samples.servers) {
         summarize_counts(run.servers.emplace_back(ServerResult{server}), problems);
@@ -73,6 +76,7 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
     }
     for (const ComparisonSamples& each : samples.comparisons)
         run.comparisons.push_back(contrast_servers(run, each));
+    if (rule.question == Question::ranking) rank_candidates(run);
     if (run.plan) add_figures_from_rotations(run);
     for (ServerResult& server : run.servers) summarize_server(server, run.conditions, problems);
     for (Comparison& comparison : run.comparisons) compare_servers(run, comparison);
@@ -80,16 +84,20 @@ Analysis analyse(const RunSamples& samples, const Rule& rule) {
 
     switch (rule.question) {
         case Question::figures: break;
+        case Question::ranking: add_trades(run); break;
         case Question::layers:
             run.layers = layers_of(run);
             note_what_cpu_misses(run, problems);
             note_beaten_ceiling(run, problems);
+            note_reply_sizes(run, problems);
             break;
         case Question::verdict:
             decide(run, rule, run.comparisons.at(0));
             analysis.verdict = run.comparisons[0].verdict;
             run.comparisons[0].more_seconds_needed = more_seconds_needed(run, run.comparisons[0]);
             note_growth(run, problems);
+            note_client_trouble(run, problems);
+            note_relink(run, problems);
             run.comparisons[0].why = why_of(run);
             break;
         case Question::budgets:

@@ -16,11 +16,16 @@ namespace {
 /// Of --max-time, for what follows the last run: stopping the servers.
 constexpr Duration time_to_close = 1s;
 
+/// The run that confirms an answer gets a third of each side's time, up to 20 s.
+Duration unbroken_time(Duration max_time, int sides) {
+    return std::min<Duration>(20s, max_time / 3 / sides);
+}
+
 struct CapacityOptions {
     JobOptions job;
     std::vector<std::string> limits;
     std::optional<std::string> base;
-    std::string margin = "10%";
+    std::optional<std::string> margin;
     std::optional<std::string> max_time;
     bool allow_different_reply = false;
 
@@ -29,11 +34,9 @@ struct CapacityOptions {
                          "What must hold, as 'p99<10ms' or 'errors<0.1%' (errors<1%); repeatable");
         job.declare_subject(flags);
         job.declare_remote(flags);
-        const Flag earlier =
-            flags.text("--base", "CMD", base, "An earlier version, for a verdict on the change");
-        flags.text("--head", "CMD", job.selection.server, "The same as --server").needs(earlier);
-        flags.text("--margin", "PERCENT", margin, "The least change in capacity that matters (10%)")
-            .needs(earlier);
+        declare_side(flags, "--base", base, "An earlier version, for a verdict on the change");
+        declare_side(flags, "--head", job.selection.choice.server, "The same as --server");
+        flags.text("--margin", "PERCENT", margin, "The least change in capacity that matters (10%)");
         flags.text("--max-time", "TIME", max_time,
                    "Longest time to measure each profile (60s; with --base, 180s)");
         declare_allow_different_reply(flags, allow_different_reply);
@@ -89,8 +92,9 @@ RunSamples search_beside_ceiling(Job& job, Launcher& launcher, LoadSources& sour
     samples.servers[1].search =
         search_capacity(launcher, sources, {&subjects[ceiling]}, brief, job.progress, job.random).front();
     samples.servers[0].search =
-        search_capacity(launcher, sources, {&subjects[subject_name()]}, {rule, samples.conditions, deadline},
-                        job.progress, job.random)
+        search_capacity(launcher, sources, {&subjects[subject_name()]},
+                        {rule, samples.conditions, deadline, unbroken_time(max_time, 1)}, job.progress,
+                        job.random)
             .front();
     return samples;
 }
@@ -103,7 +107,8 @@ RunSamples search_beside_base(Job& job, Launcher& launcher, LoadSources& sources
     require_same_work(launcher, base, head, options.allow_different_reply);
     RunSamples samples = samples_for(job, launcher, sources, {&base, &head});
     const std::vector<Search> searches = search_capacity(
-        launcher, sources, {&base, &head}, {rule, samples.conditions, deadline}, job.progress, job.random);
+        launcher, sources, {&base, &head}, {rule, samples.conditions, deadline, unbroken_time(max_time, 2)},
+        job.progress, job.random);
     samples.servers[0].search = searches[0];
     samples.servers[1].search = searches[1];
     samples.comparisons = {{base.name, head.name}};
@@ -118,9 +123,11 @@ ExitCode run_capacity(const CapacityOptions& options) {
     if (given.contains("rate"))
         throw UsageError{"capacity chooses the rates. Leave out --rate, or use sweep."};
     refuse_empty_base(options.base);
+    if (options.margin && !options.base)
+        throw UsageError{"--margin is for a verdict on a change. Give --base too."};
     if (options.base)
         rule.capacity_margin =
-            parse_option("--margin", [&] { return parse_percent(options.margin, 5, 100); });
+            parse_option("--margin", [&] { return parse_percent(options.margin.value_or("10%"), 5, 100); });
     const Duration max_time = MaxTimeFlag{options.max_time.value_or(options.base ? "180s" : "60s")}.parse(2s);
 
     std::vector<Profile> profiles = options.job.checked_profiles();
@@ -142,8 +149,11 @@ ExitCode run_capacity(const CapacityOptions& options) {
 }  // namespace
 
 Command capacity_command() {
-    return {"capacity", "How many requests a second does it hold, within a limit on latency?",
-            "--limit 'p99<10ms' --server './shop --port {port}' --path /items", with_options(run_capacity)};
+    return {"capacity",
+            "How many requests a second does it hold, within a limit on latency?",
+            "--limit 'p99<10ms' --server './shop --port {port}' --path /items",
+            with_options(run_capacity),
+            {"--limit", "--server", "--path", "--base"}};
 }
 
 }  // namespace layerbench

@@ -17,6 +17,7 @@ struct Command {
 
     /// Declares its flags, and returns what runs it once they have been parsed.
     std::function<std::function<ExitCode()>(Flags&)> declare;
+    std::vector<std::string> usual;  ///< The options that --help shows first. Empty if it has few.
     bool hidden = false;
 };
 
@@ -33,6 +34,8 @@ auto with_options(ExitCode (*run)(const Options&)) {
 // Each is in the file of its name.
 Command ladder_command();
 Command compare_command();
+Command bisect_command();
+Command rank_command();
 Command capacity_command();
 Command count_command();
 Command gate_command();
@@ -44,6 +47,7 @@ Command doctor_command();
 Command calibrate_command();
 Command journal_command();
 Command report_command();
+Command schema_command();
 Command generate_command();
 
 }  // namespace layerbench

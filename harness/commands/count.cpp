@@ -20,7 +20,10 @@ ExitCode run_count(const CountOptions& options) {
     return exit_code_of(run_on_each("count", options.job, profiles, [&](Job& job, Launcher& launcher) {
         const Subject subject = examined_subject(launcher, job.progress);
         RunSamples samples = empty_samples(launcher.setup(), {&subject});
-        take_counts(launcher, subject, usual_counters(true), samples.servers[0], job.progress,
+        CounterSet counters = usual_counters(true);
+        counters.insert(Counter::switches);
+        if (subject.traits.woken_threads > 1) counters.insert(Counter::locks);
+        take_counts(launcher, subject, counters, samples.servers[0], job.progress,
                     {Patience::thorough, options.sites});
         job.add(samples);
     }));
@@ -29,8 +32,11 @@ ExitCode run_count(const CountOptions& options) {
 }  // namespace
 
 Command count_command() {
-    return {"count", "Exact allocations, syscalls and instructions per request",
-            "--server './shop --port {port}' --sites", with_options(run_count)};
+    return {"count",
+            "Exact allocations, syscalls and instructions per request",
+            "--server './shop --port {port}' --sites",
+            with_options(run_count),
+            {"--server", "--path", "--sites"}};
 }
 
 }  // namespace layerbench

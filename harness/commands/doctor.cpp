@@ -14,7 +14,7 @@ struct DoctorOptions {
 ExitCode run_doctor(const DoctorOptions& options) {
     const Selection& selection = options.job.selection;
     // Alone, it starts no server: a profile's set-up command could change things.
-    const bool with_server = selection.server || selection.url || !selection.profiles.empty();
+    const bool with_server = selection.choice.server || selection.url || !selection.profiles.empty();
     const auto profiles = with_server ? options.job.checked_profiles() : std::vector<Profile>{};
     return exit_code_of(run_job("doctor", options.job, profiles, [&](Job& job) {
         const std::vector<Finding> host = job.result.findings = host_findings();
@@ -31,8 +31,11 @@ ExitCode run_doctor(const DoctorOptions& options) {
 }  // namespace
 
 Command doctor_command() {
-    return {"doctor", "What works here, and how to mend the rest", "--server './shop --port {port}'",
-            with_options(run_doctor)};
+    return {"doctor",
+            "What works here, and how to mend the rest",
+            "--server './shop --port {port}'",
+            with_options(run_doctor),
+            {"--server", "--profile"}};
 }
 
 }  // namespace layerbench

@@ -47,7 +47,10 @@ public:
     Flag toggle(const std::string& name, bool& value, const std::string& help);
 
     /// A required argument that has no flag.
-    void argument(const std::string& name, std::string& value, const std::string& help);
+    Flag argument(const std::string& name, std::string& value, const std::string& help);
+
+    /// Any number of them, which may be none.
+    void arguments(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
 private:
     CLI::App& command_;

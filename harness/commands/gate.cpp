@@ -6,12 +6,14 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/analysis/analyse.hpp"
-#include "harness/analysis/counts/counts.hpp"
+#include "harness/analysis/gate/budget_checks.hpp"
 #include "harness/analysis/gate/budget_fitting.hpp"
+#include "harness/analysis/gate/first_budgets.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/config/budget_file.hpp"
 #include "harness/config/link.hpp"
 #include "harness/config/toml_table.hpp"
+#include "harness/config/values.hpp"
 #include "harness/measure/gate/budgets.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/model/rungs.hpp"
@@ -29,8 +31,9 @@ struct GateOptions {
 
     void declare(Flags& flags) {
         job.declare_subject(flags);
+        job.declare_rungs(flags);
         flags.text("--budgets", "FILE", budgets, "The budgets (layerbench-budgets.toml)");
-        flags.toggle("--update", update, "Write the count budgets from this measurement");
+        flags.toggle("--update", update, "Write the budgets from this measurement");
         declare_instructions(flags, instructions, "With --update: start a budget for instructions too");
         max_time.declare(flags, "Longest time to measure each profile's timings");
         job.declare_strict(flags);
@@ -94,9 +97,17 @@ void require_match(const std::vector<Profile>& profiles, const std::vector<Profi
 void require_own_rungs(const Profile& profile, bool tls, const ProfileBudgets& budgets,
                        const std::string& file) {
     const ProtocolKind protocol = profile.load.connection.protocol;
-    const std::vector<Rung> ladder = rungs(protocol, tls);
+    const std::vector<Rung> ladder = rungs(protocol, tls, profile.rung_names());
     const auto require = [&](const std::string& rung) {
         if (std::ranges::count(ladder, rung, &Rung::name) > 0) return;
+        if (!is_control(rung)) {
+            std::vector<std::string> known(ladder.size());
+            std::ranges::transform(ladder, known.begin(), &Rung::name);
+            throw UsageError{
+                fmt::format("{} has budgets for \"{}\", which is no rung of the profile \"{}\". Give it with "
+                            "--rung or [[rungs]], or delete it there.{}",
+                            file, rung, profile.name, suggest(rung, known))};
+        }
         throw UsageError{fmt::format(
             "{} names {} for the profile \"{}\", which speaks {}{}. That ladder has no such rung, "
             "and its ceiling is {}: edit the file.",
@@ -112,36 +123,12 @@ void require_own_rungs(const Profile& profile, bool tls, const ProfileBudgets& b
     }
 }
 
-/// Readies a profile's budgets for an update. A first set is the subject's, and where that is the bundled
-/// application, every rung's counts. Returns the metrics that it put on trial.
-std::vector<Metric> start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
-    const bool has_counts = std::ranges::any_of(budgets.layers, [](const auto& layer) {
-        return std::ranges::any_of(layer.second.metrics,
-                                   [](const auto& budget) { return budget.first.is_count(); });
-    });
+OnTrial start_update(const Profile& profile, bool with_instructions, ProfileBudgets& budgets) {
     const loadgen::Link link = link_of(profile);
-    for (const Rung& rung : rungs(link.protocol, link.tls.has_value())) {
-        if (has_counts || (rung.role != RungRole::subject && profile.server)) continue;
-        for (const Metric metric : Metric::all()) {
-            if (metric.is_count() && metric->votes == Votes::always)
-                budgets.layers[rung.name].metrics[metric] = {};
-        }
-    }
-    std::vector<Metric> on_trial;
-    if (!has_counts) {
-        for (const Metric metric :
-             {Metric::loaded_allocations_per_request, Metric::resident_bytes,
-              Metric::resident_bytes_per_connection, Metric::allocations_per_connection}) {
-            if (budgets.layers[subject_name()].metrics.try_emplace(metric).second) on_trial.push_back(metric);
-        }
-    }
-    if (with_instructions)
-        budgets.layers[subject_name()].metrics.insert(
-            {Metric::instructions_per_request,
-             {.form = BudgetForm::factor,
-              .ceiling = runs_on_http2(link.protocol) ? ceiling_name(link.protocol) : ""}});
     budgets.file = profile.file;
-    return on_trial;
+    budgets.own_rungs = profile.rung_names();
+    return start_budgets(rungs(link.protocol, link.tls.has_value(), budgets.own_rungs), !profile.server,
+                         with_instructions, budgets.layers);
 }
 
 /// Empty if it can be gated.
@@ -154,17 +141,8 @@ std::string objection_to_failures(const Subject& subject) {
         share * 100, subject.name);
 }
 
-/// Of the metrics on trial, it keeps those that are steady.
-void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& toolchain,
-           ProfileBudgets& budgets) {
-    const ServerResult* subject = run.server(subject_name());
-    std::map<Metric, Budget>& own = budgets.layers[subject_name()].metrics;
-    for (const Metric metric : on_trial) {
-        if (!is_steady_enough_for_a_budget(metric, budgeted_figure(run, subject_name(), metric)))
-            own.erase(metric);
-    }
-    if (own.contains(Metric::allocations_per_request) && contradiction_under_load(subject->metrics) > 0)
-        own.try_emplace(Metric::loaded_allocations_per_request);
+void refit(const Run& run, const OnTrial& on_trial, const Facts& toolchain, ProfileBudgets& budgets) {
+    end_trials(run, on_trial, budgets.layers);
     refit_budgets(run, budgets.layers);
     refit_route_budgets(run, budgets.layers[subject_name()], budgets.routes);
     for (const auto& [name, layer] : budgets.layers) {
@@ -174,11 +152,15 @@ void refit(const Run& run, const std::vector<Metric>& on_trial, const Facts& too
     }
 }
 
-/// They stay in the file as they are written, and an update does not measure them.
-void set_aside_budgets_of_time(Launcher& launcher, ProfileBudgets& budgets) {
-    const auto is_of_time = [](const auto& budget) { return !budget.first.has_fitted_budget(); };
+/// They stay in the file as they are written, and an update measures only one that it starts.
+void set_aside_budgets_of_time(Launcher& launcher, const OnTrial& on_trial, ProfileBudgets& budgets) {
     std::vector<std::string> names;
     for (auto& [name, layer] : budgets.layers) {
+        const std::vector<Metric> started =
+            on_trial.contains(name) ? on_trial.at(name) : std::vector<Metric>{};
+        const auto is_of_time = [&](const auto& budget) {
+            return !budget.first.has_fitted_budget() && std::ranges::count(started, budget.first) == 0;
+        };
         for (const auto& budget : layer.metrics) {
             if (is_of_time(budget)) names.push_back(fmt::format("{}'s {}", name, budget.first->key));
         }
@@ -194,12 +176,12 @@ void set_aside_budgets_of_time(Launcher& launcher, ProfileBudgets& budgets) {
 
 /// Measures what one profile's budgets need, and checks them. An update first refits them to the measurement.
 void gate_profile(Job& job, Launcher& launcher, const LadderSubjects& subjects, bool update,
-                  const std::vector<Metric>& on_trial, Duration max_time, ProfileBudgets& budgets) {
+                  const OnTrial& on_trial, Duration max_time, ProfileBudgets& budgets) {
     Rule rule{.question = Question::budgets, .budgets = budgets.layers, .routes = budgets.routes};
     const Subject& subject = subjects[subject_name()];
     RunSamples samples = count_for_budgets(launcher, subjects, rule, job.progress);
     if (update) {
-        set_aside_budgets_of_time(launcher, budgets);
+        set_aside_budgets_of_time(launcher, on_trial, budgets);
         rule.budgets = budgets.layers;
     }
     check_for_budgets(launcher, subjects, rule, max_time, samples, job.progress, job.random);
@@ -228,6 +210,15 @@ void note_lost_routes(Launcher& launcher, const ProfileBudgets& budgets) {
             ProblemCode::adjusted, {},
             fmt::format("The mix has no route \"{}\", so its budgets were not checked. Delete their table.",
                         name));
+    }
+}
+
+void note_unbudgeted_rungs(Launcher& launcher, const ProfileBudgets& budgets) {
+    for (const std::string& name : launcher.setup().profile.rung_names()) {
+        if (!budgets.layers.contains(name))
+            launcher.problems().note(
+                ProblemCode::no_budget, name,
+                "This rung has no budget, so its cost is in the step above it. Give it one with --update.");
     }
 }
 
@@ -265,8 +256,7 @@ ExitCode run_gate(const GateOptions& options) {
         const Profile& profile = launcher.setup().profile;
         if (measured.empty()) note_unbudgeted(budgets, profiles, job.result.problems);
         ProfileBudgets own = budgets_for(profile, budgets);
-        const auto on_trial =
-            options.update ? start_update(profile, options.instructions, own) : std::vector<Metric>{};
+        const auto on_trial = options.update ? start_update(profile, options.instructions, own) : OnTrial{};
         const LadderSubjects subjects{launcher, examined_subject(launcher, job.progress),
                                       budgeted_rungs({.budgets = own.layers, .routes = own.routes})};
         if (const std::string objection = objection_to_failures(subjects[subject_name()]);
@@ -278,11 +268,14 @@ ExitCode run_gate(const GateOptions& options) {
                  .message = fmt::format("The profile {} got no budget. {}", profile.name, objection)});
             return;
         }
-        const Conditions conditions = conditions_for(launcher.setup(), subjects[subject_name()]);
+        Conditions conditions = conditions_for(launcher.setup(), subjects[subject_name()]);
+        conditions.headers =
+            conditions_of(profile).headers;  // Budgets hold a hash of them as they were written.
         if (options.update) own.workload = workload_facts(conditions);
         require_same_workload(own, conditions, options.budgets);
         require_own_rungs(profile, conditions.tls, own, options.budgets);
         note_lost_routes(launcher, own);
+        note_unbudgeted_rungs(launcher, own);
         gate_profile(job, launcher, subjects, options.update, on_trial, max_time, own);
         measured.push_back(std::move(own));
     };
@@ -299,8 +292,11 @@ ExitCode run_gate(const GateOptions& options) {
 }  // namespace
 
 Command gate_command() {
-    return {"gate", "Check counts and timings against budgets", "--update    (then, in CI: layerbench gate)",
-            with_options(run_gate)};
+    return {"gate",
+            "Check counts and timings against budgets",
+            "--update    (then, in CI: layerbench gate)",
+            with_options(run_gate),
+            {"--update", "--budgets", "--server", "--profile"}};
 }
 
 }  // namespace layerbench

@@ -19,7 +19,7 @@ struct HotspotsOptions {
 
     void declare(Flags& flags) {
         job.declare_subject(flags);
-        flags.text("--base", "CMD", base, "An earlier version, to show which buckets changed");
+        declare_side(flags, "--base", base, "An earlier version, to show which buckets changed");
         declare_allow_different_reply(flags, allow_different_reply);
         flags.repeatable("--rules", "FILE", rules, "Rules that come before the bundled ones; repeatable");
         flags.toggle("--off-cpu", off_cpu, "Rank where requests wait, in place of where they compute");
@@ -89,8 +89,11 @@ ExitCode run_hotspots(const HotspotsOptions& options) {
 }  // namespace
 
 Command hotspots_command() {
-    return {"hotspots", "Which of your functions and lines take the CPU, or wait",
-            "--base './shop-old --port {port}' --server './shop --port {port}'", with_options(run_hotspots)};
+    return {"hotspots",
+            "Which of your functions and lines take the CPU, or wait",
+            "--base './shop-old --port {port}' --server './shop --port {port}'",
+            with_options(run_hotspots),
+            {"--server", "--path", "--base", "--html"}};
 }
 
 }  // namespace layerbench

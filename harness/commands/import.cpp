@@ -24,8 +24,8 @@ struct ImportOptions {
         std::vector<std::string> names;
         for (const ImportFormat& each : import_formats()) names.push_back(each.name);
         flags.argument("FILE", file,
-                       "A list of URLs, an access log, a HAR file, vegeta's targets or curl commands; - for "
-                       "standard input");
+                       "An access log, a HAR or .http file, a Postman collection, OpenAPI, URLs or curl "
+                       "commands; - for standard input");
         flags.text("--format", "FORMAT", format, "Which of those it is (by its looks)").choices(names);
         flags.text("--output", "FILE", output, "Where to write the profile (standard output)");
     }
@@ -57,7 +57,7 @@ ExitCode run_import(const ImportOptions& options) {
 }  // namespace
 
 Command import_command() {
-    return {"import", "Write a profile from a log, a HAR file, URLs or curl",
+    return {"import", "Write a profile from a log, a recording or an API description",
             "access.log --output traffic.toml", with_options(run_import)};
 }
 

@@ -18,7 +18,7 @@ struct InitOptions {
     std::optional<std::string> build;
 
     void declare(Flags& flags) {
-        flags.text("--server", "CMD", job.selection.server, "The server (the bundled app)");
+        job.declare_server(flags, "The server (the bundled app)");
         flags.text("--build", "CMD", build, "Builds it, now and before each measurement");
         job.declare_request(flags);
         job.declare_link(flags);
@@ -47,21 +47,33 @@ std::string connection_table(const ConnectionSpec& connection) {
                : "\n[connection]\n" + lines;
 }
 
+std::string server_lines(const std::optional<ServerSpec>& server, const ConnectionSpec& connection) {
+    const std::string command = server ? server->command
+                                       : shell_quote(bundled_server().string()) +
+                                             " app --port {port} --threads {threads}" +
+                                             (connection.tls == true ? " --cert {cert} --key {key}" : "") +
+                                             (runs_on_http2(connection.protocol) ? " --protocol h2" : "");
+    std::string lines;
+    if (server && server->compose)
+        lines += fmt::format("compose = {}\nservice = {}\n", toml_string(server->compose->string()),
+                             toml_string(server->image.service.name));
+    if (server && !server->image.name.empty()) lines += "image = " + toml_string(server->image.name) + "\n";
+    return command.empty()
+               ? lines
+               : lines + "command = " + toml_string(command) + "  # {port} is a free port; so is $PORT\n";
+}
+
 /// `status` is absent if the server gave no good reply.
 std::string starting_profile(const InitOptions& options, const Profile& profile, std::optional<int> status) {
     const ConnectionSpec& connection = profile.load.connection;
-    const std::string command = options.job.selection.server.value_or(
-        shell_quote(bundled_server().string()) + " app --port {port} --threads {threads}" +
-        (connection.tls == true ? " --cert {cert} --key {key}" : "") +
-        (runs_on_http2(connection.protocol) ? " --protocol h2" : ""));
     const RequestSpec& request = profile.request;
     return fmt::format(
-        R"(# How layerbench runs and loads this server. Every key is optional.
+        R"(#:schema {}
+# How layerbench runs and loads this server. Every key is optional.
 format = 1
 
 [server]
-command = {}  # {{port}} is a free port; so is $PORT
-{}  # lets `layerbench compare` build both sides
+{}{}  # lets `layerbench compare` build both sides
 {}build_first = true  # every command builds before it measures
 # ready_path = "/health"  # polled until it gives a 2xx
 
@@ -89,7 +101,8 @@ command = {}  # {{port}} is a free port; so is $PORT
 # [profiles.search]  # another endpoint: --profile search
 # request.path = "/search?q=tea"
 )",
-        toml_string(command), options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
+        bundled_profile_schema().string(), server_lines(profile.server, connection),
+        options.build ? "build = " + toml_string(*options.build) : "# build = \"make\"",
         options.build ? "" : "# ", request_text(request, options.job.selection),
         request.headers.empty()
             ? "# headers = { Authorization = \"Bearer ${TOKEN}\" }  # from the environment, and never saved\n"
@@ -99,6 +112,22 @@ command = {}  # {{port}} is a free port; so is $PORT
             : "",
         status ? "" : "# ", status.value_or(200), profile.load.connections_given ? "" : "# ",
         profile.load.connections, connection_table(connection));
+}
+
+/// Commented out, since it is the user's to choose.
+std::string suggested_rung(const std::string& framework) {
+    if (framework.empty())
+        return "\n# [[rungs]]  # your own steps on the ladder, lowest first\n# name = \"framework\"\n# "
+               "command = \"./hello {port} {reply.body}\"\n";
+    const std::string build = fmt::format(
+        "g++ -std=c++17 -O2 -g {} -o bare-{} {}",
+        shell_quote((bundled_rung_examples() / (framework + ".cpp")).string()), framework,
+        framework == "httplib" ? "$(pkg-config --cflags --libs cpp-httplib)" : "-pthread -lpistache");
+    return fmt::format(
+        "\n# [[rungs]]  # the bare framework, as a step of its own on the ladder\n# name = \"{0}\"\n# build "
+        "= {1}\n"
+        "# build_first = true\n# command = \"./bare-{0} {{reply.body}}\"\n",
+        framework, toml_string(build));
 }
 
 /// Where in the file the cause of a failed first try lies.
@@ -147,7 +176,8 @@ ExitCode run_init(const InitOptions& options) {
     const ProtocolKind protocol = profile.load.connection.protocol;
     const bool has_status = protocol == ProtocolKind::http1 || protocol == ProtocolKind::h2;
     write_atomically(project_file, starting_profile(options, profile,
-                                                    has_status ? std::optional{reply.status} : std::nullopt));
+                                                    has_status ? std::optional{reply.status} : std::nullopt) +
+                                       suggested_rung(traits.build.framework));
     std::string text =
         fmt::format("The server answered {}{} with {} and {} bytes{}.\n",
                     has_status ? profile.request.method + " " : "", profile.request.path,
@@ -156,6 +186,11 @@ ExitCode run_init(const InitOptions& options) {
         text +=
             "It closes each connection unless the request says Connection: keep-alive, so the profile sends "
             "that.\n";
+    if (!traits.build.framework.empty())
+        text += fmt::format(
+            "It is built on {}. To see your own code apart from that, switch on the [[rungs]] at the end of "
+            "the profile, and build it with your server's version and flags.\n",
+            traits.build.framework == "httplib" ? "cpp-httplib" : "Pistache");
     for (const Problem& problem : result.problems) {
         if (problem.code != ProblemCode::needs_keep_alive && problem.code != ProblemCode::speaks_tls)
             text += "Note: " + problem.message + "\n";
@@ -167,8 +202,11 @@ ExitCode run_init(const InitOptions& options) {
 }  // namespace
 
 Command init_command() {
-    return {"init", "Try a server, and write a starting layerbench.toml",
-            "--server './shop --port {port}' --build 'make shop'", with_options(run_init)};
+    return {"init",
+            "Try a server, and write a starting layerbench.toml",
+            "--server './shop --port {port}' --build 'make shop'",
+            with_options(run_init),
+            {"--server", "--image", "--build", "--path"}};
 }
 
 }  // namespace layerbench

@@ -8,12 +8,15 @@
 #include <set>
 
 #include "harness/analysis/analyse.hpp"
+#include "harness/config/journal_file.hpp"
+#include "harness/config/own_rungs.hpp"
 #include "harness/config/routes.hpp"
 #include "harness/config/sweep.hpp"
 #include "harness/model/problem.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/colour.hpp"
 #include "harness/output/html.hpp"
+#include "harness/output/journal.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/markdown.hpp"
 #include "harness/output/text.hpp"
@@ -49,12 +52,15 @@ void protect_inputs(const JobOptions& options, const std::vector<Profile>& profi
 
 void build_first(const std::vector<Profile>& profiles, Progress& progress) {
     std::set<std::string> done;
-    for (const Profile& profile : profiles) {
-        if (!profile.server || !profile.server->build_first || !done.insert(profile.server->build).second)
-            continue;
+    const auto build = [&](const ServerSpec& server, const std::string& name, const char* title) {
+        if (!server.build_first || !done.insert(server.build).second) return;
         progress.stage("building");
-        run_build({profile.server->build, ".", fs::current_path(), subject_name(), "the server",
-                   "Mend it, or server.build."});
+        run_build(
+            {server.build, ".", fs::current_path(), name, title, "Mend it, or its build in the profile."});
+    };
+    for (const Profile& profile : profiles) {
+        if (profile.server) build(*profile.server, subject_name(), "the server");
+        for (const RungSpec& rung : profile.rungs) build(server_of_rung(rung, profile), rung.name, "a rung");
     }
 }
 
@@ -72,6 +78,16 @@ void Job::with_launcher(const Profile& profile, const std::function<void(Launche
 
 void Job::add(const RunSamples& samples, const Rule& rule) {
     add_analysis(result, analyse(samples, rule));
+}
+
+Keeping journal_keeping(const NoteFlags& notes) {
+    if (!notes.note) return {};
+    require_writable(notes.journal.file);
+    read_journal(notes.journal.file);
+    note_input(notes.journal.file);
+    return [notes](const Result& found) {
+        append_to_journal(notes.journal.file, experiment_of(found, *notes.note));
+    };
 }
 
 Result run_job(const std::string& command, const JobOptions& options, const std::vector<Profile>& profiles,
@@ -144,9 +160,10 @@ Result run_on_each(const std::string& command, const JobOptions& options,
 
 ExitCode exit_code_of(const Result& result) {
     if (!result.valid) return ExitCode::invalid;
-    if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return ExitCode::worse;
+    if (is_rejected(result)) return ExitCode::worse;
     const auto is_open = [](const Run& run) {
-        return std::ranges::count(run.comparisons, Verdict::inconclusive, &Comparison::verdict) > 0;
+        return std::ranges::count(run.comparisons, Verdict::inconclusive, &Comparison::verdict) > 0 ||
+               !std::ranges::all_of(run.ranking, &Placing::settled);
     };
     const bool any_is_open =
         result.verdict == Verdict::inconclusive || std::ranges::any_of(result.runs, is_open);

@@ -29,6 +29,9 @@ struct Job {
 /// What a command saves of a result by itself. It runs before any printing, which a closed pipe could end.
 using Keeping = std::function<void(const Result&)>;
 
+/// Adds the result to the journal, if there is a note. Refuses at once a journal that could not take it.
+Keeping journal_keeping(const NoteFlags& notes);
+
 /// What every measuring command does around `measure`: records the host, turns an InvalidRun into
 /// an invalid result, prints the result and saves it.
 Result run_job(const std::string& command, const JobOptions& options, const std::vector<Profile>& profiles,

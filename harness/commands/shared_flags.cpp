@@ -1,5 +1,6 @@
 #include "harness/commands/shared_flags.hpp"
 
+#include "harness/config/own_rungs.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/values.hpp"
 #include "harness/subject/setup.hpp"
@@ -38,21 +39,52 @@ void JobOptions::declare_request(Flags& flags) {
     flags.text("--body", "TEXT|@FILE", selection.body, "Its body").group(group);
 }
 
-Flag JobOptions::declare_workload(Flags& flags) {
+std::vector<Flag> JobOptions::declare_workload(Flags& flags) {
     flags.repeatable("--profile", "NAME|FILE", selection.profiles,
                      "A workload; repeatable (./layerbench.toml, else GET /)");
     declare_request(flags);
     flags.toggle("--build-first", selection.build_first,
                  "Run the profile's server.build, if it has one, before measuring");
     declare_load(flags);
-    return flags.text("--server", "CMD", selection.server,
-                      "The server (the profile's, else the bundled app)");
+    return declare_server(flags, "The server (the profile's, else the bundled app)");
+}
+
+std::vector<Flag> JobOptions::declare_server(Flags& flags, const std::string& help) {
+    const Flag server = flags.text("--server", "CMD", selection.choice.server, help);
+    const Flag image =
+        declare_image(flags, "--image", selection.choice.server, "A container image, in place of --server")
+            .excludes(server);
+    const Flag compose = flags
+                             .text("--compose", "FILE", selection.choice.compose,
+                                   "A compose file, with the server and what it depends on")
+                             .group("Containers");
+    flags.text("--service", "NAME", selection.choice.service, "The service in it to measure")
+        .group("Containers");
+    return {server, image, compose};
+}
+
+Flag declare_image(Flags& flags, const std::string& name, std::optional<std::string>& command,
+                   const std::string& help) {
+    const auto take = [&command](const std::string& image) { command = std::string{image_prefix} + image; };
+    return flags.call(name, "IMAGE", take, help).group("Containers");
+}
+
+void declare_side(Flags& flags, const std::string& name, std::optional<std::string>& command,
+                  const std::string& help) {
+    const Flag as_command = flags.text(name, "CMD", command, help);
+    declare_image(flags, name + "-image", command, "An image, in place of " + name).excludes(as_command);
 }
 
 void JobOptions::declare_subject(Flags& flags) {
-    const Flag server = declare_workload(flags);
-    flags.text("--url", "URL", selection.url, "A server that is already running, on loopback or at unix:PATH")
-        .excludes(server);
+    const std::vector<Flag> others = declare_workload(flags);
+    Flag url = flags.text("--url", "URL", selection.url,
+                          "A server that is already running, on loopback or at unix:PATH");
+    for (const Flag other : others) url.excludes(other);
+}
+
+void JobOptions::declare_rungs(Flags& flags) {
+    flags.repeatable("--rung", "NAME=CMD", selection.rungs,
+                     "A rung of your own, such as your bare framework; repeatable, lowest first");
 }
 
 void JobOptions::declare_remote(Flags& flags) {
@@ -89,6 +121,11 @@ Duration MaxTimeFlag::parse(Duration least) const {
 
 void JournalFlag::declare(Flags& flags) {
     flags.text("--journal", "FILE", file, "The journal (layerbench-journal.toml)");
+}
+
+void NoteFlags::declare(Flags& flags) {
+    flags.text("--note", "TEXT", note, "What you tried; adds the experiment to the journal");
+    journal.declare(flags);
 }
 
 void JobOptions::declare_strict(Flags& flags) {

@@ -23,10 +23,13 @@ struct JobOptions {
     /// Those, the load settings, --json and --html.
     void declare_load(Flags& flags);
     void declare_request(Flags& flags);
-    /// Both of those, the profiles and --server, which it returns.
-    Flag declare_workload(Flags& flags);
+    /// Returns each way to name it.
+    std::vector<Flag> declare_server(Flags& flags, const std::string& help);
+    /// All three of those, and the profiles.
+    std::vector<Flag> declare_workload(Flags& flags);
     /// All of those, and --url.
     void declare_subject(Flags& flags);
+    void declare_rungs(Flags& flags);
     void declare_remote(Flags& flags);
     void declare_strict(Flags& flags);
 
@@ -46,6 +49,21 @@ struct JournalFlag {
 
     void declare(Flags& flags);
 };
+
+struct NoteFlags {
+    std::optional<std::string> note;
+    JournalFlag journal;
+
+    void declare(Flags& flags);
+};
+
+/// A flag that sets `command` to one that names an image.
+Flag declare_image(Flags& flags, const std::string& name, std::optional<std::string>& command,
+                   const std::string& help);
+
+/// --base or --head, and its twin for an image.
+void declare_side(Flags& flags, const std::string& name, std::optional<std::string>& command,
+                  const std::string& help);
 
 void refuse_empty_base(const std::optional<std::string>& command);
 

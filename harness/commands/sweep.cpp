@@ -114,15 +114,13 @@ void sweep(const Profile& profile, const std::vector<Profile>& at_points, LoadSo
     std::vector<SweepPoint> points;
     points.reserve(at_points.size());
     for (const Profile& at_point : at_points) points.push_back(examine_point(at_point, job));
-    const bool switched = agree_on_generator(points);
-    if (switched)
+    if (agree_on_generator(points))
         problems.note(ProblemCode::adjusted, {},
                       "The built-in generator took every turn, as some points need it.");
     take_sweep_turns(points, sources, job);
     if (profile.fault && !profile.load.via.empty())
         problems.note(ProblemCode::adjusted, {}, "Recovery was timed under load from this host.");
     for (SweepPoint& point : points) {
-        if (switched) point.samples.conditions.generator_switched = true;
         if (profile.fault) watch_recoveries(point, job);
         job.add(point.samples);
     }
@@ -151,8 +149,11 @@ ExitCode run_sweep(const SweepOptions& options) {
 }  // namespace
 
 Command sweep_command() {
-    return {"sweep", "Curves: vary a load setting, or a {NAME} in the command",
-            "--server './shop --port {port} --cache {mb}' --over mb=0,16,256", with_options(run_sweep)};
+    return {"sweep",
+            "Curves: vary a load setting, or a {NAME} in the command",
+            "--server './shop --port {port} --cache {mb}' --over mb=0,16,256",
+            with_options(run_sweep),
+            {"--over", "--server", "--path", "--profile", "--html"}};
 }
 
 }  // namespace layerbench

@@ -17,6 +17,7 @@ using Entry = TomlTable::Entry;
 constexpr unsigned budgets_format = 1;
 constexpr double largest_budget = 1e15;
 
+constexpr const char* rung_mark = "\1";  // Stands for a rung's name, which may hold an x or a hyphen.
 constexpr const char* churn_key = "requests_per_connection";
 constexpr const char* traffic_key = "traffic";
 
@@ -89,8 +90,9 @@ Budget parse_amount(std::string_view text, const std::string& ceiling) {
     return {BudgetForm::absolute, number(text)};
 }
 
-Budget read_budget(const std::string& text, Metric metric, const std::string& layer) {
-    Budget budget = parse_budget(text);
+Budget read_budget(const std::string& text, Metric metric, const std::string& layer,
+                   const std::vector<std::string>& own_rungs) {
+    Budget budget = parse_budget(text, own_rungs);
     if (layer == budget.ceiling_rung() && budget.needs_ceiling())
         throw BadValue{"holds " + layer + " against itself, which cannot fail. Give a number."};
     const bool is_cpu_time = metric.is_timing() || metric->unit == Unit::nanoseconds;
@@ -103,6 +105,7 @@ Budget read_budget(const std::string& text, Metric metric, const std::string& la
 
 /// With `routes`, it may have a table of its own for each route of a mix.
 LayerBudgets read_layer(const Entry& entry, const std::string& name,
+                        const std::vector<std::string>& own_rungs,
                         std::map<std::string, LayerBudgets>* routes) {
     LayerBudgets layer;
     TomlTable::Readers readers{{"sites", [&](const Entry& e) {
@@ -113,7 +116,9 @@ LayerBudgets read_layer(const Entry& entry, const std::string& name,
     for (const Metric metric : Metric::all()) {
         if (!metric.is_count() && (!metric->budgeted || routes == nullptr)) continue;
         readers[key_of(metric)] = [&, metric](const Entry& e) {
-            layer.metrics[metric] = read_budget(e.text(), metric, name);
+            layer.metrics[metric] = read_budget(e.text(), metric, name, own_rungs);
+            if (metric.is_timing() && layer.metrics[metric].ceiling_rung() != layer.timed_against())
+                throw BadValue{"must be written against the same rung as this rung's other timings"};
         };
         if (const std::string key{metric->counting.parts_key}; !key.empty())
             readers[key] = [&, metric](const Entry& e) { layer.parts[metric] = read_parts(e.text()); };
@@ -121,7 +126,7 @@ LayerBudgets read_layer(const Entry& entry, const std::string& name,
     if (routes != nullptr && name == subject_name()) {
         readers["requests"] = [&](const Entry& e) {
             for (const Entry& route : e.table().entries())
-                (*routes)[route.key()] = read_layer(route, name, nullptr);
+                (*routes)[route.key()] = read_layer(route, name, own_rungs, nullptr);
         };
     }
     entry.table().read(readers);
@@ -135,9 +140,17 @@ ProfileBudgets read_profile(const Entry& entry) {
         {"workload", [&](const Entry& e) { profile.workload = read_facts(e.table(), workload_facts({})); }},
         {"toolchain",
          [&](const Entry& e) { profile.toolchain = read_facts(e.table(), toolchain_facts({}, {}, {})); }}};
-    for (const std::string& rung : rung_names())
+    // Any other table is a rung of the user's. The gate knows which there are.
+    std::vector<std::string> names = rung_names();
+    std::vector<std::string> own_rungs;
+    for (const Entry& each : entry.table().entries()) {
+        if (each.is_table() && !readers.contains(each.key()) && std::ranges::count(names, each.key()) == 0)
+            own_rungs.push_back(each.key());
+    }
+    names.insert(names.end(), own_rungs.begin(), own_rungs.end());
+    for (const std::string& rung : names)
         readers[rung] = [&](const Entry& e) {
-            profile.layers[e.key()] = read_layer(e, e.key(), &profile.routes);
+            profile.layers[e.key()] = read_layer(e, e.key(), own_rungs, &profile.routes);
         };
     entry.table().read(readers);
     if (!profile.workload.empty()) profile.workload.insert(usual_facts().begin(), usual_facts().end());
@@ -148,9 +161,8 @@ std::string with_layer(std::string text, const fs::path& file, const std::vector
                        const LayerBudgets& layer) {
     for (const auto& [metric, budget] : layer.metrics) {
         const bool is_number = !budget.needs_ceiling() && budget.tolerance == 0;
-        if (metric.has_fitted_budget())
-            text = with_value(text, file, path, key_of(metric),
-                              is_number ? budget.text() : toml_string(budget.text()));
+        text = with_value(text, file, path, key_of(metric),
+                          is_number ? budget.text() : toml_string(budget.text()));
     }
     for (const auto& [metric, parts] : layer.parts) {
         const std::string key{metric->counting.parts_key};
@@ -163,27 +175,30 @@ std::string with_layer(std::string text, const fs::path& file, const std::vector
 
 }  // namespace
 
-Budget parse_budget(std::string_view text) {
+Budget parse_budget(std::string_view text, std::vector<std::string> rungs) {
     std::string tidy = replace_all(lowered(text), " ", "");
+    std::ranges::copy(rung_names(RungRole::ceiling), std::back_inserter(rungs));
+    std::string named;
+    for (const std::string& name : rungs) {
+        if (name.size() > named.size() && tidy.find(lowered(name)) != std::string::npos) named = name;
+    }
+    if (!named.empty()) tidy.replace(tidy.find(lowered(named)), named.size(), rung_mark);
     for (const auto& [from, to] :
          {std::pair{"±", "~"}, {"+-", "~"}, {"+/-", "~"}, {"×", "*"}, {"x", "*"}, {"times", "*"}}) {
         tidy = replace_all(tidy, from, to);
     }
     try {
         const std::size_t mark = tidy.find('~');
-        std::string ceiling;
-        for (const std::string& name : rung_names(RungRole::ceiling)) {
-            if (tidy.find(name) != std::string::npos && name != Budget{}.ceiling_rung()) ceiling = name;
-        }
-        Budget budget =
-            parse_amount(std::string_view{tidy}.substr(0, mark), Budget{.ceiling = ceiling}.ceiling_rung());
-        budget.ceiling = ceiling;
+        Budget budget = parse_amount(std::string_view{tidy}.substr(0, mark), rung_mark);
+        if (named != Budget{}.ceiling_rung()) budget.ceiling = named;
         if (mark != std::string::npos)
             budget.tolerance = parse_number(tidy.substr(mark + 1), 0, largest_budget);
         return budget;
     } catch (const BadValue&) {
         throw BadValue{fmt::format(
-            R"(must be like 9, "9.2 ± 0.3", "beast + 2", "beast + 8%" or "1.10 * beast", not "{}")", text)};
+            R"(must be like 9, "9.2 ± 0.3", "beast + 2", "beast + 8%" or "1.10 * beast", not "{}". )"
+            "A rung of your own can stand for beast once it has a table in this file.",
+            text)};
     }
 }
 
@@ -261,7 +276,10 @@ std::string with_budgets(std::string text, const fs::path& file,
             set("workload", key, is_number ? value : toml_string(value));
         }
         for (const auto& [key, value] : profile.toolchain) set("toolchain", key, toml_string(value));
-        for (const std::string& rung : rung_names()) {
+        std::vector<std::string> order = rung_names();
+        order.insert(std::ranges::find(order, subject_name()), profile.own_rungs.begin(),
+                     profile.own_rungs.end());
+        for (const std::string& rung : order) {
             if (profile.layers.contains(rung))
                 text = with_layer(text, file, {"profiles", profile.name, rung}, profile.layers.at(rung));
         }

@@ -21,10 +21,11 @@ struct ProfileBudgets {
     Facts toolchain;
     std::map<std::string, LayerBudgets> layers;
     std::map<std::string, LayerBudgets> routes;  ///< The subject's, for each route of a mix.
+    std::vector<std::string> own_rungs;          ///< For writing: the user's, lowest first.
 };
 
-/// Throws BadValue.
-Budget parse_budget(std::string_view text);
+/// It may be written against a ceiling, or one of `rungs`. Throws BadValue.
+Budget parse_budget(std::string_view text, std::vector<std::string> rungs = {});
 
 /// The one fact of a workload that is known only once the server has been tried.
 inline constexpr const char* transport_key = "transport";

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/config/own_rungs.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/sweep.hpp"
 #include "harness/config/toml_table.hpp"
@@ -25,15 +26,33 @@ std::string command_text(const Entry& entry) {
     return text;
 }
 
-void read_server(const TomlTable& table, ServerSpec& server) {
-    table.read({
+TomlTable::Readers image_readers(ImageSpec& image) {
+    return {{"image", [&](const Entry& e) { image.name = trimmed(command_text(e)); }},
+            {"run_options", [&](const Entry& e) {
+                 image.options.clear();
+                 for (const Entry& item : e.items()) image.options.push_back(command_text(item));
+             }}};
+}
+
+void read_server(const TomlTable& table, ServerSpec& server,
+                 fs::path (Entry::*path_of_template)() const = &Entry::existing_path,
+                 TomlTable::Readers readers = {}) {
+    readers.merge(image_readers(server.image));
+    readers.insert({
         {"command", [&](const Entry& e) { server.command = command_text(e); }},
+        {"compose", [&](const Entry& e) { server.compose = e.path(); }},
+        {"service", [&](const Entry& e) { server.service = e.text(); }},
         {"build", [&](const Entry& e) { server.build = command_text(e); }},
         {"build_first", [&](const Entry& e) { server.build_first = parse_flag(e.text()); }},
+        {"with",
+         [&](const Entry& e) {
+             server.with.clear();
+             for (const Entry& item : e.items()) server.with.push_back(item.path());
+         }},
         {"setup", [&](const Entry& e) { server.setup = command_text(e); }},
         {"teardown", [&](const Entry& e) { server.teardown = command_text(e); }},
         {"cwd", [&](const Entry& e) { server.folder = e.path(); }},
-        {"template", [&](const Entry& e) { server.template_file = e.existing_path(); }},
+        {"template", [&](const Entry& e) { server.template_file = (e.*path_of_template)(); }},
         {"ready_path", [&](const Entry& e) { server.ready_path = parse_path(e.text()); }},
         {"start_timeout",
          [&](const Entry& e) { server.start_timeout = parse_duration(e.text(), 100ms, longest_time); }},
@@ -50,24 +69,46 @@ void read_server(const TomlTable& table, ServerSpec& server) {
              }
          }},
     });
+    table.read(readers);
     if (server.build_first && server.build.empty())
         throw BadValue{"has build_first, and no build. Give the command that builds it."};
+}
+
+void read_rungs(const Entry& entry, std::vector<RungSpec>& rungs) {
+    rungs.clear();
+    if (entry.is_list() && entry.items().empty()) return;
+    for (const TomlTable& table : entry.tables()) {
+        RungSpec rung;
+        read_server(table, rung.server, &Entry::existing_path,
+                    {{"name", [&](const Entry& e) { rung.name = e.text(); }}});
+        if (rung.server.compose)
+            throw BadValue{"shares the compose file of [server]. Give it an image or a command."};
+        add_rung(std::move(rung), rungs);
+    }
 }
 
 void read_dependency(const Entry& entry, DependencySpec& dependency) {
     if (toml_key(entry.key()) != entry.key())
         entry.refuse("must be named with letters, digits, - and _ alone");
-    entry.table().read({
+    TomlTable::Readers readers = image_readers(dependency.image);
+    readers.insert({
         {"command", [&](const Entry& e) { dependency.command = command_text(e); }},
         {"ready", [&](const Entry& e) { dependency.ready = command_text(e); }},
         {"port", [&](const Entry& e) { dependency.port = parse_port(e.text()); }},
+        {"shared", [&](const Entry& e) { dependency.shared = parse_flag(e.text()); }},
         {"pid_file", [&](const Entry& e) { dependency.pid_file = e.path(); }},
         {"start_timeout",
          [&](const Entry& e) { dependency.start_timeout = parse_duration(e.text(), 100ms, longest_time); }},
     });
-    if (dependency.command.empty() && !dependency.port && !dependency.pid_file) {
-        entry.refuse("needs a command to start it, or the port or pid_file of one that is running");
+    entry.table().read(readers);
+    if (!dependency.is_started() && !dependency.port && !dependency.pid_file) {
+        entry.refuse(
+            "needs a command or an image to start it, or the port or pid_file of one that is running");
     }
+}
+
+void read_dependencies(const TomlTable& table, std::map<std::string, DependencySpec>& dependencies) {
+    for (const Entry& each : table.entries()) read_dependency(each, dependencies[each.key()]);
 }
 
 void read_fault(const TomlTable& table, FaultSpec& fault) {
@@ -143,6 +184,8 @@ void read_profile(const TomlTable& table, Profile& profile, TomlTable::Readers r
          [&](const Entry& e) {
              read_server(e.table(), profile.server ? *profile.server : profile.server.emplace());
          }},
+        {"rungs", [&](const Entry& e) { read_rungs(e, profile.rungs); }},
+        {"ceiling", [&](const Entry& e) { profile.ceiling = trimmed(e.text()); }},
         {"request", [&](const Entry& e) { read_request(e.table(), profile.request); }},
         {"expect", [&](const Entry& e) { read_expect(e.table(), profile.expect); }},
         {"load", [&](const Entry& e) { read_load(e.table(), profile.load); }},
@@ -150,11 +193,7 @@ void read_profile(const TomlTable& table, Profile& profile, TomlTable::Readers r
         {"compare", [&](const Entry& e) { read_compare(e.table(), profile.ignored); }},
         {"fault", [&](const Entry& e) { read_fault(e.table(), profile.fault.emplace()); }},
         {"sweep", [&](const Entry& e) { read_sweep(e.table(), profile.axes); }},
-        {"dependencies",
-         [&](const Entry& e) {
-             for (const Entry& each : e.table().entries())
-                 read_dependency(each, profile.dependencies[each.key()]);
-         }},
+        {"dependencies", [&](const Entry& e) { read_dependencies(e.table(), profile.dependencies); }},
     });
     table.read(readers);
     if (mix) profile.requests = read_mix(*mix, profile);
@@ -169,7 +208,28 @@ Profile read_named(const Entry& entry, const Profile& top) {
     profile.expect = {};
     profile.requests.clear();
     read_profile(entry.table(), profile);
+    if (profile.server) profile.server->named_profile = profile.name;
     return profile;
+}
+
+std::optional<TomlTable> table_of_profile(const TomlTable& top, const std::string& name) {
+    for (const Entry& entry : top.entries()) {
+        if (entry.key() != "profiles") continue;
+        for (const Entry& named : entry.table().entries()) {
+            if (named.key() == name) return named.table();
+        }
+    }
+    return std::nullopt;
+}
+
+/// The files that another revision names need not be here, and its workload is of no concern.
+void read_only_server(const TomlTable& table, RevisedServer& server) {
+    for (const Entry& entry : table.entries()) {
+        entry.with([&](const Entry& e) {
+            if (e.key() == "server") read_server(e.table(), server.spec, &Entry::path);
+            if (e.key() == "dependencies") read_dependencies(e.table(), server.dependencies);
+        });
+    }
 }
 
 }  // namespace
@@ -187,7 +247,23 @@ std::vector<Profile> read_profile_file(const fs::path& file, const std::string& 
         if (entry.key() == name) entry.refuse("has the name of the file's own profile. Rename it.");
         profiles.push_back(read_named(entry, top));
     }
+    for (Profile& profile : profiles) {
+        if (profile.server) profile.server->file = file;
+    }
     return profiles;
+}
+
+RevisedServer read_revised_server(std::string text, const ServerSpec& current) {
+    const TomlTable top =
+        TomlTable::parse(without_byte_order_mark(std::move(text), current.file), current.file);
+    RevisedServer server{{.file = current.file, .named_profile = current.named_profile}};
+    read_only_server(top, server);
+    if (current.named_profile.empty()) return server;
+    auto named = table_of_profile(top, current.named_profile);
+    server.lacks_profile = !named;
+    if (!named) named = table_of_profile(TomlTable::load(current.file), current.named_profile);
+    read_only_server(named.value(), server);
+    return server;
 }
 
 Profile read_ready_profile(const fs::path& file, const Profile& project) {

@@ -13,4 +13,15 @@ std::vector<Profile> read_profile_file(const fs::path& file, const std::string& 
 /// the project's own profile.
 Profile read_ready_profile(const fs::path& file, const Profile& project);
 
+/// A profile's server as one revision of its file has it.
+struct RevisedServer {
+    ServerSpec spec;
+    std::map<std::string, DependencySpec> dependencies;
+    bool lacks_profile =
+        false;  ///< Then the profile's present table goes on top of that revision's top level.
+};
+
+/// `text` is a revision of the file that `current` was read from.
+RevisedServer read_revised_server(std::string text, const ServerSpec& current);
+
 }  // namespace layerbench

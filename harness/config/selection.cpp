@@ -4,6 +4,8 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/config/compose.hpp"
+#include "harness/config/own_rungs.hpp"
 #include "harness/config/profile_file.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/values.hpp"
@@ -53,7 +55,7 @@ void use_url(const Url& url, Profile& profile) {
         .warmup = profile.server ? profile.server->warmup : std::nullopt,
         .running_at = url.endpoint};
     // A running server has its own dependencies already.
-    std::erase_if(profile.dependencies, [](const auto& named) { return !named.second.command.empty(); });
+    std::erase_if(profile.dependencies, [](const auto& named) { return named.second.is_started(); });
     if (url.path.size() > 1) use_path(url.path, profile);
     ConnectionSpec& connection = profile.load.connection;
     if (url.scheme == "https" || url.scheme == "wss") connection.tls = true;
@@ -111,15 +113,34 @@ void apply_remote(const Selection& selection, LoadSpec& load) {
     if (!load.via.empty() && !load.generator) load.generator = GeneratorKind::builtin;
 }
 
-void apply_options(const Selection& selection, Profile& profile) {
-    if (selection.server) {
-        if (trimmed(*selection.server).empty())
-            throw UsageError{"--server is empty. Give the command that starts it."};
-        (profile.server ? *profile.server : profile.server.emplace()).command = *selection.server;
+/// They take the place of the profile's, and so of a ceiling that is gone with those.
+void apply_rungs(const Selection& selection, Profile& profile) {
+    const auto has_ceiling = [&] {
+        return std::ranges::count(profile.rungs, profile.ceiling, &RungSpec::name) > 0;
+    };
+    const bool had_ceiling = has_ceiling();
+    if (!selection.rungs.empty()) profile.rungs.clear();
+    for (const std::string& text : selection.rungs) {
+        parse_option("--rung", [&] {
+            const auto [name, command] = parse_named_command(text);
+            RungSpec rung{name};
+            use_command(command, rung.server);
+            add_rung(std::move(rung), profile.rungs);
+        });
     }
+    if (had_ceiling && !has_ceiling()) profile.ceiling.clear();
+    profile.ceiling = selection.ceiling.value_or(profile.ceiling);
+}
+
+void apply_options(const Selection& selection, Profile& profile) {
+    if (!profile.server && (selection.choice.names_server() || selection.choice.service))
+        profile.server.emplace();
+    if (profile.server) selection.choice.apply_to(*profile.server);
     if (selection.build_first && profile.server && !profile.server->build.empty())
         profile.server->build_first = true;
     if (selection.url) parse_option("--url", [&] { use_url(parse_url(*selection.url), profile); });
+    if (profile.server) use_compose(*profile.server, profile.dependencies);
+    apply_rungs(selection, profile);
     apply_request(selection, profile);
     for (const auto& setting : selection.load) {
         parse_option(option_for(setting.first),
@@ -130,6 +151,15 @@ void apply_options(const Selection& selection, Profile& profile) {
 }
 
 }  // namespace
+
+void ServerChoice::apply_to(ServerSpec& spec) const {
+    if (server && trimmed(*server).empty())
+        throw UsageError{"--server is empty. Give the command that starts it."};
+    if (compose && !spec.is_image()) spec.command.clear();
+    if (compose) spec.compose = *compose;
+    spec.service = service.value_or(spec.service);
+    if (server) use_command(*server, spec);
+}
 
 std::vector<Profile> select_profiles(const Selection& selection, const fs::path& folder) {
     const std::vector<Profile> project = fs::exists(folder / project_file)
@@ -147,6 +177,8 @@ std::vector<Profile> select_profiles(const Selection& selection, const fs::path&
     for (Profile& profile : profiles) {
         if (!profile.server) {
             profile.server = project.front().server;
+            if (profile.rungs.empty()) profile.rungs = project.front().rungs;
+            if (profile.ceiling.empty()) profile.ceiling = project.front().ceiling;
             profile.dependencies.insert(project.front().dependencies.begin(),
                                         project.front().dependencies.end());
             // Its command may hold a {NAME} that only its own [sweep] gives a value.

@@ -11,10 +11,22 @@ namespace layerbench {
 
 inline constexpr const char* project_file = "layerbench.toml";
 
+/// What the command line says about the server, which goes before what any revision of a profile does.
+struct ServerChoice {
+    std::optional<std::string> server;  ///< A command, which may name an image.
+    std::optional<std::string> compose;
+    std::optional<std::string> service;
+
+    [[nodiscard]] bool names_server() const { return server || compose; }
+    void apply_to(ServerSpec& spec) const;
+};
+
 /// What the command line says about workloads, as typed.
 struct Selection {
     std::vector<std::string> profiles;
-    std::optional<std::string> server;
+    ServerChoice choice;
+    std::vector<std::string> rungs;
+    std::optional<std::string> ceiling;
     std::optional<std::string> url;
     std::optional<std::string> path;
     std::optional<std::string> method;

@@ -9,6 +9,7 @@
 #include "harness/config/values.hpp"
 #include "harness/model/escaping.hpp"
 #include "harness/system/listeners.hpp"
+#include "loadgen/url.hpp"
 #include "probe/header_text.hpp"
 
 namespace layerbench {
@@ -163,35 +164,33 @@ Url parse_url(Text text) {
             throw BadValue{"has a path too long for a Unix socket"};
         return {.endpoint = {.path = path}, .scheme = "unix"};
     }
-    std::string scheme = "http";
-    for (const std::string known : {"http", "https", "ws", "wss"}) {
-        if (!lowered(text).starts_with(known + "://")) continue;
-        scheme = known;
-        text.remove_prefix(known.size() + 3);
-    }
-    text = text.substr(0, text.find('#'));
-    const Text authority = text.substr(0, text.find('/'));
-    const std::size_t colon = authority.ends_with(']') ? Text::npos : authority.rfind(':');
-    std::string host = lowered(authority.substr(0, colon));
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-
+    const std::string whole = (loadgen::UrlParts{text}.origin.empty() ? "http://" : "") + std::string{text};
+    const loadgen::UrlParts parts{whole};
+    const auto origin = loadgen::parse_origin(parts.origin);
+    const std::string scheme = origin ? origin->scheme : "";
+    if (scheme != "http" && scheme != "https" && scheme != "ws" && scheme != "wss")
+        throw BadValue{"is not a URL such as http://127.0.0.1:8080/. Check its scheme, host and port."};
+    if (origin->has_user)
+        throw BadValue{"must not hold a user. Give --header 'Authorization: Basic ${BASIC_AUTH}' instead."};
+    const std::string& host = origin->host;
     Url url{.endpoint = {host == "localhost" ? "127.0.0.1" : host,
                          static_cast<std::uint16_t>(scheme == "https" || scheme == "wss" ? 443 : 80)},
-            .authority = std::string{authority},
+            .authority = origin->authority,
             .scheme = scheme};
     in_addr parsed{};
-    if (!is_loopback(url.endpoint) ||
+    if (!url.endpoint.is_loopback() ||
         (host != "::1" && ::inet_pton(AF_INET, url.endpoint.address.c_str(), &parsed) != 1)) {
         throw BadValue{
             "must be on this host's loopback, as in http://127.0.0.1:8080/. Run layerbench beside the "
             "server."};
     }
     try {
-        if (colon != Text::npos) url.endpoint.port = parse_port(authority.substr(colon + 1));
+        if (origin->port) url.endpoint.port = parse_port(*origin->port);
     } catch (const BadValue& bad) {
         throw BadValue{std::string{"has a bad port: it "} + bad.what()};
     }
-    if (authority.size() < text.size()) url.path = parse_path(text.substr(authority.size()));
+    if (!parts.target.empty())
+        url.path = parse_path((parts.target.starts_with('?') ? "/" : "") + std::string{parts.target});
     return url;
 }
 

@@ -31,13 +31,12 @@ bool mentions(const Profile& profile, const std::string& name) {
     for (const auto& dependency : profile.dependencies) texts.push_back(dependency.second.command);
     if (profile.fault) texts.insert(texts.end(), {profile.fault->start, profile.fault->clear});
     if (const auto& server = profile.server; server && !server->running_at) {
-        texts.insert(texts.end(), {server->command, server->setup});
+        texts.insert(texts.end(), {server->command, server->setup, server->image.name});
+        texts.insert(texts.end(), server->image.options.begin(), server->image.options.end());
         for (const auto& variable : server->environment) texts.push_back(variable.second);
         if (server->template_file) texts.push_back(try_read(*server->template_file).value_or(""));
     }
-    return std::ranges::any_of(texts, [&](const std::string& text) {
-        return fill_text(text, {{name, ""}}) != text;
-    });
+    return std::ranges::any_of(texts, [&](const std::string& text) { return has_placeholder(text, name); });
 }
 
 /// Null for an axis that only fills in a `{NAME}`.

@@ -80,6 +80,7 @@ VariableSpec read_variable(const TomlTable::Entry& entry) {
         {"file",
          [&](const TomlTable::Entry& e) {
              ++sources, use_table(read_data_file(e.existing_path()), variable);
+             variable.values.file = e.existing_path().filename();
          }},
         {"distribution",
          [&](const TomlTable::Entry& e) { variable.values.is_zipf = parse_is_zipf(e.text()); }},

@@ -1,80 +1,60 @@
-// The common and combined log formats: HOST - USER [TIME] "METHOD TARGET PROTOCOL" STATUS BYTES ...
+// A server's log of requests, one to a line.
 
-#include <charconv>
+#include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/import/imported_url.hpp"
+#include "harness/import/log_lines.hpp"
 #include "harness/import/readers.hpp"
 
 namespace layerbench {
 namespace {
 
-struct LogLine {
-    std::string request;
-    int status = 0;
-};
-
-/// nginx writes a quote as \x22, and Apache as \". Returns how many bytes of `text` the escape took.
-std::size_t append_unescaped(std::string_view text, std::string& out) {
-    unsigned char byte = 0;
-    if (text.size() >= 4 && text[1] == 'x' &&
-        std::from_chars(&text[2], text.data() + 4, byte, 16).ptr == text.data() + 4) {
-        out += static_cast<char>(byte);
-        return 4;
-    }
-    out += text.substr(1, 1);
-    return std::min<std::size_t>(2, text.size());
-}
-
-std::optional<LogLine> parse_log_line(std::string_view text) {
-    const std::size_t start = text.find("] \"");
-    if (start == std::string_view::npos) return std::nullopt;
-    text.remove_prefix(start + 3);
-    LogLine line;
-    while (!text.starts_with('"')) {
-        const std::size_t special = text.find_first_of("\"\\");
-        if (special == std::string_view::npos) return std::nullopt;
-        line.request += text.substr(0, special);
-        text.remove_prefix(special);
-        if (text.starts_with('\\')) text.remove_prefix(append_unescaped(text, line.request));
-    }
-    text = trimmed(text.substr(1));
-    std::from_chars(text.data(), text.data() + text.size(), line.status);
-    return line.status >= 100 || text.starts_with("000") ? std::optional{std::move(line)} : std::nullopt;
-}
-
 void add_logged(const LogLine& logged, std::size_t line, RequestSink& sink) {
-    const std::string_view request = logged.request;
-    const std::string method{request.substr(0, request.find(' '))};
-    std::string_view target = trimmed(request.substr(method.size()));
-    target = target.substr(0, target.rfind(" HTTP/"));
-    if (!is_method_name(method) || method == "CONNECT" || !is_http_target(target))
+    const std::string method = method_in(logged.method);
+    std::string url = recorded_url(trimmed(logged.target));
+    if (method.empty() || method == "CONNECT" || !is_http_target(url))
         return sink.leave_out("that were no HTTP requests for a path", line);
     if (method == "DELETE") return sink.leave_out("with DELETE, since what they deleted is gone", line);
     if (method != "GET" && method != "HEAD" && method != "OPTIONS")
         return sink.leave_out("with " + method + ", since a log holds no bodies", line);
-    sink.add({{.method = method, .path = as_literal(target)}, logged.status, line});
+    sink.add({{.method = method, .path = std::move(url)}, logged.status.value_or(0), line});
 }
 
 }  // namespace
 
 void read_access_log(ImportInput& input, RequestSink& sink) {
+    // An application may log each request twice: as it comes, and with its status.
+    const bool has_statuses = std::ranges::any_of(split(input.ahead(), "\r\n"), [](std::string_view text) {
+        return parse_log_line(text).value_or(LogLine{}).status.has_value();
+    });
+    std::vector<std::string> columns;
     std::size_t understood = 0;
     std::size_t others = 0;
     std::size_t first_other = 0;
     while (const auto text = input.next_line()) {
+        if (text->starts_with(fields_directive)) {
+            const std::vector<std::string_view> names = split(text->substr(fields_directive.size()), " \t");
+            columns.assign(names.begin(), names.end());
+        }
         if (trimmed(*text).empty() || text->starts_with('#')) continue;
-        if (const auto logged = parse_log_line(*text)) {
-            ++understood;
-            add_logged(*logged, input.line(), sink);
-        } else {
+        const auto logged = columns.empty() ? parse_log_line(*text) : parse_log_columns(*text, columns);
+        if (!logged) {
             // Rotation cuts a line short, and a container's log has error messages in between.
             if (others++ == 0) first_other = input.line();
             sink.leave_out("on lines that are cut short, or in another format", input.line());
+            continue;
+        }
+        ++understood;
+        if (logged->method.empty() || (has_statuses && !logged->status)) {
+            sink.leave_out("on lines that lack a method, a path or a status", input.line());
+        } else {
+            add_logged(*logged, input.line(), sink);
         }
     }
-    if (others <= understood) return;
+    if (others <= 3 * understood) return;  // A proxy logs each failed handshake too.
     input.refuse(
-        R"(this is not in the common or combined log format, as in: 10.0.0.1 - - [10/Oct/2025:13:55:36 +0000] "GET / HTTP/1.1" 200 512. )"
+        R"(this is no log of HAProxy, ALB or IIS, not JSON or LTSV, nor in the common or combined log format, as in: 10.0.0.1 - - [10/Oct/2025:13:55:36 +0000] "GET / HTTP/1.1" 200 512. )"
         "Cut the paths out into a list, or name another format with --format.",
         first_other);
 }

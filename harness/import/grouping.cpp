@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "harness/import/imported_url.hpp"
 #include "harness/import/target_parts.hpp"
-#include "probe/text.hpp"
 
 namespace layerbench {
 namespace {
@@ -23,19 +24,22 @@ constexpr double share_worth_a_route = 0.002;
 constexpr std::size_t most_bytes_held = std::size_t{16} << 20;
 constexpr std::size_t most_numbers_held = 1'500'000;
 constexpr std::size_t most_reasons = 30;
-constexpr std::size_t longest_target = 8192;
+constexpr std::size_t most_names_listed = 8;
 
 constexpr const char* too_rare = "on routes too rare to list";
 
+std::size_t bytes_of(const std::vector<loadgen::Header>& headers) {
+    std::size_t bytes = 0;
+    for (const loadgen::Header& header : headers) bytes += 80 + header.name.size() + header.value.size();
+    return bytes;
+}
+
 std::size_t bytes_of(const RouteGroup::Sample& sample) {
-    return 160 + sample.target.size() + sample.body.size();
+    return 184 + sample.target.size() + sample.body.size() + bytes_of(sample.headers);
 }
 
 std::size_t bytes_without_samples(const std::string& shape, const RouteGroup& group) {
-    std::size_t bytes = 400 + shape.size();
-    for (const loadgen::Header& header : group.first.headers)
-        bytes += 80 + header.name.size() + header.value.size();
-    return bytes;
+    return 400 + shape.size() + bytes_of(group.first.headers);
 }
 
 std::size_t bytes_of(const std::string& shape, const RouteGroup& group) {
@@ -47,14 +51,23 @@ std::size_t bytes_of(const std::string& shape, const RouteGroup& group) {
 std::string shape_of(const RequestSpec& request, int redirect) {
     std::string shape = redirect == 0 ? request.method : fmt::format("{} {}", request.method, redirect);
     for (const TargetPart& part : parts_of_target(request.path)) {
-        // A secret is part of the route, and no value of a variable.
-        const bool is_secret = part.value.find("${") != std::string_view::npos;
+        // A placeholder is part of the route, and no value of a variable.
+        const bool is_placeholder = part.value.find('{') != std::string_view::npos;
         shape.append("\n")
             .append(part.before)
-            .append(is_secret            ? std::string{part.value}
+            .append(is_placeholder       ? std::string{part.value}
                     : part.is_in_query() ? ""
                                          : without_ids(part.value));
     }
+    // Bodies with a secret cannot be listed, and must not keep the others from it.
+    if (request.body.find("${") != std::string::npos) shape += "\n$";
+    // A request before the login is of the same route as one after it. Another site's is not.
+    std::set<std::string> headers;
+    for (const loadgen::Header& header : request.headers) {
+        const std::string name = lowered(header.name);
+        if (!holds_secret(header)) headers.insert(name == "host" ? "host: " + header.value : name);
+    }
+    for (const std::string& header : headers) shape += "\n" + header;
     return shape;
 }
 
@@ -65,7 +78,7 @@ std::string with_stars(std::string_view shape, std::size_t first, std::size_t la
     for (std::size_t line = 0; !shape.empty(); ++line) {
         const std::string_view part = shape.substr(0, shape.find('\n', 1));
         const bool is_starred = line > first && line - 1 <= last && part.starts_with("\n/") &&
-                                part.find("${") == std::string_view::npos;
+                                part.find('{') == std::string_view::npos;
         wider += is_starred ? "\n/\x01" : part;
         has_any = has_any || is_starred;
         shape.remove_prefix(part.size());
@@ -102,25 +115,23 @@ void RouteGrouper::note_left_out(const std::string& what, std::uint64_t count, s
 
 void RouteGrouper::add(SeenRequest seen) {
     RequestSpec& request = seen.request;
-    if (seen.status >= 400) return leave_out("that got a status of 400 or above", seen.line);
-    if (seen.status == 101) return leave_out("that opened a WebSocket", seen.line);
-    if (request.path.size() > longest_target) return leave_out("with a path of over 8 KiB", seen.line);
-    if (probe::valid_utf8(request.body) != request.body || request.body.size() > most_bytes_held / 16)
-        return leave_out("with a body that is not text, or over 1 MiB: name such a body in body_file",
-                         seen.line);
-    if (std::string host = host_of(request.path); !host.empty() && result_.hosts.size() < 5)
+    if (const auto obstacle = why_unreplayable(seen)) return leave_out(*obstacle, seen.line);
+    if (std::string host = request.path.starts_with('/') ? "" : host_of(request.path);
+        !host.empty() && result_.hosts.size() < most_names_listed)
         result_.hosts.insert(std::move(host));
-    clean_request(request);
+    std::set<std::string> dropped = clean_request(request);
+    if (result_.dropped_headers.size() < most_names_listed) result_.dropped_headers.merge(dropped);
+    if (seen.status == 304)
+        note("Requests that got 304 are sent with no condition, so they get the whole reply.");
 
-    // A 304 is what a request gets with a condition, and those are dropped.
     const int redirect = seen.status / 100 == 3 && seen.status != 304 ? seen.status : 0;
     const auto [place, is_new] = groups_.try_emplace(shape_of(request, redirect));
     RouteGroup& group = place->second;
     add_number(group, request.path);
     const std::uint64_t lot = loadgen::scrambled(++added_);
     if (group.samples.size() < samples_kept || lot < group.samples.rbegin()->first) {
-        bytes_held_ +=
-            bytes_of(group.samples[lot] = {added_, std::move(request.path), std::move(request.body)});
+        bytes_held_ += bytes_of(
+            group.samples[lot] = {added_, std::move(request.path), std::move(request.body), request.headers});
         if (group.samples.size() > samples_kept)
             bytes_held_ -= bytes_of(group.samples.extract(std::prev(group.samples.end())).mapped());
     }

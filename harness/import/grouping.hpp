@@ -10,12 +10,13 @@
 
 namespace layerbench {
 
-/// Requests that differ only in ids, in the values of their query, or in their bodies.
+/// Requests that differ only in ids, in the values of their query or headers, or in their bodies.
 struct RouteGroup {
     struct Sample {
         std::uint64_t order = 0;
         std::string target;
         std::string body;
+        std::vector<loadgen::Header> headers;
     };
 
     RequestSpec first;  ///< With the most headers that any had, since the first may precede a login.
@@ -28,6 +29,11 @@ struct RouteGroup {
     std::vector<std::int64_t> numbers;     ///< From all its requests, as far as there was room.
 };
 
+/// Only a header without a secret is sure to be in every request of its group.
+inline bool holds_secret(const loadgen::Header& header) {
+    return header.value.find("${") != std::string::npos;
+}
+
 struct LeftOut {
     std::uint64_t count = 0;
     std::size_t first_line = 0;
@@ -37,6 +43,8 @@ struct GroupedRequests {
     std::vector<RouteGroup> routes;  ///< The most frequent first.
     std::map<std::string, LeftOut> left_out;
     std::set<std::string> hosts;
+    std::set<std::string> dropped_headers;
+    std::set<std::string> notes;
 };
 
 /// Sorts requests into routes, in memory that does not grow with their number.
@@ -46,6 +54,7 @@ public:
 
     void add(SeenRequest seen) override;
     void leave_out(const std::string& what, std::size_t line) override { note_left_out(what, 1, line); }
+    void note(const std::string& sentence) override { result_.notes.insert(sentence); }
 
     GroupedRequests finish() &&;
 
@@ -58,7 +67,7 @@ private:
     void merge_where(std::size_t first, std::size_t last);
     void make_room();
 
-    Groups groups_;  ///< By shape: the method, and then a line for each part of the target.
+    Groups groups_;  ///< By shape: the method, and then a line for each part of the target and each header.
     GroupedRequests result_;
     std::uint64_t added_ = 0;
     std::size_t bytes_held_ = 0;

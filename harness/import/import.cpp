@@ -47,10 +47,13 @@ std::string name_line(const RequestSpec& request, std::set<std::string>& names) 
     return "name = " + toml_string(name) + "\n";
 }
 
-std::string route_tables(const std::vector<RouteGroup>& routes, std::vector<RequestSpec> requests) {
-    // A lone [request] sends a secret as it stands, where a route encodes it.
-    const bool needs_encoding = (requests[0].path + requests[0].body).find("${") != std::string::npos;
-    if (routes.size() == 1 && !needs_encoding) {
+std::string route_tables(const std::vector<RouteGroup>& routes, std::vector<RequestSpec> requests,
+                         bool has_gaps) {
+    // A lone [request] sends a secret or an unknown name as it stands. A route encodes the one and refuses
+    // the other.
+    const bool needs_route =
+        has_gaps || (requests[0].path + requests[0].body).find("${") != std::string::npos;
+    if (routes.size() == 1 && !needs_route) {
         const int status = routes[0].redirect;
         return "\n[request]\n" + request_lines(requests[0]) +
                (status == 0 ? "" : fmt::format("\n[expect]\nstatus = {}\n", status));
@@ -75,7 +78,7 @@ std::string left_out_lines(const GroupedRequests& grouped) {
     return text;
 }
 
-std::string secret_line(const std::vector<RequestSpec>& requests) {
+std::string secret_lines(const std::vector<RequestSpec>& requests) {
     std::set<std::string_view> names;
     for (const RequestSpec& request : requests) {
         for (const std::string_view text : request.texts()) {
@@ -84,16 +87,25 @@ std::string secret_line(const std::vector<RequestSpec>& requests) {
             }
         }
     }
-    if (names.empty()) return {};
-    return fmt::format("Secrets were not copied. Export {}, not encoded; or let a [[session]] log in.\n",
-                       fmt::join(names, ", "));
+    std::string text;
+    if (!names.empty()) {
+        text = fmt::format(
+            "Export {}, not encoded; or let a [[session]] log in. They stand for the file's own variables, "
+            "and for what looked secret or personal.\n",
+            fmt::join(names, ", "));
+    }
+    if (names.contains("BASIC_AUTH")) text += "Give BASIC_AUTH as user:password. It is sent in base64.\n";
+    if (names.contains("OUTPUT_1"))
+        text += "OUTPUT_1 is the output of the first $(...), which was not run.\n";
+    return text +
+           "A secret that looks like any other value is copied, so read the profile before you share it.\n";
 }
 
 }  // namespace
 
 Imported import_traffic(const fs::path& file, const std::optional<std::string>& format) {
     ImportInput input{file};
-    const std::string name = format.value_or(format_of(input.ahead()));
+    const std::string name = format.value_or(format_of(input));
     RouteGrouper grouper;
     std::ranges::find(import_formats(), name, &ImportFormat::name)->read(input, grouper);
     const GroupedRequests grouped = std::move(grouper).finish();
@@ -114,19 +126,25 @@ Imported import_traffic(const fs::path& file, const std::optional<std::string>& 
         fmt::format("{} on {}", so_many(taken, "request"), so_many(requests.size(), "route"));
     Imported imported{fmt::format("# Imported: {}.\nformat = 1\n{}{}", count,
                                   variables.lines().empty() ? "" : "\n[variables]\n" + variables.lines(),
-                                  route_tables(grouped.routes, requests)),
+                                  route_tables(grouped.routes, requests, !variables.gaps().empty())),
                       fmt::format("Read as {}: {}.\n{}", name, count, left_out_lines(grouped))};
     std::string& summary = imported.summary;
     if (!grouped.hosts.empty())
         summary += fmt::format("Load will go to the profile's server, not to {}.\n",
                                fmt::join(grouped.hosts, " or "));
+    if (!grouped.dropped_headers.empty())
+        summary += fmt::format("Headers left out, as they belong to the recording: {}.\n",
+                               fmt::join(grouped.dropped_headers, ", "));
+    for (const std::string& note : grouped.notes) summary += note + "\n";
+    for (const std::string& gap : variables.gaps())
+        summary += fmt::format("{{{}}} needs values: give them under [variables].\n", gap);
     if (variables.has_sample())
         summary +=
             "A list holds a sample of up to 200 values, which a cache finds easier than all of them. Use a "
             "range or a file if you can.\n";
     if (variables.has_lost_bodies())
         summary += "A route whose bodies are long, or hold a secret, got only its first.\n";
-    summary += secret_line(requests);
+    summary += secret_lines(requests);
     return imported;
 }
 

@@ -1,9 +1,11 @@
 #include "harness/import/input.hpp"
 
+#include <archive.h>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstring>
-#include <iostream>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -19,32 +21,53 @@ constexpr std::size_t longest_line_mib = 8;
 
 }  // namespace
 
-ImportInput::ImportInput(const fs::path& path) : path_{path == "-" ? "standard input" : path} {
-    if (path != "-") {
-        file_.open(path, std::ios::binary);
-        if (!file_)
-            throw UsageError{
-                fmt::format("cannot read {}: {}. Check the path.", path.string(), std::strerror(errno))};
-    }
+ImportInput::ImportInput(const fs::path& path)
+    : path_{path == "-" ? "standard input" : path},
+      file_{path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)},
+      packed_(piece_bytes, '\0'),
+      read_error_{file_ ? 0 : errno},
+      unpacker_{::archive_read_new(), ::archive_read_free} {
+    if (!file_) refuse_unreadable();
+    for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_zstd,
+                               archive_read_support_filter_xz, archive_read_support_filter_bzip2,
+                               archive_read_support_format_raw, archive_read_support_format_empty})
+        support(unpacker_.get());
+    // libarchive's own reader would go on waiting after Ctrl-C.
+    const auto read_packed = [](archive*, void* input, const void** bytes) -> la_ssize_t {
+        auto& self = *static_cast<ImportInput*>(input);
+        *bytes = self.packed_.data();
+        const ssize_t count = ::read(self.file_.get(), self.packed_.data(), self.packed_.size());
+        if (count < 0) self.read_error_ = errno;
+        return count;
+    };
+    if (::archive_read_open(unpacker_.get(), this, nullptr, read_packed, nullptr) != ARCHIVE_OK)
+        refuse_unreadable();
+    archive_entry* entry = nullptr;
+    const int found = ::archive_read_next_header(unpacker_.get(), &entry);
+    if (found < ARCHIVE_OK) refuse_unreadable();
+    if (found == ARCHIVE_EOF) unpacker_.reset();
     read_more();
-    if (buffer_.starts_with("\x1f\x8b"))
-        throw UsageError{fmt::format("{} is compressed. Run: zcat {} | layerbench import -", path_.string(),
-                                     shell_quote(path.string()))};
     buffer_ = without_byte_order_mark(std::move(buffer_), path_);
+}
+
+void ImportInput::refuse_unreadable() const {
+    throw_if_interrupted();
+    if (read_error_ != 0)
+        throw UsageError{
+            fmt::format("cannot read {}: {}. Check the path.", path_.string(), std::strerror(read_error_))};
+    throw UsageError{path_.string() + " is compressed, and is damaged or cut short. Copy it again."};
 }
 
 bool ImportInput::read_more() {
     throw_if_interrupted();
     buffer_.erase(0, std::exchange(at_, 0));
+    if (!unpacker_) return false;
     const std::size_t kept = buffer_.size();
     buffer_.resize(kept + piece_bytes);
-    std::istream& in = file_.is_open() ? file_ : std::cin;
-    in.read(&buffer_[kept], piece_bytes);
-    buffer_.resize(kept + static_cast<std::size_t>(in.gcount()));
-    if (in.bad())
-        throw UsageError{
-            fmt::format("cannot read {}: {}. Check the path.", path_.string(), std::strerror(errno))};
-    return buffer_.size() > kept;
+    const la_ssize_t count = ::archive_read_data(unpacker_.get(), &buffer_[kept], piece_bytes);
+    if (count < 0 || read_error_ != 0) refuse_unreadable();
+    buffer_.resize(kept + static_cast<std::size_t>(count));
+    return count > 0;
 }
 
 std::optional<std::string_view> ImportInput::next_line() {

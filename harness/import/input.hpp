@@ -1,18 +1,23 @@
 #pragma once
 
-#include <fstream>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.hpp"
 #include "base/paths.hpp"
+
+struct archive;
 
 namespace layerbench {
 
-/// A file to import, or standard input for "-". It is read a piece at a time, so its size does not matter.
+/// A file to import, or standard input for "-". It may be compressed. It is read a piece at a time, so
+/// its size does not matter.
 class ImportInput {
 public:
     explicit ImportInput(const fs::path& path);
+    ImportInput(ImportInput&&) = delete;
 
     [[nodiscard]] const fs::path& path() const { return path_; }
     /// What is read and not yet taken. At first, that is the file's start.
@@ -32,9 +37,13 @@ public:
 
 private:
     bool read_more();
+    [[noreturn]] void refuse_unreadable() const;
 
     fs::path path_;
-    std::ifstream file_;
+    Descriptor file_;
+    std::string packed_;
+    int read_error_ = 0;
+    std::unique_ptr<archive, int (*)(archive*)> unpacker_;
     std::string buffer_;
     std::size_t at_ = 0;
     std::size_t line_ = 0;

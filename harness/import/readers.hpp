@@ -17,9 +17,16 @@ void read_access_log(ImportInput& input, RequestSink& sink);
 void read_har(ImportInput& input, RequestSink& sink);
 void read_vegeta(ImportInput& input, RequestSink& sink);
 void read_curl(ImportInput& input, RequestSink& sink);
+void read_siege(ImportInput& input, RequestSink& sink);
+void read_http_file(ImportInput& input, RequestSink& sink);
+void read_postman(ImportInput& input, RequestSink& sink);
+void read_openapi(ImportInput& input, RequestSink& sink);
 
-/// A body that this line of the input names as @FILE, in the working folder or beside the input.
-std::string read_named_body(std::string_view name, const ImportInput& input, std::size_t line);
+/// Of a format that must be read whole.
+inline constexpr std::size_t max_document_mib = 64;
+
+/// A body that the input names as @FILE, in the working folder or beside the input. Throws UsageError.
+std::string read_named_body(std::string_view name, const ImportInput& input);
 
 struct ImportFormat {
     std::string name;
@@ -28,7 +35,7 @@ struct ImportFormat {
 
 const std::vector<ImportFormat>& import_formats();
 
-/// The name of the format that a file with this start has.
-std::string format_of(std::string_view start);
+/// The name of the format that the file has, by its start and its name.
+std::string format_of(const ImportInput& input);
 
 }  // namespace layerbench

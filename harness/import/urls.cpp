@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "harness/import/imported_url.hpp"
 #include "harness/import/readers.hpp"
 
 namespace layerbench {
@@ -28,7 +29,7 @@ std::string listed_url(std::string_view text, const ImportInput& input) {
     const std::string_view url = trimmed(text.substr(0, text.rfind(" HTTP/")));
     if (url.substr(0, url.find('?')).find(' ') != std::string_view::npos)
         input.refuse("this path has a space in it. Remove what follows the path, or write the space as %20.");
-    return as_literal(url);
+    return written_url(url);
 }
 
 void read_urls(ImportInput& input, RequestSink& sink) {
@@ -41,11 +42,14 @@ void read_urls(ImportInput& input, RequestSink& sink) {
         } else {
             method = "GET";
         }
-        if (!is_http_target(url)) {
+        // A table that starts with a client's address is a log, and no list of sites.
+        const bool has_more_columns = line->find('\t') != std::string_view::npos;
+        if (!is_http_target(written_url(url)) || (has_more_columns && url.find('/') == std::string::npos)) {
             input.refuse(
                 "this is not a URL or a path, such as /items/42. Put one on each line, and nothing else; "
                 "or name another format with --format.");
         }
+        if (has_more_columns) sink.note("Only the first column was read.");
         sink.add({.request = {.method = method, .path = listed_url(url, input)}, .line = input.line()});
     }
 }

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "harness/import/target_parts.hpp"
+#include "harness/model/credentials.hpp"
 #include "harness/model/escaping.hpp"
 #include "loadgen/encoding.hpp"
 
@@ -94,7 +95,7 @@ std::string as_list(const std::vector<Cells>& rows, const std::vector<std::strin
     return fmt::format("{{ {}list = [{}] }}", is_raw ? "raw = true, " : "", list);
 }
 
-/// The places in which the samples differ. The place after the target's last part is the body.
+/// The places in which the samples differ.
 std::vector<std::size_t> differing_places(const std::vector<Cells>& samples) {
     std::vector<std::size_t> places;
     for (std::size_t at = 0; at < samples[0].size(); ++at) {
@@ -132,14 +133,24 @@ Rows rows_at(const std::vector<Cells>& samples, const std::vector<std::size_t>& 
     return rows;
 }
 
-std::vector<Cells> cells_of(const Samples& samples) {
+/// For each sample: the parts of its target, its body, and the values of these headers.
+std::vector<Cells> cells_of(const Samples& samples, const std::vector<loadgen::Header*>& headers) {
     std::vector<Cells> all;
     for (const RouteGroup::Sample* sample : samples) {
         Cells& cells = all.emplace_back();
         for (const TargetPart& part : parts_of_target(sample->target)) cells.push_back(part.value);
         cells.push_back(sample->body);
+        for (const loadgen::Header* header : headers) {
+            cells.push_back(std::ranges::find_if(sample->headers, [&](const loadgen::Header& own) {
+                                return loadgen::equal_ignoring_case(own.name, header->name);
+                            })->value);
+        }
     }
     return all;
+}
+
+std::string name_for_header(const loadgen::Header& header) {
+    return lowered(environment_name(header.name)).insert(0, "header_");
 }
 
 /// A variable's values are sent as they are, so they cannot hold a secret.
@@ -157,15 +168,24 @@ bool can_list_bodies(const Samples& samples) {
 
 ImportedVariables::ImportedVariables(const std::vector<RouteGroup>& routes) {
     definitions_["seq"];
-    const auto reserve_names_in = [this](std::string_view text) {
+    std::set<std::string> others;
+    const auto add_names_in = [](std::string_view text, std::set<std::string>& names) {
         for (const Piece& piece : pieces_of(text)) {
-            if (piece.kind == Piece::Kind::name)
-                definitions_[std::string{piece.text.substr(0, piece.text.find('.'))}];
+            if (piece.kind == Piece::Kind::name) names.emplace(piece.text.substr(0, piece.text.find('.')));
         }
     };
     for (const RouteGroup& route : routes) {
-        for (const loadgen::Header& header : route.first.headers) reserve_names_in(header.value);
-        for (const auto& [lot, sample] : route.samples) reserve_names_in(sample.body);
+        for (const loadgen::Header& header : route.first.headers) add_names_in(header.value, others);
+        for (const auto& [lot, sample] : route.samples) {
+            add_names_in(sample.target, gaps_);
+            add_names_in(sample.body, others);
+        }
+    }
+    gaps_.erase("seq");
+    for (const std::string& name : others) definitions_[name];
+    for (const std::string& name : gaps_) {
+        definitions_[name];
+        lines_ += fmt::format("# {} = {{ range = [1, 1000] }}  # Give it values that exist.\n", name);
     }
 }
 
@@ -183,14 +203,27 @@ RequestSpec ImportedVariables::request_for(const RouteGroup& route) {
     for (const auto& [lot, sample] : route.samples) samples.push_back(&sample);
     std::ranges::sort(samples, {}, &RouteGroup::Sample::order);
     const std::vector<TargetPart> parts = parts_of_target(samples[0]->target);
-    const std::vector<Cells> cells = cells_of(samples);
+    RequestSpec request = route.first;
+    std::vector<loadgen::Header*> headers;
+    for (loadgen::Header& header : request.headers) {
+        if (!holds_secret(header)) headers.push_back(&header);
+    }
+    const std::vector<Cells> cells = cells_of(samples, headers);
+    const std::size_t body_at = parts.size();
     std::vector<std::size_t> places = differing_places(cells);
-    if (!can_list_bodies(samples) && std::erase(places, parts.size()) > 0) has_lost_bodies_ = true;
+    if (!can_list_bodies(samples) && std::erase(places, body_at) > 0) {
+        has_lost_bodies_ = true;
+        std::erase_if(places, [&](std::size_t at) {
+            return at > body_at && lowered(headers[at - body_at - 1]->name).starts_with("content-");
+        });
+    }
 
     std::vector<std::string> texts{cells[0].begin(), cells[0].end()};
     std::vector<std::string> columns;
     for (const std::size_t at : places) {
-        std::string name = at == parts.size() ? "body" : name_for_part(parts, at);
+        std::string name = at < body_at    ? name_for_part(parts, at)
+                           : at == body_at ? "body"
+                                           : name_for_header(*headers[at - body_at - 1]);
         columns.push_back(
             std::ranges::count(columns, name) == 0 ? name : fmt::format("{}_{}", name, columns.size() + 1));
     }
@@ -205,10 +238,10 @@ RequestSpec ImportedVariables::request_for(const RouteGroup& route) {
         for (std::size_t column = 0; column < places.size(); ++column)
             texts[places[column]] = "{" + name + (places.size() == 1 ? "" : "." + columns[column]) + "}";
     }
-    RequestSpec request = route.first;
     request.path.clear();
     for (std::size_t at = 0; at < parts.size(); ++at) request.path.append(parts[at].before).append(texts[at]);
-    request.body = texts.back();
+    request.body = texts[body_at];
+    for (std::size_t at = 0; at < headers.size(); ++at) headers[at]->value = texts[body_at + 1 + at];
     return request;
 }
 

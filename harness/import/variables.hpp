@@ -19,6 +19,8 @@ public:
 
     /// For the table `[variables]`.
     [[nodiscard]] const std::string& lines() const { return lines_; }
+    /// The names in paths that the file itself left open, as in /users/{USER_ID}.
+    [[nodiscard]] const std::set<std::string>& gaps() const { return gaps_; }
     /// Whether any list holds only a sample of its values.
     [[nodiscard]] bool has_sample() const { return has_sample_; }
     /// Whether any route's bodies differ, and it was given only the first.
@@ -28,6 +30,7 @@ private:
     std::string define(const std::string& wanted, const std::string& definition);
 
     std::map<std::string, std::string> definitions_;
+    std::set<std::string> gaps_;
     std::string lines_;
     bool has_sample_ = false;
     bool has_lost_bodies_ = false;

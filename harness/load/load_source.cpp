@@ -35,6 +35,7 @@ LoadReport report_of(loadgen::Tally tally) {
             .latency = std::move(tally.success_latency()),
             .latency_unavailable = tally.failures == tally.requests ? "no request succeeded" : "",
             .dropped = tally.dropped,
+            .bytes = tally.bytes,
             .samples = std::move(tally.samples),
             .routes = std::move(tally.routes),
             .fell_behind = tally.fell_behind(),
@@ -65,6 +66,10 @@ void note_resent(const loadgen::Tally& tally, Server& server) {
     }
     if (repeated.empty() && tally.dropped == 0) return;
     const ProtocolKind protocol = server.link().protocol;
+    if (runs_on_http2(protocol) && tally.reconnects == 0)
+        return server.note(ProblemCode::resent,
+                           "It refused streams, and those requests were sent again. If that is not meant, "
+                           "raise its limit, or lower --streams.");
     const char* goodbye = protocol == ProtocolKind::http1 ? "Connection: close with its last reply"
                           : runs_on_http2(protocol)       ? "a GOAWAY first"
                                                           : "a close frame first";

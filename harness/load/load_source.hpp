@@ -30,7 +30,8 @@ struct LoadReport {
     std::optional<Duration> p999;
     std::string latency_unavailable;
 
-    std::uint64_t dropped = 0;  ///< Read and never answered, and so sent again.
+    std::uint64_t dropped = 0;  ///< Read or refused, but never answered, and so sent again.
+    std::uint64_t bytes = 0;    ///< Of the replies.
     std::vector<loadgen::Sample> samples;
     std::vector<loadgen::RouteTally> routes;  ///< None from wrk.
     TurnErrors errors;

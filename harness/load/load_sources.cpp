@@ -27,7 +27,7 @@ std::string beyond_wrk(const Profile& profile) {
     if (profile.load.requests_per_connection > 0) return "wrk never closes a connection itself";
     if (profile.load.rate) return "wrk cannot hold a fixed rate";
     if (profile.load.duration % 1s != 0s) return "wrk runs only for whole seconds";
-    return {};
+    return find_program("wrk") ? "" : "wrk is not installed (sudo apt-get install wrk)";
 }
 
 /// wrk drops the requests in flight when its time is up, which biases every figure of slow replies.
@@ -86,9 +86,6 @@ void check_generator(const Profile& profile) {
     const std::string obstacle = beyond_wrk(profile);
     if (asked == GeneratorKind::wrk && !obstacle.empty())
         throw UsageError{obstacle + ". Use --generator builtin."};
-    if (asked != GeneratorKind::builtin && obstacle.empty() && !find_program("wrk")) {
-        throw UsageError{"wrk is not installed. Run: sudo apt-get install wrk (or use --generator builtin)."};
-    }
 }
 
 std::string obstacle_to_wrk(const Profile& profile, const Subject& subject) {
@@ -137,7 +134,6 @@ Conditions LoadSources::plan(const Setup& setup, const Subject& subject, Problem
     if (const std::string obstacle = obstacle_to_wrk(setup.profile, subject); obstacle.empty()) {
         plan_for_wrk(setup, subject, conditions, problems);
     } else {
-        conditions.generator_switched = beyond_wrk(setup.profile).empty();
         problems.note(ProblemCode::adjusted, {},
                       "The built-in generator took the turns, because " + obstacle + ".");
     }

@@ -10,7 +10,7 @@
 namespace layerbench {
 
 /// The two ends must agree on it exactly.
-inline constexpr int remote_protocol = 6;
+inline constexpr int remote_protocol = 7;
 
 struct Greeting {
     int protocol = remote_protocol;

@@ -33,7 +33,8 @@ boost::json::object route_message(const loadgen::Route& route) {
     for (const loadgen::Capture& capture : route.captures) {
         captures.emplace_back(boost::json::object{{"source", static_cast<int>(capture.source)},
                                                   {"where", hex(capture.where)},
-                                                  {"index", capture.index}});
+                                                  {"index", capture.index},
+                                                  {"is_optional", capture.is_optional}});
     }
     return message;
 }
@@ -57,7 +58,8 @@ loadgen::Route route_in(const Message& message) {
     }
     for (const Message& capture : message.at("captures").as_array()) {
         route.captures.push_back({choice_at<loadgen::Capture::Source>(capture, "source"),
-                                  bytes_at(capture, "where"), field<unsigned>(capture, "index")});
+                                  bytes_at(capture, "where"), field<unsigned>(capture, "index"),
+                                  field<bool>(capture, "is_optional")});
     }
     return route;
 }
@@ -67,7 +69,8 @@ boost::json::object variable_message(const loadgen::Variable& variable) {
                                 {"first", variable.first},
                                 {"columns", variable.columns},
                                 {"is_zipf", variable.is_zipf},
-                                {"names_the_user", variable.names_the_user}};
+                                {"names_the_user", variable.names_the_user},
+                                {"file", hex(variable.file)}};
     if (variable.cells) message["cells"] = to_message(*variable.cells);
     return message;
 }
@@ -77,7 +80,8 @@ loadgen::Variable variable_in(const Message& message) {
                                .first = field<std::int64_t>(message, "first"),
                                .columns = field<unsigned>(message, "columns"),
                                .is_zipf = field<bool>(message, "is_zipf"),
-                               .names_the_user = field<bool>(message, "names_the_user")};
+                               .names_the_user = field<bool>(message, "names_the_user"),
+                               .file = bytes_at(message, "file")};
     if (message.as_object().contains("cells"))
         variable.cells = std::make_shared<const std::vector<std::string>>(texts_at(message, "cells"));
     return variable;

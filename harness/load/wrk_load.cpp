@@ -17,10 +17,14 @@ loadgen::WrkReport drive(Server& server, unsigned threads, Duration time) {
     const MemoryFile script{loadgen::wrk_script()};
     const MemoryFile requests{wrk_requests(workload)};
     const auto duration = std::chrono::round<std::chrono::seconds>(time);
-    Process wrk{
-        {.arguments = wrk_arguments(server.endpoint(), workload, duration, {script.path(), requests.path()}),
-         .environment = {{loadgen::wrk_address_variable, server.endpoint().address}},
-         .cpus = server.setup().cpus.load}};
+    const loadgen::Endpoint& endpoint = server.endpoint();
+    auto arguments = wrk_arguments(endpoint, workload, duration, {script.path(), requests.path()});
+    if (endpoint.network_of != 0 && endpoint.is_loopback())
+        arguments.insert(arguments.begin(),
+                         {"nsenter", fmt::format("--net=/proc/{}/ns/net", endpoint.network_of)});
+    Process wrk{{.arguments = arguments,
+                 .environment = {{loadgen::wrk_address_variable, server.endpoint().address}},
+                 .cpus = server.setup().cpus.load}};
     for (const auto deadline = Clock::now() + duration + 30s; !wrk.wait(50ms) && Clock::now() < deadline;) {
         throw_if_interrupted();
         server.check_alive();

@@ -44,7 +44,7 @@ CpuAccount CpuAccountant::close(Duration outside_harness) const {
         {setup.profile.load.via.empty() ? placement.load : std::vector<int>{}, outside_harness}};
     for (const auto& [name, ns] : after.dependencies) {
         const double used_ns = account.dependency_ns[name] = ns - before_.dependencies.at(name);
-        const bool is_pinned = !setup.profile.dependencies.at(name).command.empty();
+        const bool is_pinned = setup.profile.dependencies.at(name).is_started();
         ours.push_back(
             {is_pinned ? setup.dependency_cpus() : std::vector<int>{}, from_seconds(used_ns / 1e9)});
     }

@@ -6,13 +6,15 @@
 #include <set>
 
 #include "harness/analysis/inside.hpp"
-#include "harness/analysis/replies.hpp"
+#include "harness/analysis/replies/replies.hpp"
 #include "harness/analysis/rotations/planning.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/measure/connections.hpp"
 #include "harness/measure/recording.hpp"
 #include "harness/subject/server_files.hpp"
 #include "harness/system/building.hpp"
+#include "harness/system/engine.hpp"
+#include "harness/system/host_load.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 
@@ -133,6 +135,7 @@ void try_full_load(Server& server, Traits& traits, std::optional<unsigned> trial
     const unsigned connections = spec.connections;
     const TreeUsage at_rest = server.tree().settle(settle_limit);
     TreeUsage before_load = at_rest;
+    std::map<pid_t, double> sleeps = server.tree().sleeps();
     ProbeTotals before = server.read_probes();
     loadgen::Tally tally = trial ? try_connections(server, *trial) : loadgen::Tally{};
     loadgen::Tally all;
@@ -172,11 +175,16 @@ void try_full_load(Server& server, Traits& traits, std::optional<unsigned> trial
     traits.dropped = {all.requests + all.dropped, all.dropped};
     if (const auto found = requests_per_connection(all, connections)) traits.requests_per_connection = found;
     const TreeUsage usage = server.tree().settle(settle_limit);
+    traits.loaded_cpu = (usage.cpu - before_load.cpu) / static_cast<Duration::rep>(tally.requests);
     traits.processes = usage.processes;
     traits.forks_under_load = usage.reaped_cpu > before_load.reaped_cpu;
     traits.cpus = server.tree().allowed_cpus();
     traits.threads = usage.thread_cpu.size();
     traits.working_threads = working_threads(before_load, usage, connections);
+    const auto has_woken = [&](const auto& thread) { return thread.second > sleeps[thread.first]; };
+    traits.woken_threads =
+        std::max(traits.working_threads,
+                 static_cast<unsigned>(std::ranges::count_if(server.tree().sleeps(), has_woken)));
     if (usage.processes == 0) {
         traits.cpu_unavailable =
             "the server's processes cannot be seen: run layerbench as their user, or as root";
@@ -222,12 +230,13 @@ void look_at_processes(Server& server, Traits& traits) {
     if (serving.empty()) return;
     const SocketOwners owners = socket_owners(server.tree().processes());
     std::set<std::uint16_t> ports;
-    for (const Listener& listener : all_listeners()) {
+    for (const Listener& listener : all_listeners(server.endpoint().network_of)) {
         if (owners.by_inode.contains(listener.inode)) ports.insert(listener.endpoint.port);
     }
     traits.ports.assign(ports.begin(), ports.end());
-    std::ranges::copy_if(ports, std::back_inserter(traits.fixed_ports),
-                         [&](std::uint16_t port) { return !server.was_given(port); });
+    std::ranges::copy_if(ports, std::back_inserter(traits.fixed_ports), [&](std::uint16_t port) {
+        return !server.was_given(port) && !traits.has_own_network;
+    });
     traits.build = inspect_build(serving.back());
     note_if_stale(server, traits.build);
     if (traits.build.program.ends_with("/docker-proxy") || traits.build.program.ends_with("/rootlessport")) {
@@ -241,6 +250,26 @@ void look_at_processes(Server& server, Traits& traits) {
                                 traits.build.sanitizer.empty() ? "without optimization"
                                                                : "with " + traits.build.sanitizer));
     }
+}
+
+void look_at_container(Server& server, Subject& subject) {
+    Traits& traits = subject.traits;
+    const std::vector<pid_t> processes = server.tree().processes();
+    traits.has_own_network = server.endpoint().network_of != 0;
+    traits.is_entered = traits.has_own_network && loadgen::may_enter_network_of(server.endpoint().network_of);
+    traits.is_out_of_reach = !server.tree().is_within_reach();
+    if (traits.is_out_of_reach && traits.busy_polls) subject.spec.exclusive = true;  // It cannot be stopped.
+    if (const auto quota = own_quota_of(processes.at(0))) {
+        traits.has_quota = true;
+        server.note(
+            ProblemCode::adjusted,
+            fmt::format(
+                "It has a quota of {:g} CPUs. Where it runs into that, req/s and latency are the quota's.",
+                quota->cpus));
+    }
+    const auto code = std::make_shared<ScratchDir>();
+    copy_code_of(processes, code->path());
+    traits.image_code = code;
 }
 
 /// The first start, which finds out whether the reply ever ends.
@@ -274,19 +303,22 @@ void examine_once(Launcher& launcher, Subject& subject, std::optional<unsigned> 
     const auto running = start_first(launcher, subject);
     Server& server = *running;
     // Having found a fixed port once, later launches need not wait to be sure of it.
-    if (subject.spec.exclusive) subject.spec.port = server.endpoint().port;
+    if (subject.spec.exclusive || (subject.spec.is_image() && !server.was_given(server.endpoint().port)))
+        subject.spec.port = server.endpoint().port;
     subject.link = server.link();
 
     const Duration on_new_connection = record_routes(server, traits);
-    subject.expectations = expectations_from(traits.replies, server.setup().traffic, server.setup().scenario);
+    subject.expectations =
+        expectations_from(traits.replies, server.setup().traffic, server.workload().scenario);
     try_one_connection(server, traits, on_new_connection);
     look_at_link(server, traits);
     try_full_load(server, traits, trial);
     if (traits.requests_per_connection) note_repeated_handshakes(*traits.requests_per_connection, server);
     try_keep_alive(server, traits);
     traits.busy_polls = busy_polls(server.tree());
-    look_at_processes(server, traits);
     server.check_alive();
+    if (subject.spec.is_image()) look_at_container(server, subject);
+    look_at_processes(server, traits);
     server.check_listeners();
     server.stop_and_check_preloads();
 }
@@ -312,6 +344,10 @@ std::optional<TooManyConnections> examine_with(unsigned connections, Launcher& l
 }  // namespace
 
 void examine(Launcher& launcher, Subject& subject) {
+    Placeholders values =
+        launcher.dependencies_of(subject).placeholders();  // Their start is no part of its own.
+    for (const auto& [name, value] : subject.placeholders) values[name] = value;
+    if (subject.spec.is_image()) pin(subject.spec.image, values);
     const Subject unexamined = subject;
     const LoadSpec& load = launcher.setup().profile.load;
     const unsigned asked = load.connections_asked.value_or(load.connections);
@@ -337,10 +373,6 @@ std::vector<unsigned> streamed_routes(const Subject& subject) {
             routes.push_back(route);
     }
     return routes;
-}
-
-void record_replies(Launcher& launcher, Subject& subject) {
-    record_routes(*launcher.start(subject), subject.traits);
 }
 
 }  // namespace layerbench

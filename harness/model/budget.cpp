@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include <algorithm>
+
 #include "harness/model/rungs.hpp"
 
 namespace layerbench {
@@ -17,6 +19,12 @@ std::string plain(double value) {
 
 const std::string& Budget::ceiling_rung() const {
     return ceiling.empty() ? ceiling_name(ProtocolKind::http1) : ceiling;
+}
+
+std::string LayerBudgets::timed_against() const {
+    const auto timing =
+        std::ranges::find_if(metrics, [](const auto& named) { return named.first.is_timing(); });
+    return timing == metrics.end() ? "" : timing->second.ceiling_rung();
 }
 
 double Budget::target(double of_ceiling) const {

@@ -38,6 +38,9 @@ struct LayerBudgets {
 
     /// Allocations by site, in a file that has no parts for them. They only say which site grew.
     std::optional<std::map<std::string, double>> sites;
+
+    /// The rung that its timings are written against. Empty if it has none.
+    [[nodiscard]] std::string timed_against() const;
 };
 
 }  // namespace layerbench

@@ -60,6 +60,7 @@ struct Search {
     FullLoad full_load;
     unsigned repeats = 1;  ///< So many runs confirm a rate.
     std::vector<Step> steps;
+    std::vector<Step> unbroken;  ///< Long runs, which meet the pauses that short ones step over.
 };
 
 BOOST_DEFINE_ENUM_CLASS(Bottleneck, server_cpu, one_reactor, dependency, waiting, errors, unknown, generator,
@@ -93,6 +94,7 @@ struct Capacity {
     std::string dependency;              ///< The one that gave way.
     bool at_least = false;
     std::vector<CurvePoint> curve;
+    std::optional<double> unbroken_s;  ///< The length of the run that confirmed the answer.
 };
 
 }  // namespace layerbench

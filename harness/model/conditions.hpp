@@ -51,10 +51,12 @@ struct Conditions {
     bool tls = false;  ///< With `unix_socket`: of the subject, or of base.
     bool unix_socket = false;
     std::optional<Arrivals> arrivals;
-    bool generator_switched = false;  ///< The profile suits wrk, and how the server behaved ruled it out.
     std::optional<bool> server_was_found;  ///< Already running, on CPUs of its own choice.
 
     std::optional<unsigned> connections_asked;  ///< Where `connections` had to be fewer.
+    std::vector<std::string> own_rungs;         ///< Of a ladder or a gate, lowest first.
+    std::string ceiling;                        ///< Of a ladder, where the user chose it.
+    RetiredKeys retired;
 
     void offer(std::optional<double> rate, std::optional<Arrivals> spacing) {
         rate_per_second = rate;

@@ -5,11 +5,18 @@
 #include <algorithm>
 
 namespace layerbench {
+namespace {
+
+bool is_ascii_control(unsigned char c) {
+    return c < ' ' || c == 0x7f;
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
     std::string safe;
     for (const char c : probe::valid_utf8(text)) {
-        const bool control = (c >= 0 && c < ' ' && c != '\n' && c != '\t') || c == '\x7f';
+        const bool control = is_ascii_control(c) && c != '\n' && c != '\t';
         if (c != '\r') safe += control ? fmt::format("\\x{:02x}", c) : std::string(1, c);
     }
     return safe;
@@ -19,7 +26,7 @@ std::string toml_string(std::string_view text) {
     std::string quoted = "\"";
     for (const char c : probe::valid_utf8(text)) {
         if (c == '"' || c == '\\') quoted += '\\';
-        quoted += (c >= 0 && c < ' ') || c == '\x7f' ? fmt::format("\\u{:04x}", c) : std::string(1, c);
+        quoted += is_ascii_control(c) ? fmt::format("\\u{:04x}", c) : std::string(1, c);
     }
     return quoted + '"';
 }

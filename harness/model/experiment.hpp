@@ -8,7 +8,7 @@ namespace layerbench {
 struct Experiment {
     std::string date;
     std::string note;
-    std::string verdict;  ///< A verdict's name, or "invalid".
+    std::string verdict;  ///< A verdict's name, "ranked" or "invalid".
     std::string metric;
     std::string method;
     std::string decision;

@@ -19,9 +19,6 @@ BOOST_DEFINE_ENUM_CLASS(LatencyKind,
                         from_due,       // At a fixed rate: from the moment at which it should have been sent.
                         wrk_corrected)  // From the send, with samples that wrk invents for each slow reply.
 
-/// What a saved result holds under keys that new ones lack, as JSON. It is only written back.
-using RetiredKeys = std::map<std::string, std::string>;
-
 struct Interval {
     double low = 0;
     double high = 0;
@@ -41,7 +38,7 @@ struct Figure {
     std::string unavailable;
 
     // Counts: the bounds, where some of the work could be the requests' or a timer's. A connection's cost
-    // that is too small to measure has only `at_most`.
+    // that is too small to measure has only `at_most`, and a check that has only a lower bound `at_least`.
     std::optional<double> at_least;
     std::optional<double> at_most;
 

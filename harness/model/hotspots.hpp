@@ -36,7 +36,8 @@ struct OwnLine {
     std::string location;
     std::string via;  ///< The library function that most of its cost went into, if any.
     double per_request = 0;
-    std::vector<Caller> callers;  ///< The dearest way there, nearest first.
+    std::vector<Caller> callers;   ///< The dearest way there, nearest first.
+    std::optional<double> one_in;  ///< For work that few requests do: about one in so many.
 };
 
 /// What one of the user's functions costs, with the library code that it calls: nanoseconds, or instructions.
@@ -45,8 +46,9 @@ struct OwnCost {
     std::string kind;  ///< Of a wait: lock, sleep, disk, call or other.
     double per_request = 0;
     std::vector<double> rounds;
-    std::uint64_t samples = 0;   ///< Behind a figure that is sampled.
-    std::vector<OwnLine> lines;  ///< The dearest few.
+    std::uint64_t samples = 0;        ///< Behind a figure that is sampled.
+    std::vector<OwnLine> lines;       ///< The dearest few.
+    std::optional<double> deviation;  ///< Of a wait's `per_request`, from how unevenly the requests waited.
 };
 
 BOOST_DEFINE_ENUM_CLASS(CostBasis, instructions, cpu, waiting)
@@ -119,16 +121,17 @@ struct CostChange {
     OwnLine line;  ///< On the dearer side: the one that has least of a match on the other.
 };
 
-BOOST_DEFINE_ENUM_CLASS(Cause, instructions, cpu, waiting, syscalls, dependency, cache_or_layout, unknown)
+BOOST_DEFINE_ENUM_CLASS(Cause, instructions, cpu, waiting, syscalls, dependency, cache_or_layout, unknown,
+                        rare_work)
 
 /// What lies behind a verdict.
 struct Why {
     Cause cause = Cause::unknown;
-    std::optional<CostBasis> basis;   ///< Of the changes.
-    std::vector<CostChange> changes;  ///< Those that go the verdict's way come first.
-    std::string unavailable;
+    std::optional<CostBasis> basis;      ///< Of the changes.
+    std::vector<CostChange> changes;     ///< Those that go the verdict's way come first.
+    std::string unavailable;             ///< Why the CPU was not sampled, or the waits were not seen.
     std::string uncounted;               ///< Why instructions were not counted.
-    std::optional<double> total_change;  ///< In the whole server's instructions.
+    std::optional<double> total_change;  ///< In the whole server, in the units of the basis.
 };
 
 }  // namespace layerbench

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/model/client_metrics.hpp"
+
 namespace layerbench {
 namespace {
 
-constexpr auto metric_table = std::to_array<MetricRow>({
+constexpr auto usual_rows = std::to_array<MetricRow>({
     {.key = "cpu_ns_per_request",
      .label = "CPU/request",
      .short_name = "cpu",
@@ -25,14 +27,23 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .why_it_suits = "it holds what volleys miss: rare costs, work in the background, and a full cache",
      .timed = Timed::in_life,
      .detail = true},
+    {.key = "lifetime_cpu_ns_per_request",
+     .label = "CPU/request, to shutdown",
+     .unit = Unit::nanoseconds,
+     .timed = Timed::in_old_age,
+     .is_optional = true,
+     .detail = true},
+    // Each side has one instance of a dependency for the whole run, and two of those differ a little.
     {.key = "total_cpu_ns_per_request",
      .label = "CPU/request with dependencies",
      .short_name = "total-cpu",
      .unit = Unit::nanoseconds,
      .votes = Votes::always,
+     .margin = 0.03,
      .why_it_suits = "work that is pushed onto a dependency is not saved",
      .timed = Timed::in_laps,
      .needs_dependencies = true,
+     .is_optional = true,
      .detail = true},
     {.key = "requests_per_second",
      .label = "req/s",
@@ -71,8 +82,19 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .margin = 0.5,
      .why_it_suits = "some requests wait far longer than the rest, and averages hide that",
      .percentile = 0.99,
-     .least_us = 1000,
+     .least = 1000,
      .timed = Timed::in_life},
+    {.key = "bytes_per_reply",
+     .label = "bytes/reply",
+     .short_name = "bytes",
+     .unit = Unit::bytes,
+     .votes = Votes::always,
+     .margin = 0.10,
+     .why_it_suits = "loopback carries them for next to nothing, and a real network does not",
+     .least = 256,
+     .timed = Timed::in_laps,
+     .is_optional = true,
+     .detail = true},
     {.key = "latency_p999_us",
      .label = "p99.9",
      .unit = Unit::microseconds,
@@ -122,6 +144,13 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .votes = Votes::always,
      .margin = 0.05,
      .counting = {.counter = Counter::syscalls, .parts_key = "syscalls_by_name"}},
+    {.key = "ring_operations_per_request",
+     .label = "io_uring operations",
+     .kind = MetricKind::count,
+     .votes = Votes::always,
+     .margin = 0.05,
+     .detail = true,
+     .counting = {.counter = Counter::syscalls, .only_where_found = true}},
     // Instructions move a little with code layout and with the C library's choice of string routines.
     {.key = "instructions_per_request",
      .label = "instructions",
@@ -131,6 +160,16 @@ constexpr auto metric_table = std::to_array<MetricRow>({
                   .budget_step = 1,
                   .budget_room = 0.01,
                   .depends_on_toolchain = true}},
+    {.key = "context_switches_per_request",
+     .label = "context switches",
+     .kind = MetricKind::count,
+     .detail = true,
+     .counting = {.counter = Counter::switches, .steady_within = {.absolute = 0.02}, .budget_room = 0.25}},
+    {.key = "lock_waits_per_request",
+     .label = "lock waits under load",
+     .kind = MetricKind::count,
+     .detail = true,
+     .counting = {.counter = Counter::locks}},
     // Where several checks find a change, the first decides. So causes come before their effects.
     {.key = "connections_held",
      .label = "connections served at once",
@@ -235,6 +274,7 @@ constexpr auto metric_table = std::to_array<MetricRow>({
                   .example = "{} more for each open connection"}},
     {.key = "resident_bytes",
      .label = "memory",
+     .short_name = "memory",
      .unit = Unit::memory,
      .kind = MetricKind::check,
      .votes = Votes::always,
@@ -351,6 +391,16 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .budgeted = true,
      .detail = true,
      .checking = {.name = CheckName::stalls, .step = CheckStep::quiet, .least = 1000}},
+    {.key = "throttled_ms_per_second",
+     .label = "throttled in each second",
+     .unit = Unit::milliseconds,
+     .kind = MetricKind::check,
+     .votes = Votes::always,
+     .margin = 0.5,
+     .why_it_suits = "a container that has used up its CPU quota answers nobody until the next period",
+     .budgeted = true,
+     .detail = true,
+     .checking = {.name = CheckName::stalls, .step = CheckStep::quota, .least = 50}},
     {.key = "start_up_ms",
      .label = "start-up",
      .unit = Unit::milliseconds,
@@ -386,6 +436,12 @@ constexpr auto metric_table = std::to_array<MetricRow>({
      .checking = {.name = CheckName::streams, .step = CheckStep::stream, .least = 2000}},
 });
 
+constexpr auto metric_table = [] {
+    std::array<MetricRow, usual_rows.size() + client_rows.size()> rows;
+    std::ranges::copy(client_rows, std::ranges::copy(usual_rows, rows.begin()).out);
+    return rows;
+}();
+
 static_assert(std::ranges::none_of(metric_table,
                                    [](const MetricRow& row) {
                                        return (row.budgeted || row.kind == MetricKind::count) &&
@@ -409,6 +465,8 @@ consteval const MetricRow* row_of(std::string_view key) {
 
 constinit const Metric Metric::cpu_ns_per_request{row_of("cpu_ns_per_request")};
 constinit const Metric Metric::sustained_cpu_ns_per_request{row_of("sustained_cpu_ns_per_request")};
+constinit const Metric Metric::lifetime_cpu_ns_per_request{row_of("lifetime_cpu_ns_per_request")};
+constinit const Metric Metric::bytes_per_reply{row_of("bytes_per_reply")};
 constinit const Metric Metric::connections_held{row_of("connections_held")};
 constinit const Metric Metric::requests_per_second{row_of("requests_per_second")};
 constinit const Metric Metric::unloaded_latency_p50_us{row_of("unloaded_latency_p50_us")};
@@ -423,6 +481,7 @@ constinit const Metric Metric::allocated_bytes_per_request{row_of("allocated_byt
 constinit const Metric Metric::unfreed_bytes_per_request{row_of("unfreed_bytes_per_request")};
 constinit const Metric Metric::loaded_allocations_per_request{row_of("loaded_allocations_per_request")};
 constinit const Metric Metric::syscalls_per_request{row_of("syscalls_per_request")};
+constinit const Metric Metric::ring_operations_per_request{row_of("ring_operations_per_request")};
 constinit const Metric Metric::instructions_per_request{row_of("instructions_per_request")};
 constinit const Metric Metric::total_cpu_ns_per_request{row_of("total_cpu_ns_per_request")};
 constinit const Metric Metric::resident_growth_bytes_per_request{row_of("resident_growth_bytes_per_request")};
@@ -446,13 +505,37 @@ constinit const Metric Metric::stall_us{row_of("stall_us")};
 constinit const Metric Metric::longest_stall_us{row_of("longest_stall_us")};
 constinit const Metric Metric::loaded_stall_us{row_of("loaded_stall_us")};
 constinit const Metric Metric::latency_after_pause_us{row_of("latency_after_pause_us")};
+constinit const Metric Metric::throttled_ms_per_second{row_of("throttled_ms_per_second")};
 constinit const Metric Metric::start_up_ms{row_of("start_up_ms")};
 constinit const Metric Metric::first_byte_us{row_of("first_byte_us")};
 constinit const Metric Metric::half_body_us{row_of("half_body_us")};
+constinit const Metric Metric::slow_reader_wait_us{row_of("slow_reader_wait_us")};
+constinit const Metric Metric::slow_reader_cpu_ns_per_reply{row_of("slow_reader_cpu_ns_per_reply")};
+constinit const Metric Metric::slow_reader_resident_bytes{row_of("slow_reader_resident_bytes")};
+constinit const Metric Metric::slow_sender_wait_us{row_of("slow_sender_wait_us")};
+constinit const Metric Metric::slow_sender_cpu_ns_per_request{row_of("slow_sender_cpu_ns_per_request")};
+constinit const Metric Metric::slow_sender_resident_bytes{row_of("slow_sender_resident_bytes")};
+constinit const Metric Metric::abandoned_cpu_ns_per_request{row_of("abandoned_cpu_ns_per_request")};
+constinit const Metric Metric::retained_bytes_per_hang_up{row_of("retained_bytes_per_hang_up")};
+constinit const Metric Metric::retained_descriptors_per_hang_up{row_of("retained_descriptors_per_hang_up")};
+constinit const Metric Metric::continue_wait_us{row_of("continue_wait_us")};
+constinit const Metric Metric::offered_cpu_ns_per_request{row_of("offered_cpu_ns_per_request")};
+constinit const Metric Metric::offered_bytes_per_reply{row_of("offered_bytes_per_reply")};
+constinit const Metric Metric::offered_resident_bytes_per_connection{
+    row_of("offered_resident_bytes_per_connection")};
+constinit const Metric Metric::burst_wait_us{row_of("burst_wait_us")};
+constinit const Metric Metric::burst_requests_unserved{row_of("burst_requests_unserved")};
+constinit const Metric Metric::burst_recovery_us{row_of("burst_recovery_us")};
+constinit const Metric Metric::cpu_ns_without_descriptors{row_of("cpu_ns_without_descriptors")};
+constinit const Metric Metric::scaled_requests_per_second{row_of("scaled_requests_per_second")};
+constinit const Metric Metric::scaled_cpu_ns_per_request{row_of("scaled_cpu_ns_per_request")};
+constinit const Metric Metric::context_switches_per_request{row_of("context_switches_per_request")};
+constinit const Metric Metric::lock_waits_per_request{row_of("lock_waits_per_request")};
 
 const std::vector<CheckName>& all_checks() {
     using enum CheckName;
-    static const std::vector<CheckName> all{timing, counts, memory, connections, ageing, stalls, streams};
+    static const std::vector<CheckName> all{timing, counts,  memory,  connections, ageing,
+                                            stalls, streams, clients, scaling};
     return all;
 }
 

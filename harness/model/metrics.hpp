@@ -22,12 +22,32 @@ enum class MetricKind {
 };
 
 /// What `compare` can look at.
-BOOST_DEFINE_ENUM_CLASS(CheckName, timing, counts, memory, connections, ageing, stalls, streams)
+BOOST_DEFINE_ENUM_CLASS(CheckName, timing, counts, memory, connections, ageing, stalls, streams, clients,
+                        scaling)
 
 const std::vector<CheckName>& all_checks();
 
-/// The parts of the checks' measurement. They are taken in this order, in the same processes.
-enum class CheckStep { examine, start, weigh, stream, age, quiet, churn, crowd, count };
+/// The parts of the checks' measurement. Where time is short, the later ones are left out.
+enum class CheckStep {
+    examine,
+    start,
+    weigh,
+    stream,
+    age,
+    quiet,
+    quota,
+    churn,
+    crowd,
+    count,
+    scale,
+    read_slowly,
+    send_slowly,
+    hang_up,
+    expect,
+    offer,
+    burst,
+    run_out
+};
 
 /// What only the metrics of checks have.
 struct Checking {
@@ -37,19 +57,21 @@ struct Checking {
     unsigned passes = 3;     ///< So many rotations must each show a change before it votes.
     bool is_growth = false;  ///< It counts only while it goes on: what levels off is no leak.
     bool is_remainder =
-        false;               ///< What is left of one cost when another is taken off, and can be lost in that.
-    bool needs_tls = false;  ///< Without it, the metric is left out.
+        false;  ///< What is left of one cost when another is taken off, and can be lost in that.
+    bool is_failure =
+        false;  ///< One if the server ended, hung or answered wrongly in its step, and else zero.
+    bool needs_tls = false;    ///< Without it, the metric is left out.
     std::string_view example;  ///< How the least change reads among those that could have been seen.
 };
 
 /// The part of a rotation that reads a timing.
-enum class Timed { never, in_laps, in_life };
+enum class Timed { never, in_laps, in_life, in_old_age };
 
 /// Whether a metric has a say in a verdict.
 enum class Votes { never, when_chosen, always };
 
 /// The tool that takes a count.
-BOOST_DEFINE_ENUM_CLASS(Counter, allocations, syscalls, instructions)
+BOOST_DEFINE_ENUM_CLASS(Counter, allocations, syscalls, instructions, switches, locks)
 
 /// By how much per request a count's windows may differ and still be steady.
 struct Tolerance {
@@ -65,6 +87,7 @@ struct Counting {
     double budget_room = 0;             ///< The share of the count that a fitted budget adds as tolerance.
     bool varies_between_runs = false;   ///< So its budget gets a tolerance even when one run is steady.
     bool depends_on_toolchain = false;  ///< So its budget holds only where it was written.
+    bool only_where_found = false;      ///< Most servers have nothing of the kind, and get no figure.
     std::string_view parts_key;         ///< In a budgets file, for a count that is made of sources.
 };
 
@@ -84,11 +107,12 @@ struct MetricRow {
 
     std::string_view why_it_suits;  ///< Said when it decides a verdict.
     double percentile = 0;          ///< Of a latency, as a share from 0 to 1.
-    double least_us = 0;            ///< Of a latency: the least change that matters, whatever its share is.
+    double least = 0;               ///< Of a timing, in its own unit: a smaller change does not matter.
     Timed timed = Timed::never;
     bool is_main = false;             ///< `same` and `better` wait until it is known to be no worse.
     bool budgeted = false;            ///< It may have a budget, as every count may.
-    bool needs_dependencies = false;  ///< Without any, it is left out.
+    bool needs_dependencies = false;  ///< Without any, it has no vote.
+    bool is_optional = false;         ///< A timing that is left out where it was not read.
     bool detail = false;              ///< Left out of the ladder's table.
     Counting counting;
     Checking checking;
@@ -112,7 +136,7 @@ public:
         return is_check() ? row_->checking.name : is_count() ? CheckName::counts : CheckName::timing;
     }
 
-    /// Whether `gate --update` writes its budget. One of time is for a person to choose.
+    /// Whether `gate --update` keeps its budget fitted. One of time is for a person to adjust.
     [[nodiscard]] bool has_fitted_budget() const {
         return is_count() ||
                (is_check() && row_->budgeted && (row_->unit == Unit::memory || row_->unit == Unit::count));
@@ -132,9 +156,17 @@ public:
         descriptors_gained, threads_gained, cpu_ns_per_connection, allocations_per_connection,
         retained_bytes_per_connection, retained_descriptors_per_connection, retained_threads_per_connection,
         resident_bytes_per_connection, crowded_cpu_ns_per_request, aged_cpu_ns_per_request, stall_us,
-        longest_stall_us, loaded_stall_us, latency_after_pause_us, start_up_ms, first_byte_us, half_body_us,
-        short_connection_failures, idle_connections_refused, cpu_ns_per_resumed_connection,
-        sustained_cpu_ns_per_request, connections_held;
+        longest_stall_us, loaded_stall_us, latency_after_pause_us, throttled_ms_per_second, start_up_ms,
+        first_byte_us, half_body_us, short_connection_failures, idle_connections_refused,
+        cpu_ns_per_resumed_connection, sustained_cpu_ns_per_request, connections_held,
+        lifetime_cpu_ns_per_request, bytes_per_reply, ring_operations_per_request, slow_reader_wait_us,
+        slow_reader_cpu_ns_per_reply, slow_reader_resident_bytes, slow_sender_wait_us,
+        slow_sender_cpu_ns_per_request, slow_sender_resident_bytes, abandoned_cpu_ns_per_request,
+        retained_bytes_per_hang_up, retained_descriptors_per_hang_up, continue_wait_us,
+        offered_cpu_ns_per_request, offered_bytes_per_reply, offered_resident_bytes_per_connection,
+        burst_wait_us, burst_requests_unserved, burst_recovery_us, cpu_ns_without_descriptors,
+        scaled_requests_per_second, scaled_cpu_ns_per_request, context_switches_per_request,
+        lock_waits_per_request;
 
 private:
     constexpr explicit Metric(const MetricRow* row) : row_{row} {}

@@ -3,6 +3,7 @@
 #include <boost/describe/enum.hpp>
 #include <boost/describe/enum_from_string.hpp>
 #include <boost/describe/enum_to_string.hpp>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,5 +23,8 @@ std::optional<Enum> from_name(const std::string& name) {
     if (!boost::describe::enum_from_string(name.c_str(), value)) return std::nullopt;
     return value;
 }
+
+/// What a saved result holds under keys that new ones lack, as JSON. It is only written back.
+using RetiredKeys = std::map<std::string, std::string>;
 
 }  // namespace layerbench

@@ -26,7 +26,8 @@ namespace layerbench {
     (probe_unreadable) (resent) (out_of_time) (readings_differ) (endless_stream) (growth) (unattributed) \
     (load_differs) (partly_counted) (wide_tolerance) (no_budget) (stale_binary) (needs_keep_alive) \
     (unknown_name) (wrong_protocol) (reset) (speaks_tls) (generator_late) (rare_miss) (at_least) \
-    (tail_differs) (ceiling_beaten) (fewer_connections)
+    (tail_differs) (ceiling_beaten) (fewer_connections) (shared_state) (client_trouble) \
+    (reply_size) (relink)
 // clang-format on
 
 enum class ProblemCode { BOOST_PP_SEQ_ENUM(LAYERBENCH_PROBLEM_CODES) };
@@ -69,19 +70,7 @@ struct Problem {
 
 /// The problem as it may be published or committed. A server's own words could hold a secret in a form that
 /// redaction does not know.
-inline Problem without_servers_words(Problem problem) {
-    using enum ProblemCode;
-    if (problem.code != build_failed) problem.output.clear();
-    constexpr std::array quoting{wrong_status,    wrong_body,     malformed_reply,
-                                 surplus_replies, replies_differ, reply_changed,
-                                 not_listening,   unanswered,     reset};
-    if (std::ranges::count(quoting, problem.code) == 0) return problem;
-    std::string code{name_of(problem.code)};
-    std::ranges::replace(code, '_', '-');
-    problem.message = problem.server + " has the problem " + code +
-                      ". The terminal and the --json result have the details, which may quote it.";
-    return problem;
-}
+Problem without_servers_words(Problem problem);
 
 /// A build or a server failed, or did not do the work.
 class InvalidRun : public std::runtime_error {
@@ -98,7 +87,8 @@ inline void add_problem(std::vector<Problem>& problems, Problem problem) {
         problem.code == ProblemCode::adjusted || problem.code == ProblemCode::background_work ||
         problem.code == ProblemCode::unattributed || problem.code == ProblemCode::unsteady ||
         problem.code == ProblemCode::wide_tolerance || problem.code == ProblemCode::not_comparable ||
-        problem.code == ProblemCode::readings_differ || problem.code == ProblemCode::unknown_name;
+        problem.code == ProblemCode::readings_differ || problem.code == ProblemCode::unknown_name ||
+        problem.code == ProblemCode::client_trouble;
     for (const Problem& known : problems) {
         if (known.code == problem.code && known.profile == problem.profile &&
             known.server == problem.server && known.point == problem.point &&

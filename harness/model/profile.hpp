@@ -8,6 +8,7 @@
 #include "base/paths.hpp"
 #include "base/time.hpp"
 #include "harness/model/conditions.hpp"
+#include "harness/model/image.hpp"
 #include "harness/model/metrics.hpp"
 #include "harness/model/placeholders.hpp"
 #include "harness/model/point.hpp"
@@ -18,9 +19,13 @@ namespace layerbench {
 
 /// How to run a server. Commands still hold their placeholders.
 struct ServerSpec {
-    std::string command;
+    std::string command;  ///< With an image, the arguments that its container gets.
+    ImageSpec image;
+    std::optional<fs::path> compose;  ///< The file that has `service`, and what that depends on.
+    std::string service;
     std::string build;
     bool build_first = false;
+    std::vector<fs::path> with;  ///< Of the working tree, to lay over each revision.
     std::string setup;
     std::string teardown;
     Environment environment;
@@ -33,15 +38,47 @@ struct ServerSpec {
     std::optional<std::uint16_t> port;            ///< For a server that cannot be told one.
     std::optional<fs::path> socket;               ///< Likewise, for a Unix socket.
     std::optional<loadgen::Endpoint> running_at;  ///< In place of a command.
+
+    // Where it is written down, so that another revision's can be found. Empty if only options give it.
+    fs::path file;
+    std::string named_profile;  ///< Empty for the file's top level.
+
+    [[nodiscard]] bool is_image() const { return !image.name.empty() || (compose && command.empty()); }
+    [[nodiscard]] bool is_given() const { return is_image() || !command.empty(); }
+
+    /// What the output calls it.
+    [[nodiscard]] std::string label() const {
+        return !is_image() ? command : command.empty() ? image.title() : image.title() + " " + command;
+    }
+
+    friend bool operator==(const ServerSpec&, const ServerSpec&) = default;
+};
+
+/// A rung of the user's own.
+struct RungSpec {
+    std::string name;
+    ServerSpec server;  ///< Only what it says itself.
 };
 
 /// A process that the server depends on: one to start, or one to find by its port or pid file.
 struct DependencySpec {
     std::string command;
-    std::string ready;  ///< A command that succeeds once it can be used.
+    ImageSpec image;
+    std::string ready;               ///< A command that succeeds once it can be used.
+    std::vector<std::string> after;  ///< Those that must be ready before it starts.
+    bool runs_once = false;          ///< It prepares something, as a migration does, and ends.
     std::optional<std::uint16_t> port;
     std::optional<fs::path> pid_file;
     Duration start_timeout = 60s;
+    bool shared = false;
+
+    [[nodiscard]] bool is_image() const { return !image.name.empty() || !image.service.name.empty(); }
+    [[nodiscard]] bool is_started() const { return is_image() || !command.empty(); }
+
+    /// Whether each side of a comparison can have its own.
+    [[nodiscard]] bool is_for_one_side() const {
+        return (is_image() || (!command.empty() && !port)) && !shared;
+    }
 };
 
 /// What `[connection]` says.
@@ -98,6 +135,8 @@ struct Profile {
     std::string name = "default";
     std::optional<fs::path> file;  ///< When it was chosen by its path.
     std::optional<ServerSpec> server;
+    std::vector<RungSpec> rungs;  ///< Lowest first. The server is above the last.
+    std::string ceiling;          ///< Empty for the protocol's.
     std::map<std::string, DependencySpec> dependencies;
     RequestSpec request;  ///< With a mix, what its routes share.
     ExpectSpec expect;
@@ -110,6 +149,13 @@ struct Profile {
     std::vector<Axis> axes;
     std::vector<Axis> inherited_axes;  ///< Those of the profile whose server this one uses.
     Point point;                       ///< Set by a sweep.
+
+    [[nodiscard]] std::vector<std::string> rung_names() const {
+        std::vector<std::string> names;
+        names.reserve(rungs.size());
+        for (const RungSpec& rung : rungs) names.push_back(rung.name);
+        return names;
+    }
 };
 
 }  // namespace layerbench

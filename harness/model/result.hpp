@@ -76,17 +76,45 @@ struct Comparison : ComparisonSamples {
     std::optional<std::size_t> rotations;  ///< In which the two were timed, if that was asked.
     /// For an inconclusive verdict: whether CPU or req/s may yet be much worse.
     std::optional<bool> could_be_far_worse;
-    std::set<Metric> open;  ///< More readings of these could change the verdict. They are not saved.
+    std::optional<bool> accepted;  ///< For a loss where some cost was accepted: whether it is within that.
+    std::set<Metric> open;         ///< More readings of these could change the verdict. They are not saved.
     RetiredKeys retired;
 };
 
-/// The CPU time per request that one step of the ladder adds.
+/// A commit at which something moved, against the one that `base` names.
+struct Change : Comparison {
+    std::string commit;
+    std::string subject;
+    std::size_t place = 0;  ///< Along first parents from the old end; for one within a merge, that merge's.
+    std::string merge;      ///< That brought it in, if any.
+    /// Where those before it could not be measured: all that may be to blame, oldest first.
+    std::vector<std::string> suspects;
+    std::map<std::string, double> syscalls;  ///< How many more of each a request makes, where that changed.
+    std::vector<Site> leak_sites;
+};
+
+/// What one step of the ladder adds.
 struct Layer {
     std::string name;
     double cpu_ns = 0;
     std::optional<double> low_ns;  ///< With `high_ns`: its 99% interval, given the ceiling's figure.
     std::optional<double> high_ns;
-    bool resolved = true;  ///< False for a step that its interval cannot tell from nothing.
+    bool resolved = true;      ///< False for a step that its interval cannot tell from nothing.
+    std::vector<Layer> parts;  ///< They add up to it.
+    Figures metrics;           ///< Of the user's steps: the counts and the memory that they add.
+    std::optional<Why> why;    ///< Likewise: the functions that make them up.
+};
+
+/// One candidate in a ranking.
+struct Placing {
+    std::string name;
+    unsigned place = 1;
+    std::optional<double> ratio;  ///< To the first's figure, with its interval in the next two.
+    std::optional<double> low;
+    std::optional<double> high;
+    bool settled = true;          ///< False where more time might give it a place apart.
+    std::vector<Metric> wins_in;  ///< Other metrics, in which it is clearly better than the first.
+    std::vector<Metric> loses_in;
 };
 
 BOOST_DEFINE_ENUM_CLASS(CheckStatus, within, improved, over, inconclusive, unmeasured)
@@ -112,6 +140,10 @@ struct BudgetCheck {
     std::vector<Site> sites;
     std::vector<GrownPart> grown;
     std::string request;  ///< For the budget of one route of a mix.
+    /// On a ladder with rungs of the user's: what this one was to add to the rung that its budget names, and
+    /// what it does.
+    std::optional<double> step_budget;
+    std::optional<double> step;
 };
 
 struct Run {
@@ -123,10 +155,12 @@ struct Run {
     std::vector<Comparison> comparisons;
     std::vector<Layer> layers;
     std::vector<BudgetCheck> checks;
+    std::vector<Placing> ranking;
     // As in its samples.
     std::optional<RotationPlan> plan;
     std::optional<double> seconds_in_laps;
     std::optional<double> interrupt_ns_per_request;
+    std::optional<Final> final;
 
     [[nodiscard]] const ServerResult* server(std::string_view name) const {
         for (const ServerResult& candidate : servers) {
@@ -156,7 +190,8 @@ struct Run {
                 {comparisons.begin(), comparisons.end()},
                 plan,
                 seconds_in_laps,
-                interrupt_ns_per_request};
+                interrupt_ns_per_request,
+                final};
     }
 };
 
@@ -174,6 +209,11 @@ struct Toolchain {
     std::string compiler;
     std::string flags;
     std::string boost;
+    std::string commit;  ///< Empty where its sources were in no repository.
+
+    [[nodiscard]] std::string version() const {
+        return commit.empty() ? layerbench : layerbench + " (" + commit + ")";
+    }
 };
 
 /// What `calibrate` found. Shares run from 0 to 1.
@@ -212,11 +252,28 @@ struct Result {
     std::optional<Calibration> calibration;
     std::vector<Finding> findings;
     std::vector<Run> runs;
+    std::optional<std::vector<Change>> changes;  ///< Of a search through commits, oldest first.
+    std::optional<History> history;
 };
+
+inline bool is_loss(std::optional<Verdict> verdict) {
+    return verdict == Verdict::worse || verdict == Verdict::mixed;
+}
+
+/// Whether something is worse, beyond what was accepted.
+inline bool is_rejected(const Result& result) {
+    const auto any = [&](auto holds) {
+        return std::ranges::any_of(
+            result.runs, [&](const Run& run) { return std::ranges::any_of(run.comparisons, holds); });
+    };
+    return is_loss(result.verdict) &&
+           (any([](const Comparison& each) { return is_loss(each.verdict) && each.accepted != true; }) ||
+            !any([](const Comparison& each) { return each.accepted == true; }));
+}
 
 /// Whether a result that found nothing worse has a comparison that was too unsettled to pass.
 inline bool could_be_far_worse(const Result& result) {
-    if (result.verdict == Verdict::worse || result.verdict == Verdict::mixed) return false;
+    if (is_rejected(result)) return false;
     return std::ranges::any_of(result.runs, [](const Run& run) {
         return !run.comparisons.empty() && run.comparisons.front().could_be_far_worse == true;
     });

@@ -25,6 +25,7 @@ struct RotationPlan {
     unsigned laps_per_connection = 1;
     unsigned volley_connections = 0;
     unsigned volleys_per_run = 1;
+    double run_us = 0;                     ///< About how long the slowest server takes for a run.
     std::map<std::string, unsigned> runs;  ///< In a lap, by server.
     unsigned lone_requests = 0;            ///< Zero where a volley is itself one.
     /// Each route of a mix is also sent alone, in a batch of this size. Zero for a `then` step, which follows
@@ -53,6 +54,8 @@ struct RotationSamples {
     Series readings;
     std::vector<Series> routes;
     Shortfalls shortfalls;
+    std::optional<unsigned> layout;  ///< Which way its program was linked, if there were several.
+    std::optional<unsigned> place;   ///< In the order in which the servers were started, from 0.
     // Of its slices.
     unsigned slices = 0;
     unsigned client_bound_slices = 0;

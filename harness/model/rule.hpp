@@ -8,6 +8,7 @@
 
 #include "harness/model/budget.hpp"
 #include "harness/model/capacity.hpp"
+#include "harness/model/history.hpp"
 #include "harness/model/metrics.hpp"
 
 namespace layerbench {
@@ -19,6 +20,7 @@ BOOST_DEFINE_ENUM_CLASS(Question,
                         verdict,      // Is head better than base?
                         budgets,      // Is every budget met?
                         calibration,  // How small a change can this host resolve?
+                        ranking,      // Which candidate is best?
                         capacity)     // What rate holds the limits?
 
 inline constexpr double default_margin = 0.02;
@@ -33,7 +35,10 @@ struct Rule {
 
     std::vector<CheckName> checks;  ///< What a verdict was to look at.
     std::vector<Metric> ignored;
+    std::vector<Acceptance> accepted;
     bool with_dependencies = false;
+    std::optional<unsigned> layouts;    ///< In so many ways was each side linked.
+    std::optional<double> least_age_s;  ///< `better` waits for a life that long.
     std::optional<bool> meant_to_help;  ///< The change came with a note of what was tried.
 
     std::map<std::string, LayerBudgets> budgets;  ///< By rung.

@@ -29,6 +29,7 @@ const std::vector<Rung>& rung_table() {
          .title = "raw nghttp2"},
         {.name = "app", .role = RungRole::subject, .step = "app"},
         {.name = "stock", .role = RungRole::reference, .protocols = {http1}},
+        {.name = "epoll", .role = RungRole::floor, .link = RungLink::bare},
     };
     return table;
 }
@@ -39,14 +40,24 @@ bool is_on_ladder(const Rung& rung, ProtocolKind protocol) {
 
 }  // namespace
 
-std::vector<Rung> rungs(ProtocolKind protocol, bool tls) {
+std::vector<Rung> rungs(ProtocolKind protocol, bool tls, const std::vector<std::string>& own) {
     std::vector<Rung> ladder;
-    for (Rung rung : rung_table()) {
-        if (!is_on_ladder(rung, protocol) || (rung.link == RungLink::tls_only && !tls)) continue;
+    const auto add = [&](Rung rung) {
         if (!ladder.empty() && !rung.step.empty()) rung.below = ladder.back().name;
         ladder.push_back(std::move(rung));
+    };
+    for (const Rung& rung : rung_table()) {
+        if (!is_on_ladder(rung, protocol) || (rung.link == RungLink::tls_only && !tls)) continue;
+        if (rung.role == RungRole::subject) {
+            for (const std::string& name : own) add({.name = name, .role = RungRole::own, .step = name});
+        }
+        add(rung);
     }
     return ladder;
+}
+
+bool is_control(const std::string& name) {
+    return name != subject_name() && std::ranges::count(rung_table(), name, &Rung::name) > 0;
 }
 
 std::vector<std::string> rung_names(std::optional<RungRole> role) {

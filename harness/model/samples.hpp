@@ -99,6 +99,8 @@ struct CheckSeries {
 
     double resolution = 0;  ///< Below which so short a measurement tells nothing.
     bool alone = false;     ///< No other server ran meanwhile, so the host's speed is in its CPU times.
+    std::optional<bool> is_lower_bound;  ///< A wait was given up, or the generator limited a rate.
+    std::string failure;  ///< Where the value says that it failed: how. It reads on from "the server".
     std::string unavailable;
 };
 
@@ -127,12 +129,22 @@ struct ServerSamples {
     std::vector<RotationSamples> rotations;  ///< Those of a run's servers match place by place.
     std::optional<Search> search;
     std::map<CostBasis, OwnCosts> own_costs;
+    std::map<CostBasis, OwnCosts> costs_below;  ///< Of the rung below, as taken beside `own_costs`.
+    std::map<std::string, double> kernel_work;  ///< Of the floor: the share of each kind.
+    std::string program_hash;                   ///< Of the path of the file that a comparison's side runs.
 };
 
 /// Two servers to hold against each other.
 struct ComparisonSamples {
     std::string base;
     std::string head;
+};
+
+/// A ranking's last rotations, in which the winner must show its lead again.
+struct Final {
+    std::string winner;
+    std::string runner_up;
+    std::size_t first_rotation = 0;
 };
 
 /// Everything that was measured of one profile, or of one point of a sweep.
@@ -145,6 +157,7 @@ struct RunSamples {
     std::optional<RotationPlan> plan;                ///< Where timings were asked of rotations.
     std::optional<double> seconds_in_laps;           ///< Of the rotations' time, with their starts.
     std::optional<double> interrupt_ns_per_request;  ///< That the kernel left off the servers' clocks.
+    std::optional<Final> final;                      ///< Of a ranking.
 };
 
 }  // namespace layerbench

@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/beast/core/detail/base64.hpp>
+#include <boost/nowide/utf/convert.hpp>
 #include <charconv>
 #include <optional>
 #include <vector>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/model/base64.hpp"
+#include "harness/model/credentials.hpp"
+#include "harness/model/hiding.hpp"
 #include "loadgen/encoding.hpp"
+#include "loadgen/url.hpp"
 
 namespace layerbench {
 namespace {
@@ -27,14 +31,12 @@ constexpr std::size_t longest_part = 256;
 
 /// How a value reads inside a longer text in base64, at each of the three places where it may begin.
 std::vector<std::string> base64_forms(const std::string& value) {
-    namespace base64 = boost::beast::detail::base64;
     std::vector<std::string> forms;
     for (std::size_t before = 0; before < 3 && value.size() >= shortest_hidden; ++before) {
         const std::string bytes = std::string(before, ' ') + value;
-        std::string text(base64::encoded_size(bytes.size()), '\0');
-        base64::encode(text.data(), bytes.data(), bytes.size());
         // The digits at both ends hold bits of its neighbours.
-        text = text.substr(0, bytes.size() * 8 / 6).substr((before * 8 + 5) / 6);
+        const std::string text =
+            base64_encoded(bytes).substr(0, bytes.size() * 8 / 6).substr((before * 8 + 5) / 6);
         forms.insert(forms.end(), {text, replace_all(replace_all(text, "+", "-"), "/", "_")});
     }
     return forms;
@@ -63,8 +65,8 @@ struct Hidden {
 
 /// How much of a value's start it shares with what is no secret: a path's all, and a URL's up to its path.
 std::size_t common_start_of(const std::string& value) {
-    if (const std::size_t scheme = value.find("://"); scheme != std::string::npos)
-        return std::min(value.find_first_of("/?", scheme + 3), value.size());
+    if (const std::string_view origin = loadgen::UrlParts{value}.origin; !origin.empty())
+        return origin.size();
     const std::size_t after_word = value.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1);
     const bool is_path =
         value.starts_with('/') && (after_word == std::string::npos || value[after_word] == '/');
@@ -76,12 +78,8 @@ void add_hidden(const std::string& value, const std::string& stand_in, std::vect
     for (const std::string& form : forms_of(value))
         all.push_back(
             {form, stand_in, std::min(form.size(), common * form.size() / value.size() + telling_start)});
-    // The password in scheme://user:password@host.
-    const std::size_t scheme = value.find("://");
-    const std::size_t colon = scheme == std::string::npos ? scheme : value.find(':', scheme + 3);
-    const std::size_t at = value.rfind('@');
-    if (at != std::string::npos && colon < at && at - colon > shortest_hidden)
-        add_hidden(value.substr(colon + 1, at - colon - 1), stand_in, all);
+    if (const std::string_view password = password_in_url(value); password.size() >= shortest_hidden)
+        add_hidden(std::string{password}, stand_in, all);
 }
 
 /// A log may keep only a token's end, or its middle.
@@ -114,11 +112,9 @@ std::optional<Escape> escape_in(std::string_view text) {
     unsigned code = 0;
     const char* end = text.data() + length;
     if (std::from_chars(text.data() + (is_byte ? 1 : 2), end, code, 16).ptr != end) return std::nullopt;
-    const auto byte = [](unsigned bits) { return static_cast<char>(bits); };
-    if (is_byte || code < 0x80) return Escape{{byte(code)}, length};
-    const char last = byte(0x80 | (code & 0x3F));
-    if (code < 0x800) return Escape{{byte(0xC0 | code >> 6), last}, length};
-    return Escape{{byte(0xE0 | code >> 12), byte(0x80 | (code >> 6 & 0x3F)), last}, length};
+    if (is_byte) return Escape{{static_cast<char>(code)}, length};
+    const char32_t point = code;
+    return Escape{boost::nowide::utf::convert_string<char>(&point, &point + 1), length};
 }
 
 /// How much of `text` spells enough of the form's start to give it away, with or without escapes. Zero if
@@ -171,6 +167,44 @@ private:
     std::string pairs_ = std::string(place_of(255, 255) + 1, 0);
 };
 
+/// The length of the longest of the sorted values that `text` starts with, or of a telling start of one.
+std::size_t listed_length(std::string_view text, const std::vector<std::string_view>& values) {
+    const auto shared_with = [&](std::string_view value) {
+        return static_cast<std::size_t>(std::ranges::mismatch(text, value).in1 - text.begin());
+    };
+    const auto after = std::ranges::lower_bound(values, text);
+    std::size_t length = std::max(after == values.end() ? 0 : shared_with(*after),
+                                  after == values.begin() ? 0 : shared_with(*std::prev(after)));
+    while (length >= shortest_hidden && length < telling_start &&
+           !std::ranges::binary_search(values, text.substr(0, length)))
+        --length;
+    return length < shortest_hidden ? 0 : length;
+}
+
+std::string without_listed(std::string_view text, const std::vector<std::string_view>& values) {
+    std::string plain;
+    std::vector<std::size_t> places;  // In `text`, of each byte of `plain`.
+    for (std::size_t at = 0; at < text.size();) {
+        const Escape next = escape_in(text.substr(at)).value_or(Escape{{text[at]}, 1});
+        plain += next.bytes;
+        places.resize(plain.size(), at);
+        at += next.length;
+    }
+    places.push_back(text.size());
+    std::string shown;
+    std::size_t in_plain = 0;
+    for (std::size_t at = 0; at < text.size();) {
+        while (places[in_plain] < at) ++in_plain;
+        const std::size_t unescaped =
+            places[in_plain] == at ? listed_length(std::string_view{plain}.substr(in_plain), values) : 0;
+        const std::size_t length = std::max(listed_length(text.substr(at), values),
+                                            unescaped == 0 ? 0 : places[in_plain + unescaped] - at);
+        shown += length == 0 ? text.substr(at, 1) : "***";
+        at += std::max<std::size_t>(length, 1);
+    }
+    return shown;
+}
+
 }  // namespace
 
 const std::string& Secrets::look_up(const std::string& name) {
@@ -197,6 +231,39 @@ void Secrets::add_captured(const std::vector<std::string>& values) {
     for (const std::string& value : values) {
         if (value.size() >= shortest_hidden) captured_.insert(value);
     }
+}
+
+void Secrets::add_header(const std::string& name, const std::string& value) {
+    header_without_secrets({name, value}, [this](const std::string& kind, std::string_view secret) {
+        std::vector<std::string> parts{std::string{secret}};
+        if (kind == "COOKIE") {
+            parts.clear();
+            for (const std::string_view cookie : split(secret, ";"))
+                parts.emplace_back(trimmed(cookie.substr(cookie.find('=') + 1)));
+        } else if (const auto pair = kind == "BASIC_AUTH" ? base64_decoded(secret) : std::nullopt) {
+            parts.push_back(pair->substr(pair->find(':') + 1));
+        }
+        add_captured(parts);
+        return "***";
+    });
+}
+
+void Secrets::add_file(const Cells& cells) {
+    files_.try_emplace(cells, std::make_shared<std::optional<std::vector<std::string_view>>>());
+}
+
+std::string Secrets::quote(std::string_view text) const {
+    std::string shown = redact(text);
+    for (const auto& [cells, sorted] : files_) {
+        if (shown.size() < shortest_hidden) break;
+        if (!*sorted) {
+            std::vector<std::string_view>& values = sorted->emplace(cells->begin(), cells->end());
+            std::erase_if(values, [](std::string_view value) { return value.size() < shortest_hidden; });
+            std::ranges::sort(values);
+        }
+        shown = without_listed(shown, **sorted);
+    }
+    return shown;
 }
 
 std::string Secrets::redact(std::string_view text) const {
@@ -236,7 +303,7 @@ std::string Secrets::redact(std::string_view text) const {
 
 std::string Secrets::redact_cut(std::string_view text) const {
     constexpr std::size_t least_telling = 4;
-    std::string redacted = redact(text);
+    std::string redacted = quote(text);
     for (const auto& [name, value] : values_) {
         for (const std::string& form : forms_of(value)) {
             for (std::size_t length = std::min(form.size(), redacted.size()); length >= least_telling;

@@ -34,6 +34,13 @@ std::string_view name_at(std::string_view text) {
     return is_word ? name : std::string_view{};
 }
 
+/// `Item ID` and `item_id` give the same.
+std::string letters_of_name(std::string_view name) {
+    std::string letters = lowered(name);
+    std::erase_if(letters, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+    return letters;
+}
+
 }  // namespace
 
 std::vector<Piece> pieces_of(std::string_view text) {
@@ -56,6 +63,27 @@ std::vector<Piece> pieces_of(std::string_view text) {
         text.remove_prefix(used);
     }
     return pieces;
+}
+
+std::string as_literal(std::string_view text) {
+    return replace_all(text, "${", "$${");
+}
+
+std::string with_literals_changed(std::string_view text,
+                                  const std::function<std::string(std::string_view)>& change) {
+    if (text.find("${") == std::string_view::npos) return as_literal(change(text));
+    std::string changed;
+    std::string stretch;
+    for (const Piece& piece : pieces_of(text)) {
+        if (piece.kind == Piece::Kind::secret) {
+            changed += fmt::format("{}${{{}}}", as_literal(change(stretch)), piece.text);
+            stretch.clear();
+        } else {
+            stretch +=
+                piece.kind == Piece::Kind::name ? fmt::format("{{{}}}", piece.text) : std::string{piece.text};
+        }
+    }
+    return changed + as_literal(change(stretch));
 }
 
 const loadgen::Header* RequestSpec::find_header(std::string_view name) const {
@@ -99,8 +127,10 @@ std::optional<std::pair<std::string, unsigned>> Traffic::variable_for(std::strin
     const std::vector<std::string>& columns = found->second.columns;
     if (dot == std::string_view::npos && columns.size() <= 1) return std::pair{found->first, 0U};
     // A bare {id} may take the column that has its own name.
-    const auto column =
-        std::ranges::find(columns, dot == std::string_view::npos ? name : name.substr(dot + 1));
+    const std::string_view wanted = dot == std::string_view::npos ? name : name.substr(dot + 1);
+    auto column = std::ranges::find(columns, wanted);
+    if (column == columns.end() && std::ranges::count(columns, letters_of_name(wanted), letters_of_name) == 1)
+        column = std::ranges::find(columns, letters_of_name(wanted), letters_of_name);
     if (column == columns.end()) return std::nullopt;
     return std::pair{found->first, static_cast<unsigned>(column - columns.begin())};
 }

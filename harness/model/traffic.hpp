@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -68,7 +69,8 @@ struct Traffic {
     /// The captures that are sure to have been made when this route is sent.
     [[nodiscard]] std::set<std::string, std::less<>> captured_before(std::size_t route) const;
 
-    /// The variable and column that `{name}` or `{name.column}` stands for.
+    /// The variable and column that `{name}` or `{name.column}` stands for. Where no column has
+    /// that very name, case and punctuation do not count.
     [[nodiscard]] std::optional<std::pair<std::string, unsigned>> variable_for(std::string_view name) const;
 
     /// A scenario with only the routes' roles and weights, which needs no secret.
@@ -91,5 +93,12 @@ struct Piece {
 };
 
 std::vector<Piece> pieces_of(std::string_view text);
+
+/// `text` with nothing that a profile would take for `${NAME}`.
+std::string as_literal(std::string_view text);
+
+/// `text` with `change` applied to what would be sent of each stretch between its `${NAME}`s.
+std::string with_literals_changed(std::string_view text,
+                                  const std::function<std::string(std::string_view)>& change);
 
 }  // namespace layerbench

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/model/base64.hpp"
 
 namespace layerbench {
 namespace {
@@ -80,6 +81,39 @@ unsigned index_in(std::vector<std::string>& names, std::string_view name) {
     return index;
 }
 
+/// As a spreadsheet shows one: 3,10 or 1,200 or $2.50.
+bool is_formatted_number(std::string_view cell) {
+    const std::string text = replace_all(replace_all(cell, "€", "$"), "£", "$");
+    return text.find_first_of("0123456789") != std::string::npos &&
+           text.find_first_of(",$%") != std::string::npos &&
+           text.find_first_not_of("0123456789,.+-$% ") == std::string::npos;
+}
+
+/// Outside JSON's quotes, a cell that is no plain number goes as a string. That must not befall a column of
+/// numbers.
+void require_plain_numbers(std::string_view name, const loadgen::Variable& variable, unsigned column) {
+    const auto refuse = [&](const char* what, std::uint64_t row) {
+        throw UsageError{
+            fmt::format("{{{0}}} stands for a JSON number, but its column in {1} has {2}, as in row {3}. "
+                        "Save numbers like "
+                        "1234.5, or write \"{{{0}}}\" to send them as text.",
+                        name, variable.file, what, row + 1)};
+    };
+    std::optional<std::uint64_t> first_text;
+    bool has_number = false;
+    for (std::uint64_t row = 0; row < variable.rows; ++row) {
+        const std::string& cell = (*variable.cells)[row * variable.columns + column];
+        if (encoded(cell, Encoding::json_value) == cell) {
+            has_number = has_number || cell.find_first_of("-0123456789") == 0;
+        } else if (is_formatted_number(cell)) {
+            refuse("decimal commas, commas between thousands, or units", row);
+        } else if (!first_text) {
+            first_text = row;
+        }
+    }
+    if (has_number && first_text) refuse("text or an empty cell among its numbers", *first_text);
+}
+
 class ScenarioWriter {
 public:
     ScenarioWriter(const Traffic& traffic, Secrets& secrets) : traffic_{traffic}, secrets_{secrets} {
@@ -117,7 +151,8 @@ private:
         const loadgen::Header* cookies = spec.find_header("cookie");
         for (const loadgen::Header& header : spec.headers) {
             wire.bytes += header.name + ": ";
-            append(header.value, Part::header, wire);
+            secrets_.add_header(header.name, header.value);
+            if (!append_basic_credentials(header, wire)) append(header.value, Part::header, wire);
             if (scenario_.keeps_cookies && &header == cookies) wire.add({Slot::Kind::more_cookies});
             wire.bytes += "\r\n";
         }
@@ -128,6 +163,20 @@ private:
         }
         append_body(spec, wire);
         return wire;
+    }
+
+    /// `Basic ${NAME}` may be given user:password. Base64 has no colon, so it is not encoded yet.
+    bool append_basic_credentials(const loadgen::Header& header, loadgen::Request& wire) {
+        const std::vector<Piece> pieces = pieces_of(header.value);
+        if (!lowered(header.name).ends_with("authorization") || pieces.size() != 2 ||
+            lowered(pieces[0].text) != "basic " || pieces[1].kind != Piece::Kind::secret)
+            return false;
+        const std::string& pair = secrets_.look_up(std::string{pieces[1].text});
+        const std::size_t colon = pair.find(':');
+        if (colon == std::string::npos) return false;
+        secrets_.add_captured({pair.substr(colon + 1)});
+        wire.bytes.append(pieces[0].text).append(base64_encoded(pair));
+        return true;
     }
 
     void append_body(const RequestSpec& spec, loadgen::Request& wire) {
@@ -200,6 +249,9 @@ private:
         const unsigned index = index_in(variable_names_, found->first);
         if (index == scenario_.variables.size()) scenario_.variables.push_back(spec.values);
         if (in_login_) scenario_.variables[index].names_the_user = true;
+        if (!spec.values.file.empty()) secrets_.add_file(spec.values.cells);
+        if (!spec.values.file.empty() && !spec.is_raw && place.strict() == Encoding::json_value)
+            require_plain_numbers(name, spec.values, found->second);
         return Slot{.kind = Slot::Kind::variable,
                     .index = index,
                     .column = found->second,

@@ -100,8 +100,9 @@ std::string describe_capacity(const ServerResult& server, const std::string& tit
         return fmt::format("{}: {}. {}\n", title, figure.unavailable, capacity.gave_way ? why : "");
     const std::string range = format_range(server.metrics, Metric::capacity_per_second);
     return fmt::format(
-        "{} holds {}{} req/s{}{}. {}\n", title, capacity.at_least ? "at least " : "",
+        "{} holds {}{} req/s{}{}{}. {}\n", title, capacity.at_least ? "at least " : "",
         format_rate(*figure.value), range.empty() ? "" : " (range " + range + ")",
+        capacity.unbroken_s ? fmt::format(" for {:.3g} s on end", *capacity.unbroken_s) : "",
         server.cpu_busy_share ? fmt::format(", with its CPU {:.0f}% busy", 100 * *server.cpu_busy_share) : "",
         why);
 }

@@ -13,7 +13,7 @@ std::string at(double coordinate) {
     return fmt::format("{:.1f}", coordinate);
 }
 std::string colour(std::size_t index) {
-    return fmt::format("c{}", index % 5);
+    return fmt::format("c{}{}", index % 5, index % 10 < 5 ? "" : " pale");
 }
 
 Html stroke(double x1, double y1, double x2, double y2, const std::string& style) {
@@ -136,6 +136,44 @@ Html interval_chart(const std::vector<Strip>& strips) {
         y += row;
     }
     return canvas(900, bottom + 24, chart, "Ratios, with their intervals and samples");
+}
+
+Html step_chart(const std::vector<CommitLevel>& levels, const std::vector<StepMark>& marks) {
+    if (levels.size() < 2 || levels.back().place == 0) return {};
+    const auto [least, most] = std::ranges::minmax(levels, {}, &CommitLevel::cpu_ratio);
+    if (!(least.cpu_ratio > 0 && most.cpu_ratio < 1e100)) return {};
+    const double step = round_step(std::max(most.cpu_ratio - least.cpu_ratio, 0.04) / 5);
+    const int lowest = static_cast<int>(std::floor((least.cpu_ratio - 1) / step));
+    const int highest = std::max(lowest + 2, static_cast<int>(std::ceil((most.cpu_ratio - 1) / step)));
+    const auto x_of = [&](std::size_t place) {
+        return 60 + 800 * static_cast<double>(place) / static_cast<double>(levels.back().place);
+    };
+    const auto y_of = [&](double ratio) {
+        return 250 - 200 * ((ratio - 1) / step - lowest) / (highest - lowest);
+    };
+    Html chart = caption(60, 270, "start", levels.front().commit.substr(0, 7)) +
+                 caption(460, 270, "middle", counted(levels.back().place, "commit")) +
+                 caption(860, 270, "end", levels.back().commit.substr(0, 7));
+    for (int n = lowest; n <= highest; ++n) {
+        const double y = y_of(1 + n * step);
+        chart += stroke(60, y, 860, y, n == 0 ? "zero" : "grid") +
+                 caption(52, y + 4, "end", n == 0 ? "0" : fmt::format("{:+g}%", n * step * 100));
+    }
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+        const double x = x_of(marks[i].place);
+        const double top = 12 + 14 * static_cast<double>(i % 3);  // Close ones do not cover each other.
+        chart += stroke(x, top + 4, x, 250, marks[i].is_loss ? "rose" : "fell") +
+                 caption(x, top, "middle", marks[i].label);
+    }
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+        const double x = x_of(levels[i].place);
+        const double y = y_of(levels[i].cpu_ratio);
+        if (i > 0)
+            chart += stroke(x_of(levels[i - 1].place), y_of(levels[i - 1].cpu_ratio), x, y, "curve c0");
+        chart +=
+            dot(x, y, 3.5, "c0", levels[i].commit.substr(0, 7) + " " + format_change(levels[i].cpu_ratio));
+    }
+    return canvas(900, 280, chart, "CPU per request over the commits");
 }
 
 Html line_chart(const std::string& title, const std::string& axis, const std::vector<std::string>& ticks,

@@ -32,6 +32,15 @@ struct Strip {
 /// On one logarithmic scale around 1, with each contrast's margin shaded.
 Html interval_chart(const std::vector<Strip>& strips);
 
+struct StepMark {
+    std::size_t place = 0;
+    std::string label;
+    bool is_loss = false;
+};
+
+/// The levels by their places, as changes from the first, with a line at each mark.
+Html step_chart(const std::vector<CommitLevel>& levels, const std::vector<StepMark>& marks);
+
 struct ChartLine {
     std::string label;
     std::vector<Figure> points;  ///< One for each tick. An absent one breaks the line.

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "harness/analysis/verdict/votes.hpp"
 #include "harness/output/format.hpp"
 
 namespace layerbench {
@@ -24,8 +24,13 @@ struct Coverage {
     bool measured = false;
     bool voted = false;  ///< Some of what it measured had a vote.
     bool found = false;
+    bool has_blind_spot = false;  ///< Both sides have only a lower bound in some row.
     std::vector<std::string> could_have_seen;
     std::map<std::string, std::vector<std::string>> missing;  ///< Labels, by reason.
+
+    [[nodiscard]] const char* extent() const {
+        return missing.empty() && !has_blind_spot ? "" : " (in part)";
+    }
 };
 
 Coverage coverage_of(const Run& run, CheckName check) {
@@ -38,6 +43,10 @@ Coverage coverage_of(const Run& run, CheckName check) {
             continue;
         }
         coverage.measured = true;
+        const auto is_bound = [key = metric](const ServerResult& side) {
+            return key.is_check() && side.metrics.contains(key) && side.metrics.at(key).at_least;
+        };
+        coverage.has_blind_spot = coverage.has_blind_spot || std::ranges::all_of(run.servers, is_bound);
         coverage.voted = coverage.voted || (metric->votes != Votes::never &&
                                             std::ranges::count(run.rule->ignored, metric) == 0);
         coverage.found = coverage.found || contrast.verdict || contrast.ignored_verdict;
@@ -60,20 +69,31 @@ std::string format_age(std::uint64_t requests) {
     return format_count(static_cast<double>(rounded));
 }
 
+/// Said where the life was made long, to show work that is put off.
+std::string seconds_lived(const Run& run, const Age& age) {
+    return run.comparisons.front().metrics.contains(Metric::lifetime_cpu_ns_per_request)
+               ? fmt::format(" and {:.0f} s, and its shutdown", age.seconds)
+               : "";
+}
+
+std::string least_of(Metric metric) {
+    return metric->unit == Unit::bytes ? fmt::format("{:g} bytes", metric->least)
+                                       : fmt::format("{:g} ms", metric->least / 1e3);
+}
+
 std::string margin_of(Metric metric, const Contrast& contrast) {
     if (!contrast.margin)
         return contrast.least_seen ? " (margin " + format_value(metric, *contrast.least_seen) + ")" : "";
-    const bool is_widened = metric->least_us > 0 && contrast.margin > metric->margin;
-    return fmt::format(" (margin {:g}%{})", *contrast.margin * 100,
-                       is_widened ? fmt::format(", to reach {:g} ms", metric->least_us / 1e3) : "");
+    const bool is_widened = metric->least > 0 && contrast.margin > metric->margin;
+    return " (margin " + (is_widened ? least_of(metric) : fmt::format("{:g}%", *contrast.margin * 100)) + ")";
 }
 
-bool clears_margin(const Contrast& contrast) {
-    if (const auto ratios = contrast.interval(); ratios && contrast.margin)
-        return ratios->low > 1 + *contrast.margin || ratios->high * (1 + *contrast.margin) < 1;
-    const auto& differences = contrast.differences;
-    return differences && contrast.least_seen &&
-           std::max(differences->low, -differences->high) > contrast.least_seen;
+/// The row's vote as if it were confirmed. Nothing for a row without a margin.
+std::optional<Vote> bare_vote(Metric metric, const Contrast& contrast) {
+    if (contrast.paired && contrast.margin) return vote_on_ratio(metric, *contrast.paired, *contrast.margin);
+    std::optional<Vote> vote = contrast.least_seen ? difference_vote(metric, contrast) : std::nullopt;
+    if (vote) vote->is_confirmed = true;
+    return vote;
 }
 
 }  // namespace
@@ -81,14 +101,13 @@ bool clears_margin(const Contrast& contrast) {
 std::string vote_of(Metric metric, const Contrast& contrast) {
     if (contrast.ignored_verdict) return fmt::format("{}, ignored", name_of(*contrast.ignored_verdict));
     const std::string margin = margin_of(metric, contrast);
-    if (contrast.verdict == Verdict::inconclusive && clears_margin(contrast))
+    const std::optional<Vote> vote = bare_vote(metric, contrast);
+    if (contrast.verdict == Verdict::inconclusive && vote &&
+        (vote->verdict() == Verdict::worse || vote->verdict() == Verdict::better))
         return "inconclusive: not yet confirmed" + margin;
     if (contrast.verdict) return std::string{name_of(*contrast.verdict)} + margin;
-    if (contrast.margin) {
-        const bool looks_level =
-            std::abs(std::log(contrast.ratio().value_or(1))) <= std::log1p(*contrast.margin);
-        return (looks_level ? "nothing found" : "unproven") + margin;
-    }
+    if (contrast.margin)
+        return (vote && vote->leaning() != Verdict::same ? "unproven" : "nothing found") + margin;
     return contrast.client_bound ? "no vote: the generator was the limit" : "";
 }
 
@@ -101,7 +120,7 @@ std::string describe_checks(const Run& run) {
         if (check == CheckName::timing || check == CheckName::counts) continue;
         const Coverage coverage = coverage_of(run, check);
         if (coverage.measured && !coverage.found) {
-            quiet.push_back(std::string{name_of(check)} + (coverage.missing.empty() ? "" : " (in part)"));
+            quiet.push_back(std::string{name_of(check)} + coverage.extent());
             least.insert(least.end(), coverage.could_have_seen.begin(), coverage.could_have_seen.end());
         }
         for (const auto& [reason, labels] : coverage.missing) {
@@ -124,12 +143,12 @@ std::string describe_scope(const Run& run) {
     std::vector<std::string> left_out;
     for (const CheckName check : all_checks()) {
         const Coverage coverage = coverage_of(run, check);
-        const bool has_no_stream =
-            check == CheckName::streams && !coverage.measured && coverage.missing.empty();
-        if (has_no_stream) continue;
+        const bool may_not_apply =
+            check == CheckName::streams ||
+            (check == CheckName::scaling && std::ranges::count(run.rule->checks, check) > 0);
+        if (may_not_apply && !coverage.measured && coverage.missing.empty()) continue;
         const std::string name{check == CheckName::timing ? "CPU, speed" : name_of(check)};
-        (coverage.voted ? covered : left_out)
-            .push_back(coverage.voted && !coverage.missing.empty() ? name + " (in part)" : name);
+        (coverage.voted ? covered : left_out).push_back(coverage.voted ? name + coverage.extent() : name);
     }
     for (const Metric metric : run.rule->ignored) {
         if (coverage_of(run, metric.check()).voted) left_out.push_back(label_of(metric));
@@ -137,7 +156,8 @@ std::string describe_scope(const Run& run) {
     const ServerResult* head = run.server(run.comparisons.front().head);
     return fmt::format("That covers {}{}{}.", covered.empty() ? "nothing" : listed(covered, "and"),
                        head != nullptr && head->age
-                           ? ", over a process's first " + format_age(head->age->requests) + " requests"
+                           ? ", over a process's first " + format_age(head->age->requests) + " requests" +
+                                 seconds_lived(run, *head->age)
                            : ", in a young process",
                        left_out.empty() ? "" : "; not " + listed(left_out, "or"));
 }

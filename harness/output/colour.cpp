@@ -7,7 +7,7 @@ namespace layerbench {
 // Both compare and gate end with their verdict.
 std::string with_coloured_verdict(const std::string& text, const Result& result) {
     if (!result.verdict || text.size() < 2) return text;
-    const bool bad = result.verdict == Verdict::worse || result.verdict == Verdict::mixed;
+    const bool bad = is_rejected(result);
     const bool good = result.verdict == Verdict::better ||
                       (view_of(result).same_is_good && result.verdict == Verdict::same);
     const std::size_t last = text.rfind('\n', text.size() - 2) + 1;

@@ -92,6 +92,7 @@ std::string method_line(const Result& result, const Run& run, const ComparedServ
                                 ? format_count(static_cast<double>(plan->warmup_requests)) + " requests"
                                 : fmt::format("{:.0f} ms", plan->warmup_ms));
     }
+    if (run.rule && run.rule->layouts) pairs += fmt::format(", in {} link layouts", *run.rule->layouts);
     return fmt::format(
         "{}; {}, server on CPU {}; {}; base `{}`, head `{}`.", pairs,
         counted(run.conditions.connections, "connection"), fmt::join(run.conditions.server_cpus, ","),
@@ -123,9 +124,9 @@ std::vector<std::string> tls_changes(const ComparedServers& sides) {
 std::string advice_when_same(const Contrast& cpu, bool was_meant_to_help) {
     const double margin = cpu.margin.value_or(0);
     const Interval interval = cpu.interval().value_or(Interval{1, 1});
-    const bool cheaper = interval.high < 1 - margin / 2;
+    const bool cheaper = interval.high < 1 && cpu.ratio() < 1 - margin / 2;
     std::string text = "same. It costs nothing.";
-    if (cheaper || interval.low > 1 + margin / 2) {
+    if (cheaper || (interval.low > 1 && cpu.ratio() > 1 + margin / 2)) {
         text = fmt::format("same. It costs nothing{}: it is about {:.2g}% {}, within the margin of {:g}%.",
                            cheaper ? "" : " that matters", std::abs(*cpu.ratio() - 1) * 100,
                            cheaper ? "cheaper" : "dearer", margin * 100);
@@ -150,7 +151,9 @@ std::string unsettled_profiles(const Result& result) {
 std::string advice_when_mixed(const Comparison& comparison) {
     std::set<std::string_view> losers;
     for (const auto& [metric, contrast] : comparison.metrics) {
-        if (metric.is_check() && contrast.verdict == Verdict::worse) losers.insert(name_of(metric.check()));
+        if (!metric.is_check() || contrast.verdict != Verdict::worse) continue;
+        // The steps of `clients` have nothing to do with each other.
+        losers.insert(metric.check() == CheckName::clients ? metric->key : name_of(metric.check()));
     }
     if (losers.empty()) return "mixed. Revert, or say what matters most with --decide-by.";
     return fmt::format(
@@ -167,6 +170,18 @@ std::string advice_when_unsettled(const Run& run, Metric metric) {
         return "inconclusive. Nothing that votes has changed, but only timing can show `same`: add it to "
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
+    if (metric == Metric::lifetime_cpu_ns_per_request) {
+        return comparison.metrics.contains(metric)
+                   ? "inconclusive. Head seems to put work off: over its whole life it keeps little of what "
+                     "it saves "
+                     "on each request. Do not keep it for its speed; a longer --age shows more."
+                   : "inconclusive. Head looks better, but there was no time to see whether it only puts "
+                     "work off: "
+                     "raise --max-time.";
+    }
+    if (metric == Metric::total_cpu_ns_per_request && cpu.verdict == Verdict::better)
+        return "inconclusive. What head saves, its dependencies seem to spend. If only its own CPU matters, "
+               "add --decide-by cpu.";
     if (metric == Metric::sustained_cpu_ns_per_request)
         return "inconclusive. Head may have a rare, large cost, or work in the background. Neither keep nor "
                "revert yet: raise --max-time.";
@@ -178,7 +193,19 @@ std::string advice_when_unsettled(const Run& run, Metric metric) {
                                                     std::ceil(*more / 10) * 10));
 }
 
+std::string list_of_accepted(const Run& run) {
+    std::vector<std::string> texts;
+    texts.reserve(run.rule->accepted.size());
+    for (const Acceptance& each : run.rule->accepted)
+        texts.push_back(fmt::format("\"{}\" ({:.7})", each.text, each.commit));
+    return fmt::to_string(fmt::join(texts, ", "));
+}
+
 std::string advice_for(Verdict verdict, const Run& run, Metric metric) {
+    if (const auto accepted = run.comparisons.front().accepted; accepted && run.rule)
+        return fmt::format(fmt::runtime(*accepted ? "{}, and accepted by {}."
+                                                  : "{}, beyond what was accepted by {}. Revert."),
+                           name_of(verdict), list_of_accepted(run));
     const bool by_count = metric.is_count();
     switch (verdict) {
         case Verdict::better: return by_count ? "better as a count, not as speed. Keep." : "better. Keep.";
@@ -190,6 +217,13 @@ std::string advice_for(Verdict verdict, const Run& run, Metric metric) {
         case Verdict::inconclusive: break;
     }
     return advice_when_unsettled(run, metric);
+}
+
+std::string relink_warning(const Result& result, const Run& run) {
+    const auto found = std::ranges::find_if(result.problems, [&](const Problem& problem) {
+        return problem.code == ProblemCode::relink && problem.profile == run.profile;
+    });
+    return found == result.problems.end() ? "" : " " + found->message;
 }
 
 /// Why the exit code is not 0.
@@ -221,6 +255,12 @@ std::string comparison_table(const Run& run, const ComparedServers& sides, Footn
 }
 
 }  // namespace
+
+std::string describe_contrast(Metric metric, const Contrast& contrast) {
+    const std::string interval = interval_of(metric, contrast);
+    return fmt::format("{} {}{}", label_of(metric), change_of(metric, contrast),
+                       interval.empty() ? "" : " (" + interval + ")");
+}
 
 std::string render_table_so_far(Run run) {
     // What is still to come needs no footnote.
@@ -266,7 +306,12 @@ Summary summarize_comparison(const Result& result) {
             return sides_of(run) && run.comparisons.front().verdict == wanted;
         });
     };
-    const auto run = with(verdict) != result.runs.end() ? with(verdict) : with(Verdict::worse);
+    const auto refused = std::ranges::find_if(result.runs, [](const Run& run) {
+        return sides_of(run) && run.comparisons.front().accepted == false;
+    });
+    const auto run = refused != result.runs.end()         ? refused
+                     : with(verdict) != result.runs.end() ? with(verdict)
+                                                          : with(Verdict::worse);
     if (run == result.runs.end()) return {};
     const ComparedServers sides = *sides_of(*run);
     const Comparison& comparison = sides.comparison;
@@ -284,6 +329,9 @@ Summary summarize_comparison(const Result& result) {
                                      label_of(metric), comparison.decided_by_request, where);
     } else if (verdict == Verdict::inconclusive && changes.empty()) {
         summary.metric = "none settled it.";
+    } else if (metric == Metric::lifetime_cpu_ns_per_request) {
+        summary.metric =
+            fmt::format("none settled it: {}{} does not bear the gain out.", label_of(metric), where);
     } else if (verdict == Verdict::inconclusive) {
         summary.metric = fmt::format("none settled it: {}{} is not yet clearly within or beyond its margin.",
                                      label_of(metric), where);
@@ -315,9 +363,10 @@ Summary summarize_comparison(const Result& result) {
         changes.push_back("leaked at " + describe_site(sides.head.leak_sites.front()));
     const std::string scope =
         verdict == Verdict::same || verdict == Verdict::better ? describe_scope(*run) : "";
-    summary.decision = fmt::format("{}{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",
-                                   advice_for(verdict, *run, metric), scope.empty() ? "" : " " + scope,
-                                   unsettled_profiles(result), far_worse_warning(result));
+    summary.decision =
+        fmt::format("{}{}{}{}{}{}{}", fmt::join(changes, ", "), changes.empty() ? "" : ": ",
+                    advice_for(verdict, *run, metric), scope.empty() ? "" : " " + scope,
+                    relink_warning(result, *run), unsettled_profiles(result), far_worse_warning(result));
     return summary;
 }
 

@@ -131,11 +131,27 @@ void add_comparison(const Run& run, const Comparison& comparison, std::vector<Da
     }
 }
 
+void add_own_steps_and_places(const Run& run, std::vector<Datum>& data) {
+    for (const Layer& layer : run.layers) {
+        if (run.conditions.own_rungs.empty() || layer.metrics.empty()) continue;
+        data.push_back({run, layer.name + " step", key_of(Metric::cpu_ns_per_request), "ns", layer.cpu_ns,
+                        layer.low_ns, layer.high_ns, "99% interval"});
+        add_figures(run, layer.name + " step", layer.metrics, data);
+    }
+    for (const Placing& placing : run.ranking)
+        data.push_back({run, placing.name, "place", "count", static_cast<double>(placing.place)});
+}
+
 std::vector<Datum> data_of(const Result& result) {
     std::vector<Datum> data;
     for (const Run& run : result.runs) {
+        if (result.changes && &run != &result.runs.front()) break;  // The others are named by their commits.
         for (const ServerResult& server : run.servers) add_server(run, server, data);
         for (const Comparison& comparison : run.comparisons) add_comparison(run, comparison, data);
+        add_own_steps_and_places(run, data);
+        for (const Change& change : result.changes.value_or(std::vector<Change>{}))
+            add_contrasts(run, change.commit + " vs " + change.base, change.metrics, data);
+        if (result.history) add_contrasts(run, "drift", result.history->drift, data);
     }
     return data;
 }
@@ -167,19 +183,12 @@ bool is_tracked(const Result& result, const Datum& datum) {
            !(limited && datum.better == Better::bigger);
 }
 
-/// What a history may follow. A latency is there under a name that holds its kind. It keeps its plain name
-/// too, unless the same command could give, or once gave, that name to another kind.
+/// What a history may follow. A latency's name holds its kind, so that no chart joins two kinds.
 std::vector<Datum> history_of(const Result& result) {
     std::vector<Datum> history;
     for (Datum& datum : data_of(result)) {
         if (!is_tracked(result, datum)) continue;
-        const bool is_under_load =
-            datum.latency_kind && !datum.measure.starts_with(Metric::unloaded_latency_p50_us->key);
-        const bool may_differ = (datum.run.conditions.generator_switched && datum.unit != "ratio") ||
-                                latency_kind_in_pairs(datum.run) == LatencyKind::from_due;
-        if (!is_under_load || !may_differ) history.push_back(datum);
-        if (!datum.latency_kind) continue;
-        datum.measure += fmt::format("_{}", name_of(*datum.latency_kind));
+        if (datum.latency_kind) datum.measure += fmt::format("_{}", name_of(*datum.latency_kind));
         history.push_back(datum);
     }
     return history;

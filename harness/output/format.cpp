@@ -86,8 +86,9 @@ std::string format_value(Metric metric, double value) {
         case Unit::microseconds: return format_time(value * 1e3);
         case Unit::milliseconds: return fmt::format("{:.0f} ms", value);
         case Unit::per_second:
-            return value < 100 ? fmt::format("{:.1f}", value)
-                               : with_separators(value < 1e4 ? value : std::round(value / 100) * 100);
+            return std::abs(value) < 100
+                       ? fmt::format("{:.1f}", value)
+                       : with_separators(std::abs(value) < 1e4 ? value : std::round(value / 100) * 100);
         case Unit::memory:
             return std::abs(value) < 999.5   ? fmt::format("{:.0f} B", std::round(value) + 0.0)
                    : std::abs(value) < 99950 ? fmt::format("{:.1f} kB", value / 1e3)
@@ -101,6 +102,7 @@ std::string format_value(Metric metric, double value) {
 std::string format_figure(const Figures& figures, Metric metric) {
     const auto value = value_of(figures, metric);
     if (!value) return no_figure;
+    if (metric.is_check() && figures.at(metric).at_least) return "over " + format_value(metric, *value);
     return (figures.at(metric).steady == false ? "~" : "") + format_value(metric, *value);
 }
 
@@ -114,6 +116,13 @@ std::vector<Metric> present_in(const std::vector<ServerResult>& servers, std::ve
             servers, [&](const ServerResult& server) { return server.metrics.contains(metric); });
     });
     return metrics;
+}
+
+std::string in_a_row(std::vector<std::string> names) {
+    if (names.size() < 2) return names.empty() ? "" : names.front();
+    const std::string last = names.back();
+    names.pop_back();
+    return fmt::format("{} and {}", fmt::join(names, ", "), last);
 }
 
 std::string counted(std::size_t count, const std::string& noun) {

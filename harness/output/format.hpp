@@ -43,6 +43,9 @@ std::vector<Metric> present_in(const std::vector<ServerResult>& servers, std::ve
 /// "1 pair", "2 pairs".
 std::string counted(std::size_t count, const std::string& noun);
 
+/// "a, b and c"
+std::string in_a_row(std::vector<std::string> names);
+
 /// "GET /path", or "a mix of 5 routes · HTTP/2 · TLS".
 std::string describe_requests(const Conditions& conditions);
 

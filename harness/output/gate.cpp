@@ -20,13 +20,14 @@ std::string measured(const Run& run, const BudgetCheck& check) {
     }
     const std::string interval =
         check.low && check.high ? format_interval(Interval{*check.low, *check.high}) : "";
-    return fmt::format("{} {}{}", ceiling_name(run.conditions.protocol), format_change(*check.value),
-                       interval.empty() ? "" : " (" + interval + ")");
+    const Comparison* own = run.comparison(check.layer);
+    return fmt::format("{} {}{}", own != nullptr ? own->base : ceiling_name(run.conditions.protocol),
+                       format_change(*check.value), interval.empty() ? "" : " (" + interval + ")");
 }
 
-std::string allowed(const Run& run, const BudgetCheck& check) {
+std::string allowed(const BudgetCheck& check) {
     const bool needs_working_out = check.limit && !check.metric.is_timing() &&
-                                   (check.budget.starts_with(ceiling_name(run.conditions.protocol)) ||
+                                   (std::isalpha(static_cast<unsigned char>(check.budget[0])) != 0 ||
                                     (check.metric.is_check() && check.metric->unit != Unit::count));
     return needs_working_out ? fmt::format("{}{} {}", check.budget,
                                            check.budget.find("±") == std::string::npos ? " =" : ", so up to",
@@ -55,14 +56,20 @@ std::string_view how_to_accept(std::size_t over, std::size_t over_in_time) {
 std::vector<Row> check_rows(const Run& run) {
     std::vector<Row> rows{{"layer", "metric", "budget", "measured", "result"}};
     for (const BudgetCheck& check : run.checks)
-        rows.push_back({owner_of(check), label_of(check.metric), allowed(run, check), measured(run, check),
-                        outcome(check)});
+        rows.push_back(
+            {owner_of(check), label_of(check.metric), allowed(check), measured(run, check), outcome(check)});
     return rows;
 }
 
 std::string describe_failure(const Run& run, const BudgetCheck& check) {
     std::string text = fmt::format("{} is over budget in {}: measured {}, budget {}.", owner_of(check),
-                                   name_of(check.metric), measured(run, check), allowed(run, check));
+                                   name_of(check.metric), measured(run, check), allowed(check));
+    if (check.step && check.step_budget && check.step > check.step_budget)
+        text = fmt::format(
+                   "The {} layer went from {} to {} {}. ", check.layer,
+                   format_value(check.metric, *check.step_budget), format_value(check.metric, *check.step),
+                   check.metric.is_count() ? label_of(check.metric) : "in " + label_of(check.metric)) +
+               text;
     const Run of_route = run_of_route(run, check.request);
     const ServerResult* server = (check.request.empty() ? run : of_route).server(check.layer);
     if (!check.reason.empty()) text += " The total is within its tolerance, but a part is not.";

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/profile/why.hpp"
+#include "harness/analysis/profile/cost_changes.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/own_costs.hpp"
 #include "probe/text.hpp"

@@ -21,7 +21,7 @@ constexpr std::string_view page_head = R"(<!doctype html>
   --good: #17753f; --bad: #bf2b22; --c0: #2f6fbd; --c1: #d9822b; --c2: #2a9d8f; --c3: #9c56b8; --c4: #7d8793 }
 @media (prefers-color-scheme: dark) { :root { --page: #12161b; --ink: #e5e9ee; --faint: #9aa5b1; --rule: #2d353f;
   --panel: #1b2129; --good: #5cc98a; --bad: #ff8078; --c0: #66a3ee; --c1: #f0a456; --c2: #4cc5b6; --c3: #c58ae0 } }
-body { margin: 0 auto; padding: 24px 20px 60px; max-width: 900px; background: var(--page); color: var(--ink);
+body { margin: 0 auto; padding: 24px 20px 60px; max-width: 1200px; background: var(--page); color: var(--ink);
   font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
 header { padding: 12px 20px; background: var(--panel); border-left: 5px solid var(--faint); border-radius: 4px }
 header.better { border-color: var(--good) } header.better h1 { color: var(--good) }
@@ -33,8 +33,10 @@ h1 { margin: 4px 0; font-size: 22px; line-height: 1.3 } h2 { margin: 28px 0 8px;
 .scroll, pre { overflow-x: auto } pre { padding: 12px; background: var(--panel); border-radius: 4px; font-size: 13px }
 table { margin: 6px 0 10px; border-collapse: collapse; font-variant-numeric: tabular-nums }
 td, th { padding: 3px 18px 3px 0; text-align: right; border-bottom: 1px solid var(--rule); white-space: nowrap; vertical-align: top }
-.text { text-align: left; white-space: normal; overflow-wrap: break-word }
+.text { text-align: left; white-space: normal } td.text:not(:empty) { min-width: 7em } th.text { white-space: nowrap }
+p:not(.load), svg { max-width: 900px } @media (min-width: 1000px) { pre { white-space: pre-wrap } }
 .c0 { --c: var(--c0) } .c1 { --c: var(--c1) } .c2 { --c: var(--c2) } .c3 { --c: var(--c3) } .c4 { --c: var(--c4) }
+.pale { opacity: .45 }
 .stack { display: flex; gap: 2px; height: 34px } .stack div, i { background: var(--c); border-radius: 2px }
 .key { display: flex; flex-wrap: wrap; gap: 0 20px; margin-top: 6px; font-size: 14px }
 .key i { display: inline-block; width: 11px; height: 11px; margin-right: 6px }
@@ -144,7 +146,7 @@ Html method_section(const Result& result) {
     const Toolchain& built = result.toolchain;
     rows.push_back({"host", fmt::format("{}, {}, {}, kernel {}", host.cpu, counted(host.cpus, "CPU"),
                                         host.system, host.kernel)});
-    rows.push_back({"tool", fmt::format("layerbench {}, built by {} with {} and Boost {}", built.layerbench,
+    rows.push_back({"tool", fmt::format("layerbench {}, built by {} with {} and Boost {}", built.version(),
                                         built.compiler, trimmed(built.flags), built.boost)});
     rows.push_back({"run", fmt::format("{:.0f} s, seed {}", result.elapsed_s, result.seed)});
     return section("Method", html_table(rows, "ll"));

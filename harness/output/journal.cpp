@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "harness/model/escaping.hpp"
+#include "harness/output/ranking.hpp"
 #include "harness/output/text.hpp"
 #include "harness/output/why.hpp"
 
@@ -13,14 +14,18 @@ namespace layerbench {
 
 Experiment experiment_of(const Result& result, const std::string& note) {
     Experiment experiment{.date = result.started_at, .note = note, .verdict = "invalid"};
-    if (!result.verdict) {
-        experiment.decision =
+    if (!result.valid) {
+        const std::string message =
             without_servers_words(*std::ranges::find_if(result.problems, invalidates, &Problem::code))
                 .message;
+        // The first sentence has the cause. The remedy is of no use to a later reader.
+        const std::string line = message.substr(0, message.find('\n'));
+        const std::size_t stop = line.find(". ");
+        experiment.decision = "No verdict: " + (stop == std::string::npos ? line : line.substr(0, stop + 1));
         return experiment;
     }
-    const Summary summary = summarize_comparison(result);
-    experiment.verdict = name_of(*result.verdict);
+    const Summary summary = result.verdict ? summarize_comparison(result) : summarize_ranking(result);
+    experiment.verdict = result.verdict ? name_of(*result.verdict) : "ranked";
     experiment.metric = summary.metric;
     experiment.method = summary.method;
     experiment.decision = summary.decision;

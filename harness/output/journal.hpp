@@ -8,7 +8,7 @@
 
 namespace layerbench {
 
-/// A comparison's result, valid or not, as the journal keeps it.
+/// A comparison or a ranking, valid or not, as the journal keeps it.
 Experiment experiment_of(const Result& result, const std::string& note);
 
 std::string render_journal(const std::vector<Experiment>& experiments, const std::string& file);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/core/type_name.hpp>
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
 #include <boost/json/parse.hpp>
@@ -10,6 +11,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <cmath>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -71,8 +73,12 @@ bool is_left_out(const T& member, std::string_view key) {
     if (key == "value" || key == "profile" || key == "server") return false;
     if constexpr (Optional<T>) return !member;
     if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, Readings>) return member.empty();
-    if constexpr (Vector<T> || Map<T>)
-        return member.empty() && (key == "requests" || key.starts_with("route"));  // Only a mix has any.
+    if constexpr (Vector<T> || Map<T>) {
+        static const std::set<std::string_view> seldom{"requests",    "routes",      "own_rungs",
+                                                       "costs_below", "kernel_work", "ranking",
+                                                       "accepted",    "looks",       "suspects"};
+        return member.empty() && seldom.contains(key);
+    }
     return false;
 }
 
@@ -213,6 +219,46 @@ void read(const json::value& from, T& value, const std::string& where) {
     }
 }
 
+/// Each struct is described once, among the `definitions`. Later releases may add keys, so none is ruled out.
+template <typename T>
+json::object schema_of(json::object& definitions) {
+    if constexpr (Optional<T>) {
+        return {{"anyOf", {schema_of<typename T::value_type>(definitions), json::object{{"type", "null"}}}}};
+    } else if constexpr (Spelt<T>) {
+        json::object schema{{"type", "string"}};
+        if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+            json::array& names = schema["enum"].emplace_array();
+            boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>(
+                [&](auto each) { names.emplace_back(spell(each.value)); });
+        }
+        return schema;
+    } else if constexpr (std::is_floating_point_v<T>) {
+        return {{"type", json::array{"number", "null"}}};
+    } else if constexpr (std::is_integral_v<T>) {
+        return {{"type", std::is_same_v<T, bool> ? "boolean" : "integer"}};
+    } else if constexpr (std::is_same_v<T, probe::Snapshot>) {
+        return {{"type", "object"}};
+    } else if constexpr (std::is_same_v<T, Contrast>) {
+        return schema_of<SavedContrast>(definitions);
+    } else if constexpr (Vector<T>) {
+        return {{"type", "array"}, {"items", schema_of<typename T::value_type>(definitions)}};
+    } else if constexpr (Map<T>) {
+        return {{"type", "object"},
+                {"additionalProperties", schema_of<typename T::mapped_type>(definitions)}};
+    } else {
+        const std::string name = replace_all(boost::core::type_name<T>(), "layerbench::", "");
+        if (definitions.emplace(name, nullptr).second) {
+            json::object members;
+            boost::mp11::mp_for_each<Members<T>>([&](auto field) {
+                members[field.name] =
+                    schema_of<std::remove_cvref_t<decltype(std::declval<T>().*field.pointer)>>(definitions);
+            });
+            definitions[name] = {{"type", "object"}, {"properties", members}};
+        }
+        return {{"$ref", "#/definitions/" + name}};
+    }
+}
+
 /// Earlier releases kept a plan and its pairs in each comparison. Reports say how a run was measured, so that
 /// much is carried over.
 void take_up_pairs(Run& run) {
@@ -235,6 +281,16 @@ std::string to_json(const Result& result) {
     Writer writer;
     writer.write(result);
     return writer.finish();
+}
+
+json::object result_schema() {
+    json::object definitions;
+    const json::object whole = schema_of<Result>(definitions);
+    return {{"$schema", "http://json-schema.org/draft-07/schema#"},
+            {"title", "layerbench result"},
+            {"required", {"format", "command", "valid", "runs"}},
+            {"allOf", json::array(1, whole)},
+            {"definitions", definitions}};
 }
 
 Result result_from_json(std::string_view text, const std::string& source) {

@@ -11,12 +11,11 @@
 #include "harness/output/inside.hpp"
 #include "harness/output/latency.hpp"
 #include "harness/output/routes.hpp"
+#include "harness/output/steps.hpp"
 #include "harness/output/text.hpp"
 
 namespace layerbench {
 namespace {
-
-constexpr unsigned bar_cells = 28;
 
 /// An interval this wide is too lopsided for "±", and its middle says little.
 bool is_wide(const Interval& interval) {
@@ -31,7 +30,7 @@ std::string factor_of(const Ratio& ratio) {
 }
 
 std::string ratio_cell(const Run& run, const std::string& name) {
-    if (name == ceiling_name(run.conditions.protocol)) return "ceiling";
+    if (name == chosen_ceiling(run.conditions)) return "ceiling";
     const auto cpu = run.contrast(name, Metric::cpu_ns_per_request).paired;
     if (!cpu) return no_figure;
     if (!cpu->interval) return fmt::format("{:.2f}", cpu->value);
@@ -77,7 +76,8 @@ std::string rung_table(const Run& run, Footnotes& notes) {
                 notes.figure(server.metrics, Metric::cpu_ns_per_request),
                 ratio_cell(run, server.name)};
         for (const Metric metric : further) row.push_back(notes.figure(server.metrics, metric));
-        rows.push_back(std::move(row));
+        const bool is_floor = server.name == rung_names(RungRole::floor).front();
+        rows.insert(is_floor ? rows.begin() + 1 : rows.end(), std::move(row));
     }
     std::string alignment = "lrlrrrrl" + std::string(further.size(), 'r');
     if (!took_turns(run)) {
@@ -108,29 +108,58 @@ std::string legend(const Run& run) {
     return text;
 }
 
-std::string layer_bar(const std::vector<Layer>& layers) {
-    double total = 0;
-    for (const Layer& layer : layers) total += std::max(layer.cpu_ns, 0.0);
-    std::vector<std::string> parts;
-    for (const Layer& layer : layers) {
-        const std::string bar = format_bar(layer.cpu_ns / total, bar_cells);
-        const double us = layer.cpu_ns / 1e3;
-        parts.push_back(layer.resolved ? fmt::format("{} {} {:.{}f}", layer.name, bar, us, us < 1 ? 2 : 1)
-                                       : fmt::format("{} ({:.1f})", layer.name, std::max(us, 0.0)));
+/// The rows of the checks `clients` and `scaling`. Failures show as the reasons of the other rows.
+std::string client_table(const Run& run, Footnotes& notes) {
+    const ServerResult* app = run.server(subject_name());
+    const ServerResult* ceiling = run.server(ceiling_name(run.conditions.protocol));
+    if (app == nullptr || ceiling == nullptr) return {};
+    std::vector<Row> rows{{"real clients", app->name, ceiling->name}};
+    for (const auto& [metric, figure] : app->metrics) {
+        if ((metric.check() == CheckName::clients || metric.check() == CheckName::scaling) &&
+            !metric->checking.is_failure)
+            rows.push_back({label_of(metric), notes.figure(app->metrics, metric),
+                            notes.figure(ceiling->metrics, metric)});
     }
-    return parts.empty() ? "" : fmt::format("{} µs\n\n", fmt::join(parts, "   "));
+    return rows.size() > 1 ? "\n" + format_table(rows, "lrr") : "";
 }
 
-}  // namespace
+/// With rungs of the user's own, the steps are many, and get a table.
+std::string steps_text(const Run& run, Footnotes& notes) {
+    if (run.layers.empty()) return {};
+    std::string text = run.conditions.own_rungs.empty()
+                           ? layer_bar(run.layers)
+                           : format_table(rows_of_steps(run, notes), "llrl" + std::string(8, 'r'));
+    if (const std::string causes = describe_step_causes(run); !causes.empty()) text += "\n" + causes;
+    if (const std::string floor = describe_floor(run); !floor.empty()) text += "\n" + floor;
+    if (const std::vector<Row> rows = kernel_rows(run); !rows.empty()) text += format_table(rows, "lrl");
+    return text + "\n";
+}
 
-std::string ladder_conclusion(const Run& run) {
+/// " Above crow, the dearest step is auth: 3.1 µs."
+std::string dearest_own_step(const Run& run) {
+    const Layer* dearest = nullptr;
+    for (const Rung& rung : rungs(run.conditions)) {
+        const auto layer = std::ranges::find(run.layers.rbegin(), run.layers.rend(), rung.step, &Layer::name);
+        if (rung.is_users() && !is_control(rung.below) && layer != run.layers.rend() && layer->resolved &&
+            layer->cpu_ns > (dearest == nullptr ? 0 : dearest->cpu_ns))
+            dearest = &*layer;
+    }
+    return dearest == nullptr
+               ? ""
+               : fmt::format(" Above {}, the dearest step is {}: {}.", run.conditions.own_rungs.front(),
+                             dearest->name, format_time(dearest->cpu_ns));
+}
+
+std::string against_ceiling(const Run& run) {
     const ServerResult* app = run.server(subject_name());
     const auto cpu = run.contrast(subject_name(), Metric::cpu_ns_per_request).paired;
     const auto own = app == nullptr ? std::nullopt : value_of(app->metrics, Metric::cpu_ns_per_request);
     if (!own || !cpu || !cpu->interval)
         return "app's CPU per request was not resolved, so it has no layer cost.";
-    const std::string& title = ceiling_of(run.conditions.protocol).title;
-    if (reconnects_often(*app)) {
+    const std::string& chosen = chosen_ceiling(run.conditions);
+    const Rung& usual = ceiling_of(run.conditions.protocol);
+    const std::string& title = chosen == usual.name ? usual.title : chosen;
+    if (reconnects_often(*app) && (is_control(chosen) || !reconnects_often(*run.server(chosen)))) {
         return fmt::format("app costs {} times {}'s CPU, connections included: that is no layer cost.",
                            factor_of(*cpu), title);
     }
@@ -140,8 +169,7 @@ std::string ladder_conclusion(const Run& run) {
                            factor_of(*cpu), title, *cheaper, factor_of(ratio));
     }
     if (cpu->interval->high < 1)
-        return fmt::format("app is cheaper than {}, at {} times its CPU: it has no application step.", title,
-                           factor_of(*cpu));
+        return fmt::format("app is cheaper than {}, at {} times its CPU.", title, factor_of(*cpu));
     if (cpu->interval->high <= 1.05)
         return fmt::format("app is within 5% of {}{}: what remains belongs to the stack.", title,
                            cpu->interval->low < 0.95 ? ", or cheaper" : "");
@@ -156,11 +184,20 @@ std::string ladder_conclusion(const Run& run) {
                     cpu->value, title, format_time(*own - ceiling), (1 - 1 / cpu->value) * 100);
     const std::string reference = rung_names(RungRole::reference).front();
     const auto stock = run.contrast(reference, Metric::cpu_ns_per_request).paired;
-    if (stock && stock->interval && stock->interval->low > 1 && cpu->value > 0.9 * stock->value) {
+    if (chosen == usual.name && run.conditions.own_rungs.empty() && stock && stock->interval &&
+        stock->interval->low > 1 && cpu->value > 0.9 * stock->value) {
         text += fmt::format("\nIf it is written like Beast's examples, that style alone ({}) costs {}.",
                             reference, format_time((stock->value - 1) * ceiling));
     }
     return text;
+}
+
+}  // namespace
+
+std::string ladder_conclusion(const Run& run) {
+    const std::string text = against_ceiling(run);
+    const std::size_t line_end = std::min(text.find('\n'), text.size());
+    return text.substr(0, line_end) + dearest_own_step(run) + text.substr(line_end);
 }
 
 std::string render_ladder(const Result& result, const Run& run) {
@@ -170,10 +207,12 @@ std::string render_ladder(const Result& result, const Run& run) {
                        (took_turns(run) ? fmt::format(" · median of {} × {:g} s\n", run.conditions.repeats,
                                                       run.conditions.duration_s)
                                         : " · no rounds\n");
+    for (const std::string& name : run.conditions.own_rungs)
+        text += name + ": " + run.server(name)->command + "\n";
     if (app != nullptr) text += app->name + ": " + app->command + "\n" + tls_line(*app);
     text += "\n" + rung_table(run, notes) + "\n" + legend(run) + latency_legend(run) +
-            (app == nullptr ? "" : describe_percentiles(*app)) + "\n" + layer_bar(run.layers) +
-            ladder_conclusion(run) + "\n";
+            (app == nullptr ? "" : describe_percentiles(*app)) + "\n";
+    text += steps_text(run, notes) + ladder_conclusion(run) + "\n";
     if (app != nullptr) {
         for (const auto& [name, cpu_ns] : app->dependency_cpu_ns_per_request) {
             text += fmt::format("Its dependency {} uses a further {} of CPU per request.\n", name,
@@ -185,6 +224,7 @@ std::string render_ladder(const Result& result, const Run& run) {
                                 format_figure(app->metrics, Metric::goodput_per_second));
         text += route_table(route_rows(run, *app)) + render_inside(*app, app->name);
     }
+    text += client_table(run, notes);
     return text + notes.text();
 }
 

@@ -50,7 +50,7 @@ std::vector<Row> route_rows(const Run& run, const ServerResult& server) {
     });
     const Comparison* own = run.comparison(server.name);
     const bool has_ceiling =
-        own != nullptr && own->base == ceiling_name(run.conditions.protocol) && own->rotations > 0U;
+        own != nullptr && own->base == chosen_ceiling(run.conditions) && own->rotations > 0U;
     std::vector<Row> rows{{"route of " + server.name, "share"}};
     for (const Metric metric : metrics)
         rows[0].emplace_back(metric->heading.empty() ? metric->label : metric->heading);

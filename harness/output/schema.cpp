@@ -26,7 +26,7 @@ SavedContrast SavedContrast::of(const Contrast& contrast) {
         saved.low = interval->low;
         saved.high = interval->high;
     }
-    if (contrast.differences && contrast.method == Method::checks) {
+    if (contrast.differences) {
         saved.difference_low = contrast.differences->low;
         saved.difference_high = contrast.differences->high;
     }

@@ -15,7 +15,9 @@
 #include "harness/output/inside.hpp"
 #include "harness/output/latency.hpp"
 #include "harness/output/own_costs.hpp"
+#include "harness/output/ranking.hpp"
 #include "harness/output/routes.hpp"
+#include "harness/output/steps.hpp"
 
 namespace layerbench {
 namespace {
@@ -27,18 +29,24 @@ Html preformatted(const std::string& text) {
 Html layer_section(const Run& run) {
     std::vector<Bar> parts;
     for (const Layer& layer : run.layers) {
-        parts.push_back(
-            {layer.name, layer.cpu_ns,
-             format_time(std::max(layer.cpu_ns, 0.0)) + (layer.resolved ? "" : " (not resolved)")});
+        parts.push_back({layer.name, layer.cpu_ns,
+                         (layer.cpu_ns < 0 ? "-" : "") + format_time(std::abs(layer.cpu_ns)) +
+                             (layer.resolved ? "" : " (not resolved)")});
     }
-    return section("CPU per request, by layer", stacked_bar(parts));
+    Html html = stacked_bar(parts);
+    if (Footnotes notes{{}, run}; !run.conditions.own_rungs.empty()) {
+        html += html_table(rows_of_steps(run, notes), "ll");
+        html += paragraphs(notes.text(), "aside") + paragraphs(describe_step_causes(run));
+    }
+    return section("CPU per request, by layer",
+                   html + paragraphs(describe_floor(run)) + html_table(kernel_rows(run), "lrl"));
 }
 
 /// Against a ceiling, CPU is the measure. Between two versions, every timing that could vote is.
 Html interval_section(const Run& run) {
+    const bool of_versions = run.comparisons.size() == 1 && run.comparisons.front().base == "base";
     std::vector<Strip> strips;
     for (const Comparison& comparison : run.comparisons) {
-        const bool of_versions = comparison.base == "base";
         for (const Metric metric : rotated_metrics()) {
             const auto found = comparison.metrics.find(metric);
             if (found == comparison.metrics.end() || !found->second.paired) continue;
@@ -57,13 +65,12 @@ Html interval_section(const Run& run) {
         }
     }
     if (strips.empty()) return {};
-    return section(run.comparisons.front().base == "base"
-                       ? "Head against base"
-                       : "CPU per request against " + run.comparisons.front().base,
-                   interval_chart(strips) +
-                       paragraphs("Each dot is a pair of fresh processes; those off the scale stand at its "
-                                  "edge. The bar is the 99% interval, and any shading is the margin.",
-                                  "aside"));
+    return section(
+        of_versions ? "Head against base" : "CPU per request against " + run.comparisons.front().base,
+        interval_chart(strips) +
+            paragraphs("Each dot is a pair of fresh processes; those off the scale stand at its "
+                       "edge. The bar is the 99% interval, and any shading is the margin.",
+                       "aside"));
 }
 
 /// A row for each server, and a column for each of these metrics that any of them has.
@@ -251,7 +258,7 @@ Html run_sections(const Run& run) {
         if (server.tls) tls.push_back({server.name, describe_tls(*server.tls)});
     }
     html += section("TLS", html_table(tls, "ll"));
-    html += budget_section(run) + interval_section(run);
+    html += budget_section(run) + (run.ranking.empty() ? interval_section(run) : ranking_section(run));
     const std::vector<Metric> timings =
         metrics_where([](Metric metric) { return metric.is_timing(); },
                       {Metric::cpu_ns_per_request, Metric::requests_per_second, Metric::goodput_per_second,

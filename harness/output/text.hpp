@@ -17,6 +17,9 @@ std::string render_findings(const Result& result);
 std::string render_ladder(const Result& result, const Run& run);
 std::string render_comparison(const Result& result, const Run& run);
 
+/// "CPU/request +4.1% (+3.2% to +5.0%)"
+std::string describe_contrast(Metric metric, const Contrast& contrast);
+
 /// Only the table of a comparison, for while it is being measured.
 std::string render_table_so_far(Run run);
 

@@ -6,8 +6,10 @@
 
 #include "harness/output/capacity.hpp"
 #include "harness/output/gate.hpp"
+#include "harness/output/history.hpp"
 #include "harness/output/hotspots.hpp"
 #include "harness/output/markdown.hpp"
+#include "harness/output/ranking.hpp"
 #include "harness/output/sections.hpp"
 #include "harness/output/text.hpp"
 #include "harness/output/why.hpp"
@@ -36,6 +38,12 @@ std::string no_text(const Result& /*result*/) {
     return {};
 }
 
+std::string verdict_word(const Result& result) {
+    if (!result.valid || !result.verdict) return result.valid ? "" : "invalid";
+    return std::string{name_of(*result.verdict)} +
+           (is_loss(result.verdict) && !is_rejected(result) ? ", and accepted" : "");
+}
+
 std::string compare_text(const Result& result) {
     std::string text = each_run<render_comparison>(result);
     if (!result.verdict) return text;
@@ -47,7 +55,7 @@ std::string compare_text(const Result& result) {
 
 std::string compare_conclusion(const Result& result) {
     if (!result.verdict) return {};
-    std::string word{name_of(*result.verdict)};
+    std::string word = verdict_word(result);
     word[0] = static_cast<char>(word[0] - 'a' + 'A');
     const Summary summary = summarize_comparison(result);
     const std::string why = why_sentence(result);
@@ -85,10 +93,6 @@ Html text_as_section(const Result& result) {
     return section("Findings", Html::element("pre", render_text(result)));
 }
 
-std::string verdict_word(const Result& result) {
-    return !result.valid ? "invalid" : result.verdict ? std::string{name_of(*result.verdict)} : "";
-}
-
 /// Fills in what a row leaves out.
 View completed(View view) {
     if (view.text == nullptr) view.text = no_text;
@@ -105,6 +109,8 @@ View view_of(const Result& result) {
     static const std::map<std::string, View> views{
         {"ladder", {.text = each_run<render_ladder>, .conclusion = each_conclusion<ladder_conclusion>}},
         {"compare", {.text = compare_text, .conclusion = compare_conclusion}},
+        {"rank", {.text = each_run<render_ranking>, .conclusion = each_conclusion<ranking_conclusion>}},
+        {"bisect", {.text = render_history, .conclusion = history_conclusion, .findings = history_sections}},
         {"capacity",
          {.text = each_run<render_capacity>,
           .conclusion = each_conclusion<capacity_conclusion>,

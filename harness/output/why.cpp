@@ -17,6 +17,34 @@ const Run* explained_run(const Result& result) {
     return nullptr;
 }
 
+/// To one digit, or two where the first is 1 or 2.
+double roughly(double value) {
+    const double step = std::pow(10, std::floor(std::log10(value / 3)));
+    return step * std::round(value / step);
+}
+
+/// " That is about 80% of the change in CPU."
+std::string share_explained(const Why& why) {
+    if (why.total_change.value_or(0) == 0) return {};
+    const auto share_of = [&](const CostChange& each) { return (each.head - each.base) / *why.total_change; };
+    const auto in_words = [](double share) {
+        return share > 1.25    ? "more than all"
+               : share >= 0.95 ? "about all"
+                               : fmt::format("about {:.0f}%", roughly(100 * share));
+    };
+    const double first = share_of(why.changes.front());
+    double listed = 0;
+    for (const CostChange& each : why.changes) listed += share_of(each);
+    const char* measure = why.basis == CostBasis::instructions ? "instructions"
+                          : why.basis == CostBasis::cpu        ? "CPU"
+                                                               : "time";
+    return fmt::format(
+        " That is {} of the change in {}{}.", in_words(first), measure,
+        first < 0.8 && listed > first + 0.15
+            ? fmt::format(", and {} functions make up {}", why.changes.size(), in_words(listed))
+            : "");
+}
+
 /// "4,100 more instructions for each request in Store::item (store.cpp:8), via memcpy."
 std::string largest_change(const Why& why) {
     const CostChange& top = why.changes.front();
@@ -25,60 +53,71 @@ std::string largest_change(const Why& why) {
                            ? (rose ? "more instructions" : "fewer instructions")
                        : why.basis == CostBasis::cpu ? (rose ? "more CPU" : "less CPU")
                                                      : (rose ? "more waiting" : "less waiting");
-    return fmt::format("{} {} for each request in {}.",
-                       format_cost(std::abs(top.head - top.base), *why.basis), what,
-                       describe_place(top.function, top.line));
+    std::string text =
+        fmt::format("{} {} for each request in {}.", format_cost(std::abs(top.head - top.base), *why.basis),
+                    what, describe_place(top.function, top.line));
+    if (top.kind == "lock") text += " It is a wait for a lock that another thread holds, or for its signal.";
+    if (top.line.one_in)
+        text += fmt::format(" It is rare work, on about 1 request in {}.",
+                            format_count(roughly(*top.line.one_in)));
+    return text;
 }
 
-std::string sentence_for(const Run& run) {
-    const Comparison& comparison = run.comparisons.front();
-    const Why& why = *comparison.why;
-    std::string found = why.changes.empty() ? "" : largest_change(why);
-    const std::string sampled = found.empty() ? "" : " Sampling shows " + found;
+std::string of_waiting(const Why& why, const std::string& found) {
+    if (why.basis == CostBasis::waiting && !found.empty()) return found;
+    return (why.unavailable.empty()
+                ? "the change is in waiting, but no thread blocks for much longer or shorter. Look at "
+                  "timers, "
+                  "asynchronous calls, queues and buffering."
+                : "the change is in waiting, more than in CPU. Where is not known, because " +
+                      why.unavailable + ".") +
+           (found.empty() ? "" : " Besides: " + found);
+}
+
+}  // namespace
+
+std::string describe_why(const Why& why) {
+    const std::string largest = why.changes.empty() ? "" : largest_change(why);
+    std::string found = largest.empty() ? "" : largest + share_explained(why);
+    const std::string unsampled =
+        why.unavailable.empty() ? "" : " The CPU was not sampled, because " + why.unavailable + ".";
     const std::string of_instructions = why.uncounted.empty()
                                             ? "no function's instructions for a warm request explain it"
                                             : "instructions were not counted, because " + why.uncounted;
     switch (why.cause) {
-        case Cause::instructions: {
-            const double top = why.changes.empty() ? 0 : why.changes.front().head - why.changes.front().base;
-            const double total = why.total_change.value_or(top);
-            return found + (std::abs(total - top) <= 0.2 * std::abs(top)
-                                ? ""
-                                : " In the whole server: " + format_difference(std::round(total)) + ".");
-        }
-        case Cause::syscalls: return "the number of syscalls changed." + sampled;
+        case Cause::instructions:
+        case Cause::rare_work: return found;
+        case Cause::syscalls:
+            return found.empty() ? "the number of syscalls changed." + unsampled
+                                 : found + " The number of syscalls changed too.";
         case Cause::cache_or_layout:
-            return "CPU moved, but neither instructions nor syscalls did enough to explain it. The cache or "
-                   "the code's layout is the likely cause, "
-                   "or else contention or rare work." +
-                   sampled;
+            return (found.empty() ? "" : found + " ") +
+                   "CPU moved by more than instructions and syscalls account for. That leaves cache misses, "
+                   "the "
+                   "code's layout, contention and rare work." +
+                   unsampled;
         case Cause::dependency:
             return "the change is in a dependency's CPU, not the server's own." +
-                   (found.empty() ? "" : " There is " + found);
-        case Cause::waiting:
-            if (!found.empty()) return found;
-            if (!why.unavailable.empty())
-                return "the change is in waiting, not in CPU. Where is not known, because " +
-                       why.unavailable + ".";
-            return "the change is in waiting, but no thread blocks for longer or shorter. Look at timers, "
-                   "asynchronous calls and buffering.";
+                   (largest.empty() ? "" : " There is " + largest);
+        case Cause::waiting: return of_waiting(why, found);
         case Cause::cpu:
-            return found.empty() ? of_instructions + ". Try hotspots --base."
-                                 : found + " That is from samples: " + of_instructions + ".";
+            if (!found.empty()) return found;
+            return of_instructions + "." +
+                   (unsampled.empty() ? " No function stands out in the samples. Try hotspots --base."
+                                      : unsampled);
         case Cause::unknown: break;
     }
-    return of_instructions + ", so go by the decision below.";
+    return of_instructions + ".";
 }
-
-}  // namespace
 
 std::string why_sentence(const Result& result) {
     const Run* run = explained_run(result);
     if (run == nullptr) return {};
     const std::string route = changed_route(run->comparisons.front());
-    const bool is_of_route = !route.empty() && run->comparisons.front().why->basis == CostBasis::instructions;
+    const Why& why = *run->comparisons.front().why;
+    const bool is_of_route = !route.empty() && why.total_change.has_value();
     return (result.runs.size() > 1 ? "in profile " + run->profile + ", " : "") +
-           (is_of_route ? "on visits to the route \"" + route + "\", " : "") + sentence_for(*run);
+           (is_of_route ? "on visits to the route \"" + route + "\", " : "") + describe_why(why);
 }
 
 std::string render_why(const Result& result) {

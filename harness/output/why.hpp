@@ -6,6 +6,9 @@
 
 namespace layerbench {
 
+/// The cause, and the function that changed most, in a sentence or two.
+std::string describe_why(const Why& why);
+
 /// What lies behind a comparison's verdict, without its label. Empty if that was not looked for.
 std::string why_sentence(const Result& result);
 

@@ -14,9 +14,15 @@ public:
 
     /// A fresh process of the subject. It must not outlive the launcher or the subject.
     std::unique_ptr<Server> start(const Subject& subject, const Instrument& instrument = {}) {
-        return std::make_unique<Server>(setup_, problems_, dependencies_, generator_interrupts_, subject,
-                                        instrument);
+        return std::make_unique<Server>(setup_, problems_, dependencies_of(subject), generator_interrupts_,
+                                        subject, instrument);
     }
+
+    /// Starts them, if the subject has its own and they are not running yet.
+    Dependencies& dependencies_of(const Subject& subject);
+
+    /// Stops all but the profile's own instance. No server that has them may be running.
+    void stop_own_dependencies() { own_dependencies_.clear(); }
 
     /// From now on every server gets at most so many. No load may be running.
     void lower_connections(unsigned connections);
@@ -27,7 +33,9 @@ public:
 private:
     Setup setup_;
     ProblemLog& problems_;
+    const Progress& progress_;
     Dependencies dependencies_;
+    std::map<DependencyOwner, Dependencies> own_dependencies_;
     InterruptMeter generator_interrupts_;
 };
 

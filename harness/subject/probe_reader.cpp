@@ -69,8 +69,9 @@ Tracking tracking_between(const probe::Telemetry& before, const probe::Telemetry
 
 }  // namespace
 
-ProbeReader::ProbeReader() {
-    fs::create_directory(folder_.path() / probe::published_folder);
+ProbeReader::ProbeReader() : shared_{folder_.open_folder("probe")} {
+    fs::create_directory(shared_ / probe::published_folder);
+    fs::permissions(shared_ / probe::published_folder, fs::perms::all);
 }
 
 bool ProbeReader::is_published(const fs::path& socket) {
@@ -79,11 +80,11 @@ bool ProbeReader::is_published(const fs::path& socket) {
 }
 
 Environment ProbeReader::environment() const {
-    return {{probe::folder_variable, folder_.path()}};
+    return {{probe::folder_variable, shared_}};
 }
 
 void ProbeReader::read(ProbeTotals& into, const std::string& dependency) const {
-    const fs::path path = folder_.path() / probe::published_folder;
+    const fs::path path = shared_ / probe::published_folder;
     const Descriptor folder{::open(path.c_str(), O_PATH | O_CLOEXEC), "opening " + path.string()};
     for (const auto& entry : fs::directory_iterator{path}) {
         const std::string name = entry.path().filename();

@@ -29,11 +29,15 @@ public:
     /// What to start the command with.
     [[nodiscard]] Environment environment() const;
 
+    /// What that names, for a container to mount.
+    [[nodiscard]] const fs::path& folder() const { return shared_; }
+
     /// Adds what is published now. For a dependency, that is its recorders alone.
     void read(ProbeTotals& into, const std::string& dependency = {}) const;
 
 private:
     ScratchDir folder_;
+    fs::path shared_;
 };
 
 /// What happened between two readings.

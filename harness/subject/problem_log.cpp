@@ -31,7 +31,7 @@ void ProblemLog::fail(ProblemCode code, const std::string& server, const std::st
                       std::string_view output, const Secrets* more_secrets) const {
     throw_if_interrupted();  // What an interrupt cut short is not the server's fault.
     throw InvalidRun{{code, profile_, server, message,
-                      last_lines((more_secrets != nullptr ? *more_secrets : secrets_).redact(output)),
+                      last_lines((more_secrets != nullptr ? *more_secrets : secrets_).quote(output)),
                       point_}};
 }
 

@@ -52,18 +52,21 @@ void Server::wait_for_listener(Clock::time_point deadline) {
             return;
         }
         std::set<std::uint16_t> other_ports;
-        const auto listeners = all_listeners();
+        const auto listeners = all_listeners(endpoint_.network_of);
         const SocketOwners owners = socket_owners(tree_->processes());
         for (const Listener& listener : listeners) {
             if (listener.endpoint.port == endpoint_.port && !endpoint_.is_unix()) {
                 check_listeners();
                 endpoint_ = listener.endpoint;
-                if (is_loopback(endpoint_) || endpoint_.address == setup_.profile.load.listen) return;
+                if (endpoint_.is_loopback() || endpoint_.address == setup_.profile.load.listen ||
+                    endpoint_.network_of != 0)
+                    return;
                 fail(ProblemCode::not_listening, "listens on " + endpoint_.address +
                                                      " alone. Have it listen on " +
                                                      setup_.profile.load.listen + ".");
             }
-            if (owners.by_inode.contains(listener.inode)) other_ports.insert(listener.endpoint.port);
+            if (owners.by_inode.contains(listener.inode) || endpoint_.network_of != 0)
+                other_ports.insert(listener.endpoint.port);
         }
         if (!other_ports.empty() && !elsewhere_since) elsewhere_since = Clock::now();
         const bool late = Clock::now() > deadline;
@@ -79,7 +82,12 @@ void Server::wait_for_listener(Clock::time_point deadline) {
             next_look = Clock::now() + patience;
         }
         if (!other_ports.empty() && has_waited) {
-            if (spec.exclusive && !spec.port && other_ports.size() == 1) {
+            if (container_ && !spec.port) {
+                const std::vector<std::uint16_t>& named = spec.image.ports();
+                const auto first = std::ranges::find_first_of(named, other_ports);
+                if (first != named.end()) other_ports = {*first};
+            }
+            if ((spec.exclusive || container_) && !spec.port && other_ports.size() == 1) {
                 endpoint_.port = *other_ports.begin();
                 continue;
             }
@@ -90,16 +98,16 @@ void Server::wait_for_listener(Clock::time_point deadline) {
                      fmt::join(other_ports, " and "), endpoint_.port));
         }
         if (late) {
-            fail(ProblemCode::not_listening, fmt::format("opened no port in {:.1f} s. It must listen on "
-                                                         "{{port}} or $PORT; if it needs longer, set "
-                                                         "server.start_timeout.",
-                                                         seconds(Clock::now() - started)));
+            fail(ProblemCode::not_listening,
+                 fmt::format("opened no port in {:.1f} s. It must listen on {}; if it needs longer, set "
+                             "server.start_timeout.",
+                             seconds(Clock::now() - started), container_ ? "a TCP port" : "{port} or $PORT"));
         }
     }
 }
 
 void Server::check_listeners() {
-    if (!process_) return;
+    if (!process_ || endpoint_.network_of != 0) return;
     const auto listeners = listeners_at(endpoint_);
     const auto foreign = [&] {
         const SocketOwners owners = socket_owners(tree_->processes());
@@ -115,8 +123,7 @@ void Server::check_listeners() {
     fail(ProblemCode::foreign_listener,
          fmt::format(
              "is not alone on {}: a process outside its tree listens there, such as an older copy or a "
-             "container's proxy. Stop that process; to measure a server in a container, start it and use "
-             "--url.",
+             "container's proxy. Stop that process; to measure a server in a container, use --image.",
              endpoint_.is_unix() ? endpoint_.path : fmt::format("port {}", endpoint_.port)));
 }
 

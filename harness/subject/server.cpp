@@ -1,5 +1,5 @@
-// A server's life. readiness.cpp has the wait for it to answer, and server_faults.cpp what is said when it
-// fails.
+// A server's life. readiness.cpp has the wait for it to answer, server_faults.cpp what is said when it
+// fails, and server_container.cpp what is particular to an image.
 
 #include "harness/subject/server.hpp"
 
@@ -9,6 +9,7 @@
 
 #include "base/errors.hpp"
 #include "harness/subject/server_files.hpp"
+#include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 #include "harness/system/procfs.hpp"
 
@@ -17,7 +18,16 @@ namespace {
 
 constexpr Duration default_start_timeout = 30s;
 constexpr Duration teardown_limit = 60s;
+constexpr Duration shutdown_limit = 15s;
 constexpr std::size_t max_template_mib = 4;
+
+void ask_only_for_success(loadgen::Route& route) {
+    loadgen::Expectation& stated = route.expectation;
+    stated = {.status = stated.status.value_or(200) / 100 == 2 ? std::nullopt : stated.status,
+              .may_redirect = stated.may_redirect,
+              .failures = stated.failures};
+    for (loadgen::Capture& capture : route.captures) capture.is_optional = true;
+}
 
 }  // namespace
 
@@ -38,23 +48,27 @@ Server::Server(const Setup& setup, ProblemLog& problems, Dependencies& dependenc
     const auto deadline =
         Clock::now() + subject_.spec.start_timeout.value_or(default_start_timeout) * slowdown_;
     if (process_) wait_for_listener(deadline);
+    if (container_) reach_container();
     wait_for_answer(deadline);
+    if (container_ && !instrument.wrapper.empty()) attach_tracer(instrument.wrapper);
+    has_answered_ = true;
 }
 
 void Server::launch(const Instrument& instrument) {
     const ServerSpec& spec = subject_.spec;
     endpoint_.port = spec.port ? *spec.port : free_port();
     Placeholders& values = values_;
+    folder_.emplace();
     values.insert({{"port", std::to_string(endpoint_.port)},
                    {"port2", std::to_string(free_port())},
                    {"threads", std::to_string(setup_.profile.load.threads)},
                    {"side", subject_.name},
                    {"checkout", fs::current_path()},
-                   {"dir", folder_.emplace().path()}});
+                   {"dir", own_folder()}});
     provide_files();
     if (spec.template_file) {
         const fs::path name = spec.template_file->filename();
-        const fs::path copy = folder_->path() / (name.extension() == ".in" ? name.stem() : name);
+        const fs::path copy = own_folder() / (name.extension() == ".in" ? name.stem() : name);
         values["config"] = copy;
         write_file(copy, fill_text(read_input(*spec.template_file, max_template_mib), values));
     } else if (spec.command.find("{config}") != std::string::npos) {
@@ -70,14 +84,23 @@ void Server::launch(const Instrument& instrument) {
     if (!spec.setup.empty()) set_up(step(spec.setup));
 
     Launch server = step(spec.command);
-    server.arguments.insert(server.arguments.begin(), instrument.wrapper.begin(), instrument.wrapper.end());
+    std::vector<fs::path> folders = instrument.folders;
     for (const auto& [name, value] : instrument.environment) server.environment[name] = value;
     if (instrument.reads_probe) {
         for (const auto& [name, value] : probe_reader_.emplace().environment())
             server.environment[name] = value;
+        folders.push_back(probe_reader_->folder());
     }
-    server.cpus = setup_.cpus.server;
+    server.cpus = instrument.on_wide_cpus ? setup_.wide_cpus() : setup_.cpus.server;
+    if (spec.is_image()) return start_container(server, folders);
+    server.arguments.insert(server.arguments.begin(), instrument.wrapper.begin(), instrument.wrapper.end());
+    server.has_own_network = subject_.needs_own_network;
     tree_ = ProcessTree::below(process_.emplace(server).supervisor());
+    if (server.has_own_network) endpoint_.network_of = process_->supervisor();
+}
+
+fs::path Server::own_folder() const {
+    return subject_.spec.is_image() ? folder_->open_folder("files") : folder_->path();
 }
 
 /// With each `${NAME}` taken from the environment.
@@ -106,14 +129,19 @@ void Server::provide_files() {
     const ServerSpec& spec = subject_.spec;
     const std::string text = placeholder_text(spec);
     for (const auto& [name, content] : key_files_for(text)) {
-        const fs::path file = folder_->path() / (name + ".pem");
+        const fs::path file = own_folder() / (name + ".pem");
         if (!values_.try_emplace(name, file).second) continue;
         write_file(file, content);
-        fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
+        if (!spec.is_image()) fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
     }
-    const bool takes_path = !values_.contains("socket") && fill_text(text, {{"socket", ""}}) != text;
+    for (auto& [name, value] : values_) {
+        if (!spec.is_image() || !name.starts_with("reply") || !subject_.is_own_rung) continue;
+        write_file(own_folder() / name, try_read(value).value_or(""));
+        value = own_folder() / name;
+    }
+    const bool takes_path = !values_.contains("socket") && has_placeholder(text, "socket");
     if (!takes_path && !spec.socket) return;
-    endpoint_.path = spec.socket.value_or(folder_->path() / "socket");
+    endpoint_.path = spec.socket.value_or(own_folder() / "socket");
     values_.try_emplace("socket", endpoint_.path);
     if (endpoint_.path.size() > loadgen::longest_socket_path)
         throw UsageError{endpoint_.path +
@@ -154,6 +182,16 @@ Server::SocketFile::~SocketFile() {
     }
 }
 
+Server::CheckoutGuard::~CheckoutGuard() {
+    try {
+        if (checkout != nullptr) checkout->restore_after_process();
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "layerbench: a checkout was not restored: %s\n", error.what());
+    } catch (...) {
+        return;  // The run is being stopped, and the next one restores it.
+    }
+}
+
 void Server::attach() {
     endpoint_ = *subject_.spec.running_at;
     const auto listeners = listeners_at(endpoint_);
@@ -169,6 +207,7 @@ void Server::attach() {
 }
 
 bool Server::was_given(std::uint16_t port) const {
+    if (container_ && !has_placeholder(placeholder_text(subject_.spec), "port")) return false;
     return port == endpoint_.port ||
            (values_.contains("port2") && values_.at("port2") == std::to_string(port));
 }
@@ -184,6 +223,7 @@ loadgen::Workload Server::workload() const {
     if (subject_.events > 0) workload.streams = 1;  // Each reply ends its connection.
     for (std::size_t index = 0; index < workload.scenario.routes.size(); ++index) {
         loadgen::Route& route = workload.scenario.routes[index];
+        if (subject_.is_own_rung) ask_only_for_success(route);
         if (!subject_.expectations.empty()) route.expectation = subject_.expectations[index];
         // A control below the protocol gives every reply as HTTP/1.1, where gRPC's status is only a header.
         if (link_.protocol == ProtocolKind::http1 && route.expectation.status < 100)
@@ -218,6 +258,23 @@ void Server::look_for_lost(const std::vector<pid_t>& processes) {
          "check its log before you trust these figures.");
 }
 
+Duration Server::shut_down() {
+    const Duration before = tree_->usage().cpu;
+    container_ && !tree_->is_within_reach() ? container_->terminate() : tree_->terminate();
+    const auto began = Clock::now();
+    TreeUsage latest = tree_->usage();
+    Duration most = std::max(before, latest.cpu);  // Nobody keeps the time of a container that has ended.
+    for (auto worked_at = began;
+         latest.processes > 0 && Clock::now() < std::min(worked_at + 1s, began + shutdown_limit);) {
+        pause_for(20ms);
+        const TreeUsage now = tree_->usage();
+        if (now.cpu > latest.cpu + 1ms) worked_at = Clock::now();
+        latest = now;
+        most = std::max(most, now.cpu);
+    }
+    return most - before;
+}
+
 void Server::stop_and_check_preloads() {
     if (!process_) return;
     for (const std::string_view line : split(process_->stop(), "\n")) {
@@ -230,13 +287,26 @@ void Server::stop_and_check_preloads() {
     }
 }
 
+std::optional<std::string> Server::how_it_ended(Duration patience) {
+    if (!process_) return std::nullopt;
+    if (!process_->is_down()) pause_for(patience);
+    if (!process_->is_down()) return std::nullopt;
+    return describe_status(*process_->wait(1s));
+}
+
 void Server::check_alive() {
     dependencies_.check_alive();
     if (!process_ || !process_->is_down()) return;
     const int status = *process_->wait(1s);
+    const std::string end = describe_status(status);
+    if (status == 0) fail(ProblemCode::server_exited, end + ". It must keep running until it is stopped.");
+    if (!has_answered_)
+        fail(ProblemCode::server_exited, fmt::format("{}. Run its {} by hand to see why: {}", end,
+                                                     container_ ? "container" : "command", subject_.label));
     fail(ProblemCode::server_exited,
-         describe_status(status) + (status == 0 ? ". It must keep running until it is stopped."
-                                                : ". Run its command by hand to see why: " + subject_.label));
+         end +
+             " under load, after it had started well. If its output does not say why, start it in a debugger "
+             "or with a sanitizer, and load it with: layerbench ladder --url http://127.0.0.1:PORT");
 }
 
 }  // namespace layerbench

@@ -7,6 +7,7 @@
 #include "harness/subject/dependency.hpp"
 #include "harness/subject/setup.hpp"
 #include "harness/subject/subject.hpp"
+#include "harness/system/container.hpp"
 #include "harness/system/cpu_sharing.hpp"
 #include "harness/system/tree.hpp"
 
@@ -14,10 +15,12 @@ namespace layerbench {
 
 /// How a server is to be watched.
 struct Instrument {
-    std::vector<std::string> wrapper;  ///< A tool to run it under.
+    std::vector<std::string> wrapper;  ///< A tool to run it under. To a container, it is attached with -p.
     Environment environment;
-    int slowdown = 1;          ///< What the timeouts are multiplied by.
-    bool reads_probe = false;  ///< Has its probe publish, which costs the server a thread.
+    std::vector<fs::path> folders;  ///< That those name, for a container to mount.
+    int slowdown = 1;               ///< What the timeouts are multiplied by.
+    bool reads_probe = false;       ///< Has its probe publish, which costs the server a thread.
+    bool on_wide_cpus = false;      ///< The set-up's, in place of the server's usual ones.
 };
 
 /// Runs a command of the profile's when it is destroyed, however that comes about.
@@ -81,6 +84,12 @@ public:
     /// Of the server, and of its dependencies.
     void check_alive();
 
+    /// As "exited with status 1", if it has ended or does so within this time.
+    [[nodiscard]] std::optional<std::string> how_it_ended(Duration patience = 0s);
+
+    /// Tells it to end, and waits for as long as it works on that. Returns the CPU time that this took.
+    Duration shut_down();
+
     /// Ends it, and notes if the loader ran it without a library that was to be preloaded.
     void stop_and_check_preloads();
 
@@ -115,10 +124,21 @@ private:
         std::string path;
     };
 
+    /// Undoes what the process wrote in its checkout.
+    struct CheckoutGuard {
+        ~CheckoutGuard();
+
+        AsBuilt* checkout;
+    };
+
     void launch(const Instrument& instrument);
+    void start_container(const Launch& launch, std::vector<fs::path> folders);
+    void reach_container();
+    void attach_tracer(std::vector<std::string> tracer);
     void set_up(const Launch& launch);
     void attach();
     [[nodiscard]] std::string expanded(std::string_view text);
+    [[nodiscard]] fs::path own_folder() const;
     void provide_files();
     void wait_for_listener(Clock::time_point deadline);
     void look_beyond_tcp(bool is_late);
@@ -133,6 +153,7 @@ private:
     InterruptMeter& generator_interrupts_;
     const Subject& subject_;
     int slowdown_;
+    bool has_answered_ = false;
     unsigned generators_ = 0;
     unsigned users_ = 0;
     Secrets secrets_;
@@ -142,12 +163,15 @@ private:
     loadgen::Link link_;
     std::optional<ProcessTree> tree_;
     // These end from the bottom up: server, its socket, teardown, what set-up left running, the folders.
+    CheckoutGuard checkout_guard_{subject_.checkout.get()};
     std::optional<ProbeReader> probe_reader_;
     std::optional<ScratchDir> folder_;
     std::optional<Process> set_up_command_;
     CleanUp teardown_;
     SocketFile socket_file_;
-    std::optional<Process> process_;
+    std::optional<Container> container_;
+    std::optional<Process> process_;  ///< For a container, the engine's client.
+    std::optional<Process> tracer_;
 };
 
 }  // namespace layerbench

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/subject/server.hpp"
 #include "harness/system/interrupt.hpp"
+#include "loadgen/content.hpp"
 
 namespace layerbench {
 namespace {
@@ -110,11 +111,11 @@ std::string remedy_for(const Fault& fault, int status, const Setup& setup) {
 
 /// A login that succeeded has a secret in its reply, so only the names of its members are given.
 std::string quote_of(const loadgen::Reply& reply, bool is_login, const Secrets& secrets) {
-    if (reply.status < 100) return secrets.redact(header_in(reply, "grpc-message")).substr(0, longest_quote);
+    if (reply.status < 100) return secrets.quote(header_in(reply, "grpc-message")).substr(0, longest_quote);
     if (!is_login || reply.status >= 400)
-        return std::string{trimmed(secrets.redact(reply.body).substr(0, longest_quote))};
+        return std::string{trimmed(secrets.quote(loadgen::text_of(reply)).substr(0, longest_quote))};
     boost::system::error_code not_json;
-    const boost::json::value document = boost::json::parse(reply.body, not_json);
+    const boost::json::value document = boost::json::parse(loadgen::text_of(reply), not_json);
     if (!document.is_object()) return {};
     std::string members;
     for (const auto& member : document.get_object())
@@ -128,7 +129,7 @@ void Server::refuse_reply(const loadgen::Fetched& fetched, const Fault& fault) {
     const std::string said = quote_of(fetched.reply, fetched.route >= setup_.scenario.mix_size(), secrets_);
     for (const auto& header : fetched.reply.headers) {
         if (fetched.reply.status / 100 != 3 || lowered(header.name) != "location") continue;
-        fail(fault, fmt::format("It redirects to {}: {}", secrets_.redact(header.value),
+        fail(fault, fmt::format("It redirects to {}: {}", secrets_.quote(header.value),
                                 setup_.traffic.is_plain()
                                     ? "measure that, with --path."
                                     : "send that, or set expect.status if the redirect is the work."));

@@ -12,6 +12,7 @@ namespace layerbench {
 std::string placeholder_text(const ServerSpec& spec) {
     std::string text = spec.command + "\n" + spec.setup;
     for (const auto& [name, value] : spec.environment) text += "\n" + value;
+    for (const std::string& option : spec.image.options) text += "\n" + option;
     return spec.template_file ? text + "\n" + try_read(*spec.template_file).value_or("") : text;
 }
 
@@ -30,7 +31,7 @@ std::map<std::string, std::string> key_files_for(std::string_view text) {
         files[name] = throwaway_pair(type).certificate;
         files["key" + name.substr(4)] = throwaway_pair(type).key;
     }
-    if (!files.empty() && !files.contains("key") && fill_text(text, {{"key", ""}}) != text)
+    if (!files.empty() && !files.contains("key") && has_placeholder(text, "key"))
         throw UsageError{fmt::format("{{key}} is the key of {{cert}}. With {{{}}}, write {{{}}}.",
                                      files.begin()->first, files.rbegin()->first)};
     return files;

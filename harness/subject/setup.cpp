@@ -8,8 +8,11 @@
 #include "base/errors.hpp"
 #include "harness/config/link.hpp"
 #include "harness/config/sweep.hpp"
+#include "harness/model/credentials.hpp"
+#include "harness/model/hiding.hpp"
 #include "harness/subject/server_files.hpp"
 #include "harness/system/host.hpp"
+#include "harness/system/host_load.hpp"
 #include "harness/system/interrupt.hpp"
 #include "loadgen/user.hpp"
 
@@ -49,6 +52,15 @@ void check_requests(const Profile& profile) {
             "a then step waits for the reply before it, so it cannot be pipelined. Drop then or pipeline."};
 }
 
+/// Compose has filled its variables in, so they are known only by their names and their looks.
+void add_secrets_of(const Service& service, Secrets& secrets) {
+    for (const auto& [name, value] : service.environment) {
+        secrets.add_header(name, value);
+        secrets.add_captured({std::string{password_in_url(value)}});
+        if (sense_of(name) == NameSense::secret) secrets.add_captured({value});
+    }
+}
+
 }  // namespace
 
 void check_profile(const Profile& profile) {
@@ -56,6 +68,11 @@ void check_profile(const Profile& profile) {
     check_link(profile);
     check_requests(profile);
     placement_for(load);
+    if (!load.via.empty() && profile.server && profile.server->is_image() &&
+        !has_placeholder(placeholder_text(*profile.server), "port"))
+        throw UsageError{
+            "other machines cannot reach a container's own network. Pass it {port}, which puts it on the "
+            "host's."};
     if (load.connections < load.via.size())
         throw UsageError{"each generator needs a connection. Raise --connections, or use fewer --load-via."};
     if (load.rate && load.pipeline > 1)
@@ -73,15 +90,26 @@ void check_profile(const Profile& profile) {
     }
 }
 
+void add_secrets_of(const ServerSpec& server, Secrets& secrets) {
+    secrets.add_named_in(placeholder_text(server) + "\n" + server.teardown);
+    add_secrets_of(server.image.service, secrets);
+}
+
+void add_secrets_of(const std::map<std::string, DependencySpec>& dependencies, Secrets& secrets) {
+    for (const auto& [name, dependency] : dependencies) {
+        secrets.add_named_in(dependency.command + "\n" + dependency.ready);
+        add_secrets_of(dependency.image.service, secrets);
+    }
+}
+
 Setup Setup::of(const Profile& profile, Secrets& secrets) {
     const LoadSpec& load = profile.load;
     const Placement cpus = placement_for(load);
     const Traffic traffic = traffic_of(profile);
-    if (profile.server)
-        secrets.add_named_in(placeholder_text(*profile.server) + "\n" + profile.server->teardown);
+    if (profile.server) add_secrets_of(*profile.server, secrets);
+    for (const RungSpec& rung : profile.rungs) add_secrets_of(rung.server, secrets);
     if (profile.fault) secrets.add_named_in(profile.fault->start + "\n" + profile.fault->clear);
-    for (const auto& [name, dependency] : profile.dependencies)
-        secrets.add_named_in(dependency.command + "\n" + dependency.ready);
+    add_secrets_of(profile.dependencies, secrets);
     return {profile,
             traffic,
             to_wire(traffic, secrets),
@@ -124,6 +152,18 @@ std::vector<int> Setup::dependency_cpus() const {
     return spare.empty() ? cpus.server : spare;
 }
 
+std::vector<int> Setup::wide_cpus() const {
+    constexpr double most = 8;
+    const std::vector<int> usable = profile.load.server_cpus.empty() ? allowed_cpus() : cpus.all();
+    std::vector<int> wide;
+    std::ranges::copy_if(usable, std::back_inserter(wide), [&](int cpu) {
+        return std::ranges::count(cpus.server, cpu) > 0 || std::ranges::count(cpus.load, cpu) == 0;
+    });
+    if (wide.size() < 2) wide = usable;
+    const auto count = static_cast<unsigned>(std::clamp(cpu_quota().value_or(most), 1.0, most));
+    return spread_over(cores_of(wide), count);
+}
+
 bool Setup::expects_failures() const {
     return std::ranges::any_of(traffic.routes,
                                [](const RouteSpec& route) { return !route.expect.failures.empty(); });
@@ -131,6 +171,9 @@ bool Setup::expects_failures() const {
 
 Conditions Setup::conditions() const {
     Conditions placed = conditions_of(profile);
+    for (auto& [name, value] : placed.headers)
+        value =
+            header_without_secrets({name, value}, [](const std::string&, std::string_view) { return "***"; });
     placed.load_threads = load_threads;
     placed.server_cpus = cpus.server;
     placed.load_cpus = cpus.load;

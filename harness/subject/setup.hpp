@@ -26,6 +26,10 @@ struct Setup {
     /// would keep a dependency waiting.
     [[nodiscard]] std::vector<int> dependency_cpus() const;
 
+    /// Those on which a server's threads can run at the same time: all that can be spared, up to eight, and
+    /// the generator's too if fewer than two can. A choice by --server-cpus is kept to.
+    [[nodiscard]] std::vector<int> wide_cpus() const;
+
     [[nodiscard]] bool expects_failures() const;
     [[nodiscard]] bool is_mix() const { return !profile.requests.empty(); }
 
@@ -35,10 +39,17 @@ struct Setup {
     [[nodiscard]] loadgen::Workload workload() const;
 };
 
+/// The reason where `wide_cpus` are no more than one.
+inline constexpr const char* too_few_cpus = "one CPU cannot show contention: allow two or more";
+
+/// Those that its commands, its environment and its template name.
+void add_secrets_of(const ServerSpec& server, Secrets& secrets);
+void add_secrets_of(const std::map<std::string, DependencySpec>& dependencies, Secrets& secrets);
+
 /// Refuses a profile that cannot be measured here.
 void check_profile(const Profile& profile);
 
-/// As far as the profile alone settles them.
+/// As far as the profile alone settles them. Not for saving: its headers still hold their credentials.
 Conditions conditions_of(const Profile& profile);
 
 }  // namespace layerbench

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/config/link.hpp"
+#include "harness/config/own_rungs.hpp"
 #include "harness/system/certificates.hpp"
 #include "harness/system/installation.hpp"
 #include "loadgen/user.hpp"
@@ -13,13 +14,13 @@ namespace layerbench {
 
 Subject subject_of(const Profile& profile) {
     if (!profile.server) return bundled_subject(subject_name(), subject_name(), link_of(profile));
-    if (profile.server->command.empty()) {
-        throw UsageError{"the profile's [server] has no command. Add one, or give --server CMD."};
+    if (!profile.server->is_given()) {
+        throw UsageError{"the profile's [server] has no command or image. Add one, or give --server CMD."};
     }
     return {.name = subject_name(),
             .spec = *profile.server,
-            .label = profile.server->command,
-            .is_current_build = !profile.server->running_at};
+            .label = profile.server->label(),
+            .is_current_build = !profile.server->running_at && !profile.server->is_image()};
 }
 
 Subject bundled_subject(const std::string& name, const std::string& arguments, const loadgen::Link& link,
@@ -40,9 +41,14 @@ std::string source_root(const Subject& subject) {
     return checkout == subject.placeholders.end() ? fs::current_path().string() : checkout->second;
 }
 
+std::string code_root(const Subject& subject) {
+    return subject.traits.image_code ? subject.traits.image_code->path().string() : "";
+}
+
 ServerSamples describe(const Subject& subject) {
     return {.name = subject.name,
             .command = subject.label,
+            .revision = subject.revision,
             .requests_per_connection = subject.traits.requests_per_connection,
             .busy_polls = subject.traits.busy_polls,
             .cpu_unavailable = subject.traits.cpu_unavailable,
@@ -93,6 +99,9 @@ Controls::Controls(const Subject& examined, const loadgen::Scenario& scenario)
       tls_{examined.traits.tls},
       stream_limit_{examined.traits.replies.front().typical().stream_limit},
       on_unix_socket_{examined.traits.on_unix_socket},
+      need_own_network_{examined.traits.is_entered},
+      main_route_{scenario.main_entry()},
+      main_body_{examined.traits.replies.at(main_route_).typical().reply.content()},
       needs_tags_{!scenario.is_one_request()},
       request_bytes_{example_of(scenario).size()} {
     for (const RouteReplies& route : examined.traits.replies)
@@ -109,8 +118,17 @@ Subject Controls::for_rung(const Rung& rung) const {
     for (const MemoryFile& reply : replies_) control.spec.command += " --reply " + reply.path().string();
     control.spec.command += needs_tags_ ? " --tagged" : fmt::format(" --request-bytes {}", request_bytes_);
     control.needs_tags = needs_tags_;
+    control.needs_own_network = need_own_network_;
     control.most_streams = stream_limit_;
     return control;
+}
+
+Subject Controls::for_own_rung(const RungSpec& rung, const Profile& profile) const {
+    return {.name = rung.name,
+            .spec = server_of_rung(rung, profile),
+            .label = rung.server.label(),
+            .placeholders = {{"reply", replies_.at(main_route_).path()}, {"reply.body", main_body_.path()}},
+            .is_own_rung = true};
 }
 
 }  // namespace layerbench

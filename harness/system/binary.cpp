@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "base/text.hpp"
+#include "harness/system/elf_file.hpp"
 #include "harness/system/files.hpp"
-#include "harness/system/process.hpp"
 
 namespace layerbench {
 namespace {
@@ -57,18 +57,18 @@ void scan(std::string_view bytes, BuildTraits& traits, Evidence& evidence) {
     for (const std::string_view name : {"St9exception", "_Znwm"}) {
         if (bytes.find(name) != std::string_view::npos) evidence.cpp_library = true;
     }
+    for (const auto& [symbol, name] : {std::pair{"N8Pistache4Http", "pistache"}, {"N7httplib", "httplib"}}) {
+        if (bytes.find(symbol) != std::string_view::npos) traits.framework = name;
+    }
     if (bytes.find("\xff Go buildinf:") != std::string_view::npos) traits.runtime = "Go";
 }
 
 /// The standard one, and no other, asks for the new-handler when malloc has failed.
 OperatorNew operator_new_in(const fs::path& program) {
-    const std::string code = capture({{"objdump", "--disassemble=_Znwm", program}}).output;
-    if (code.find("<_Znwm>:") == std::string::npos) {
-        const bool has_symbols = !capture({{"nm", "--defined-only", program}}).output.empty();
-        return has_symbols ? OperatorNew::standard : OperatorNew::unknown;
-    }
-    const bool is_standard =
-        code.find("get_new_handler") != std::string::npos && code.find("<malloc") != std::string::npos;
+    const ElfFile file{program};
+    if (!file.has_symbol_table()) return OperatorNew::unknown;
+    const bool is_standard = !file.defines("_Znwm") ||
+                             (file.calls("_Znwm", "_ZSt15get_new_handlerv") && file.calls("_Znwm", "malloc"));
     return is_standard ? OperatorNew::standard : OperatorNew::replaced;
 }
 
@@ -128,6 +128,8 @@ BuildTraits inspect_build(pid_t process) {
 
     const std::string maps = try_read(fmt::format("/proc/{}/maps", process)).value_or("");
     traits.is_static = !maps.empty() && maps.find("/ld-") == std::string::npos;
+    traits.uses_musl =
+        maps.find("/ld-musl") != std::string::npos || maps.find("musl/libc.so") != std::string::npos;
     for (const char* name : {"jemalloc", "tcmalloc", "mimalloc"}) {
         if (maps.find(std::string{"/lib"} + name) != std::string::npos) traits.allocator = name;
     }

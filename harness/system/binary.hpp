@@ -22,10 +22,13 @@ struct BuildTraits {
     std::string sanitizer;  ///< Empty for none.
     bool unoptimized = false;
     bool is_static = false;
+    bool uses_musl = false;
     std::string allocator;  ///< The library, when it is not the C library's.
     std::string compiler;   ///< From the ELF .comment section.
     std::string clang;      ///< Likewise. Its programs name GCC too, which built the files that start them.
-    std::string runtime;    ///< One with a heap of its own, such as Node.js.
+    std::string
+        framework;        ///< The name of an example under examples/rungs, where it uses that one's library.
+    std::string runtime;  ///< One with a heap of its own, such as Node.js.
     OperatorNew operator_new = OperatorNew::standard;
 
     /// When the newest of the program and its libraries was written, leaving out those of the system.

@@ -7,7 +7,6 @@ namespace layerbench {
 namespace {
 
 const double stat_tick_ns = in_ns(stat_tick);
-constexpr Duration least_work_to_tell = 100ms;
 
 /// The most that an idle host's own chores take of each CPU, and of all where that cannot be seen.
 constexpr double most_chores = 0.015;
@@ -120,7 +119,7 @@ Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const
 
 Duration interrupts_due_to(const OwnWork& work, const HostLoad& before, const HostLoad& after,
                            std::span<const OwnWork> ours) {
-    if (work.cpu < least_work_to_tell) return 0s;
+    if (work.cpu <= 0s) return 0s;
     const auto time_on = [](const OwnWork& each, int cpu) {
         return std::ranges::count(each.cpus, cpu) == 0
                    ? 0

@@ -27,8 +27,10 @@ struct Intrusion {
 Intrusion intrusion_between(const HostLoad& before, const HostLoad& after, const Placement& placement,
                             const std::vector<int>& siblings, std::span<const OwnWork> ours);
 
-/// The part of the soft interrupts that the kernel left off the clock of `work`, which is one of `ours`. Zero
-/// where the work is too little for ticks of 10 ms to tell.
+/// Interrupts are read in ticks of 10 ms, which say nothing of less work than this.
+inline constexpr Duration least_work_to_tell = 100ms;
+
+/// The part of the soft interrupts that the kernel left off the clock of `work`, which is one of `ours`.
 Duration interrupts_due_to(const OwnWork& work, const HostLoad& before, const HostLoad& after,
                            std::span<const OwnWork> ours);
 

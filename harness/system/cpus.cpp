@@ -16,18 +16,6 @@
 namespace layerbench {
 namespace {
 
-/// Up to `count` CPUs: each core's first before any core's second.
-std::vector<int> take(std::span<const Core> cores, unsigned count) {
-    std::vector<int> cpus;
-    for (std::size_t sibling = 0; sibling < 8; ++sibling) {
-        for (const auto& core : cores) {
-            if (sibling < core.cpus.size() && cpus.size() < count) cpus.push_back(core.cpus[sibling]);
-        }
-    }
-    std::ranges::sort(cpus);
-    return cpus;
-}
-
 fs::path folder_of(int cpu, const fs::path& root) {
     return root / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
 }
@@ -145,6 +133,17 @@ std::vector<Core> cores_of(const std::vector<int>& cpus, const fs::path& root) {
     return cores;
 }
 
+std::vector<int> spread_over(std::span<const Core> cores, unsigned count) {
+    std::vector<int> cpus;
+    for (std::size_t sibling = 0; sibling < 8; ++sibling) {
+        for (const auto& core : cores) {
+            if (sibling < core.cpus.size() && cpus.size() < count) cpus.push_back(core.cpus[sibling]);
+        }
+    }
+    std::ranges::sort(cpus);
+    return cpus;
+}
+
 Placement place(const std::vector<Core>& cores, unsigned server_threads, unsigned load_threads) {
     if (cores.size() == 1) return {.server = {cores[0].cpus.back()}, .load = {cores[0].cpus.front()}};
     const std::vector<Core> chosen = cores_for(cores, server_threads + load_threads);
@@ -152,8 +151,8 @@ Placement place(const std::vector<Core>& cores, unsigned server_threads, unsigne
     const std::size_t fair = chosen.size() * load_threads / (server_threads + load_threads);
     const std::size_t for_load = std::clamp<std::size_t>(fair, 1, load_threads);
     const std::span all{chosen};
-    return {.server = take(all.subspan(for_load), server_threads),
-            .load = take(all.first(for_load), load_threads)};
+    return {.server = spread_over(all.subspan(for_load), server_threads),
+            .load = spread_over(all.first(for_load), load_threads)};
 }
 
 std::vector<int> place_beside(const std::vector<int>& chosen, const std::vector<int>& allowed, unsigned count,
@@ -165,7 +164,7 @@ std::vector<int> place_beside(const std::vector<int>& chosen, const std::vector<
     };
     std::vector<Core> cores = cores_of(clear.empty() ? allowed : clear, root);
     std::ranges::stable_sort(cores, {}, unlikeness);
-    return take(cores, count);
+    return spread_over(cores, count);
 }
 
 std::vector<int> siblings_of(const std::vector<int>& cpus, const fs::path& root) {

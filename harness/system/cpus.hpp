@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,9 @@ struct Core {
 
 /// These CPUs, grouped by core. `root` stands for "/", so that tests can lay out /sys themselves.
 std::vector<Core> cores_of(const std::vector<int>& cpus, const fs::path& root = "/");
+
+/// Up to `count` CPUs: each core's first before any core's second.
+std::vector<int> spread_over(std::span<const Core> cores, unsigned count);
 
 /// Gives server and generator a CPU per thread as far as they go: on separate cores where there are two, and
 /// on the fastest kind of core of one node that has enough.

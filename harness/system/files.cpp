@@ -160,6 +160,12 @@ ScratchDir::ScratchDir() {
     path_ = name;
 }
 
+fs::path ScratchDir::open_folder(const fs::path& name) const {
+    fs::create_directories(path_ / name);
+    fs::permissions(path_ / name, fs::perms::all);
+    return path_ / name;
+}
+
 ScratchDir::~ScratchDir() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);

@@ -52,6 +52,9 @@ public:
 
     [[nodiscard]] const fs::path& path() const { return path_; }
 
+    /// A folder within it that any user may write, for a container to mount. On the host, this one hides it.
+    [[nodiscard]] fs::path open_folder(const fs::path& name) const;
+
 private:
     fs::path path_;
 };

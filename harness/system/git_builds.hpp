@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
 #include "harness/model/samples.hpp"
+#include "harness/system/checkout_builder.hpp"
 #include "harness/system/progress.hpp"
-#include "harness/system/repository.hpp"
 
 namespace layerbench {
 
@@ -13,32 +14,41 @@ namespace layerbench {
 /// commit's build is kept for next time; the working tree's is always made anew.
 class GitBuilds {
 public:
-    /// `range` is BASE..HEAD or BASE...HEAD; without HEAD it means the working tree. `command` runs
-    /// in each checkout's counterpart of the working folder.
-    GitBuilds(const std::string& range, std::string command);
+    /// `range` is BASE..HEAD or BASE...HEAD; without HEAD it means the working tree.
+    /// With `layouts`, each build also links in so many ways.
+    explicit GitBuilds(const std::string& range, std::optional<unsigned> layouts = std::nullopt);
 
-    void build(Progress& progress);
+    [[nodiscard]] CheckoutBuilder& builder() { return builder_; }
+    [[nodiscard]] const CheckoutBuilder& builder() const { return builder_; }
+
+    /// Those with this key, in the commits that head adds.
+    [[nodiscard]] std::vector<Trailer> trailers(const std::string& key) const;
+
+    /// A file of the user's checkout as this side's commit has it. Nothing for the working tree, and for a
+    /// file that the commit lacks.
+    [[nodiscard]] std::optional<std::string> committed(Side side, const fs::path& file) const;
+
+    /// Each command runs in its side's counterpart of the working folder. The checkouts are those of the last
+    /// call, and a call with the same commands only undoes what servers wrote.
+    void build(const std::map<Side, std::string>& commands, Progress& progress);
 
     [[nodiscard]] fs::path checkout(Side side) const;
     [[nodiscard]] std::string title(Side side) const;
 
-    /// Where a path in the user's checkout is in this side's. Paths outside it stay as they are.
-    [[nodiscard]] fs::path counterpart(Side side, const fs::path& path) const;
-
-    /// Why this program cannot be one side's own build; empty if it can. An installed program, such as
-    /// an interpreter, is fine.
+    /// Why this program cannot be one side's own build; empty if it can.
     [[nodiscard]] std::string objection_to(const fs::path& program) const;
 
 private:
-    void build_side(Side side, Progress& progress) const;
+    [[nodiscard]] std::optional<std::string> commit_of(Side side) const;
+    void build_side(Side side, const std::string& command, Progress& progress) const;
     void evict_old_builds() const;
 
-    Repository repository_;
-    std::string command_;
-    fs::path folder_;
+    CheckoutBuilder builder_;
     fs::path cache_;
-    std::string base_;
-    std::optional<std::string> head_;
+    Revisions revisions_;
+    std::optional<unsigned> layouts_;
+    std::map<Side, std::string> settings_;
+    bool is_built_ = false;
     Descriptor lock_;
 };
 

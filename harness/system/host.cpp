@@ -45,7 +45,8 @@ Toolchain describe_toolchain() {
     return {.layerbench = LAYERBENCH_VERSION,
             .compiler = LAYERBENCH_COMPILER,
             .flags = std::string{trimmed(LAYERBENCH_FLAGS)},
-            .boost = fmt::format("{}.{}", BOOST_VERSION / 100'000, BOOST_VERSION / 100 % 1000)};
+            .boost = fmt::format("{}.{}", BOOST_VERSION / 100'000, BOOST_VERSION / 100 % 1000),
+            .commit = built_commit()};
 }
 
 std::string timestamp_now() {

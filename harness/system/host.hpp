@@ -17,6 +17,9 @@ std::string field_of(const fs::path& file, std::string_view key);
 Host describe_host();
 Toolchain describe_toolchain();
 
+/// The build writes its definition.
+const char* built_commit();
+
 /// ISO 8601, in UTC.
 std::string timestamp_now();
 

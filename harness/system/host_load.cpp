@@ -13,10 +13,10 @@ std::istringstream contents(const fs::path& file) {
     return std::istringstream{try_read(file).value_or("")};
 }
 
-/// The folders of our cgroup and its ancestors, under both versions' usual mount points.
-std::vector<fs::path> cpu_cgroups(const fs::path& root) {
+/// The folders of a process's cgroup and its ancestors, under both versions' usual mount points.
+std::vector<fs::path> cpu_cgroups(const fs::path& root, const std::string& process = "self") {
     std::vector<fs::path> folders;
-    auto lines = contents(root / "proc/self/cgroup");
+    auto lines = contents(root / "proc" / process / "cgroup");
     for (std::string line; std::getline(lines, line);) {
         const std::size_t first = line.find(':');
         const std::size_t second = line.find(':', first + 1);
@@ -39,6 +39,15 @@ Duration throttled_time(const fs::path& cgroup) {
         if (key == "throttled_time") return Duration{value};                   // v1
     }
     return 0s;
+}
+
+std::optional<double> quota_in(const fs::path& cgroup) {
+    double quota = 0;
+    double period = 0;
+    const bool read =
+        contents(cgroup / "cpu.max") >> quota >> period ||
+        (contents(cgroup / "cpu.cfs_quota_us") >> quota && contents(cgroup / "cpu.cfs_period_us") >> period);
+    return read && quota > 0 && period > 0 ? std::optional{quota / period} : std::nullopt;
 }
 
 /// The columns of a line of /proc/stat, in ticks.
@@ -88,15 +97,18 @@ bool accounts_interrupts_apart(const fs::path& root) {
 std::optional<double> cpu_quota(const fs::path& root) {
     std::optional<double> tightest;
     for (const fs::path& cgroup : cpu_cgroups(root)) {
-        double quota = 0;
-        double period = 0;
-        const bool read = contents(cgroup / "cpu.max") >> quota >> period ||
-                          (contents(cgroup / "cpu.cfs_quota_us") >> quota &&
-                           contents(cgroup / "cpu.cfs_period_us") >> period);
-        if (read && quota > 0 && period > 0)
-            tightest = std::min(tightest.value_or(quota / period), quota / period);
+        if (const auto quota = quota_in(cgroup)) tightest = std::min(tightest.value_or(*quota), *quota);
     }
     return tightest;
+}
+
+std::optional<OwnQuota> own_quota_of(pid_t process, const fs::path& root) {
+    const std::vector<fs::path> ours = cpu_cgroups(root);
+    for (const fs::path& cgroup : cpu_cgroups(root, std::to_string(process))) {
+        const auto quota = quota_in(cgroup);
+        if (quota && std::ranges::count(ours, cgroup) == 0) return OwnQuota{*quota, throttled_time(cgroup)};
+    }
+    return std::nullopt;
 }
 
 }  // namespace layerbench

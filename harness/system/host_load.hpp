@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <optional>
 
@@ -36,5 +38,13 @@ bool accounts_interrupts_apart(const fs::path& root = "/");
 
 /// The CPUs' worth of time that the tightest cgroup quota over us allows.
 std::optional<double> cpu_quota(const fs::path& root = "/");
+
+struct OwnQuota {
+    double cpus = 0;
+    Duration throttled{0};  ///< So far, summed over the CPUs.
+};
+
+/// One that holds this process and not us, as a container's does.
+std::optional<OwnQuota> own_quota_of(pid_t process, const fs::path& root = "/");
 
 }  // namespace layerbench

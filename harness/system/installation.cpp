@@ -34,6 +34,14 @@ fs::path bundled_profiles() {
     return part("share/layerbench/profiles");
 }
 
+fs::path bundled_rung_examples() {
+    return part("share/layerbench/examples/rungs");
+}
+
+fs::path bundled_profile_schema() {
+    return part("share/layerbench/schemas/profile.json");
+}
+
 fs::path bundled_rules() {
     return part("share/layerbench/profiles/rules/buckets.toml");
 }

@@ -98,6 +98,10 @@ bool run_until(Clock::time_point deadline, const std::function<void()>& work) {
     }
 }
 
+void postpone_deadline(Duration time) {
+    alarm_at = alarm_at.load() + time;
+}
+
 void pause_for(Duration time) {
     for (const auto until = Clock::now() + time; Clock::now() < until;) {
         throw_if_interrupted();

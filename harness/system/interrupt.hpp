@@ -23,6 +23,9 @@ void throw_if_interrupted();
 /// its servers are stopped and cleaned up after. Calls do not nest.
 bool run_until(Clock::time_point deadline, const std::function<void()>& work);
 
+/// Moves the deadline of the `run_until` that is going on.
+void postpone_deadline(Duration time);
+
 /// Sleeps, unless interrupted.
 void pause_for(Duration time);
 

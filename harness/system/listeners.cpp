@@ -64,13 +64,17 @@ std::string decode_address(const std::string& hex) {
     return reachable_address(hex.size() == 8 ? AF_INET : AF_INET6, words.data());
 }
 
-void read_table(const char* path, std::vector<Listener>& listeners) {
-    std::ifstream table{path};
+std::ifstream network_table(pid_t network_of, const char* name) {
+    return std::ifstream{fmt::format("/proc/{}/net/{}", network_of == 0 ? ::getpid() : network_of, name)};
+}
+
+void read_table(pid_t network_of, const char* name, std::vector<Listener>& listeners) {
+    std::ifstream table = network_table(network_of, name);
     std::string line;
     std::getline(table, line);
     while (std::getline(table, line)) {
         std::array<char, 33> address{};
-        Listener listener;
+        Listener listener{{.network_of = network_of}};
         unsigned state = 0;
         const int fields =
             std::sscanf(line.c_str(), "%*s %32[0-9A-F]:%hx %*s %x %*s %*s %*s %*s %*s %" SCNu64,
@@ -93,31 +97,32 @@ std::optional<Descriptor> claim_port(std::uint16_t port) {
 
 }  // namespace
 
-std::vector<Listener> all_listeners() {
+std::vector<Listener> all_listeners(pid_t network_of) {
     std::vector<Listener> listeners;
-    return ask_kernel(AF_INET, listeners) && ask_kernel(AF_INET6, listeners) ? listeners
-                                                                             : listeners_from_proc();
+    return network_of == 0 && ask_kernel(AF_INET, listeners) && ask_kernel(AF_INET6, listeners)
+               ? listeners
+               : listeners_from_proc(network_of);
 }
 
-std::vector<Listener> listeners_from_proc() {
+std::vector<Listener> listeners_from_proc(pid_t network_of) {
     std::vector<Listener> listeners;
-    read_table("/proc/net/tcp", listeners);
-    read_table("/proc/net/tcp6", listeners);
+    read_table(network_of, "tcp", listeners);
+    read_table(network_of, "tcp6", listeners);
     return listeners;
 }
 
-std::vector<Listener> listeners_on(std::uint16_t port) {
-    std::vector<Listener> listeners = all_listeners();
+std::vector<Listener> listeners_on(std::uint16_t port, pid_t network_of) {
+    std::vector<Listener> listeners = all_listeners(network_of);
     std::erase_if(listeners, [&](const Listener& listener) { return listener.endpoint.port != port; });
     return listeners;
 }
 
-std::vector<Listener> unix_listeners() {
+std::vector<Listener> unix_listeners(pid_t network_of) {
     constexpr unsigned accepts_connections = 0x10000;
     std::vector<Listener> listeners;
-    std::ifstream table{"/proc/net/unix"};
+    std::ifstream table = network_table(network_of, "unix");
     for (std::string line; std::getline(table, line);) {
-        Listener listener;
+        Listener listener{{.network_of = network_of}};
         unsigned flags = 0;
         int path_at = 0;
         if (std::sscanf(line.c_str(), "%*s %*s %*s %x %*s %*s %" SCNu64 " %n", &flags, &listener.inode,
@@ -132,8 +137,8 @@ std::vector<Listener> unix_listeners() {
 }
 
 std::vector<Listener> listeners_at(const loadgen::Endpoint& endpoint) {
-    if (!endpoint.is_unix()) return listeners_on(endpoint.port);
-    std::vector<Listener> listeners = unix_listeners();
+    if (!endpoint.is_unix()) return listeners_on(endpoint.port, endpoint.network_of);
+    std::vector<Listener> listeners = unix_listeners(endpoint.network_of);
     std::erase_if(listeners, [&](const Listener& listener) {
         // The kernel has the path as its server gave it, which may be relative, or lead through a link.
         const fs::path given{listener.endpoint.path};
@@ -222,10 +227,6 @@ OwnListener listen_at(const std::string& address) {
         ::getsockname(socket.get(), bound, &size) != 0)
         throw_errno("listening on " + address);
     return {std::move(socket), ntohs(is_v4 ? v4.sin_port : v6.sin6_port)};
-}
-
-bool is_loopback(const loadgen::Endpoint& endpoint) {
-    return endpoint.address.starts_with("127.") || endpoint.address == "::1";
 }
 
 }  // namespace layerbench

@@ -15,16 +15,16 @@ struct Listener {
     std::uint64_t inode = 0;
 };
 
-/// Every listening TCP socket in our network namespace.
-std::vector<Listener> all_listeners();
+/// Every listening TCP socket in our network namespace, or in that of a process.
+std::vector<Listener> all_listeners(pid_t network_of = 0);
 
 /// The same, for kernels without sock_diag. It takes some 10 ms, to walk the table of connections.
-std::vector<Listener> listeners_from_proc();
+std::vector<Listener> listeners_from_proc(pid_t network_of = 0);
 
-std::vector<Listener> listeners_on(std::uint16_t port);
+std::vector<Listener> listeners_on(std::uint16_t port, pid_t network_of = 0);
 
 /// Every listening Unix stream socket that has a path.
-std::vector<Listener> unix_listeners();
+std::vector<Listener> unix_listeners(pid_t network_of = 0);
 
 /// Those on the endpoint's port, or at its path.
 std::vector<Listener> listeners_at(const loadgen::Endpoint& endpoint);
@@ -51,7 +51,5 @@ struct OwnListener {
 
 /// Listens on a free port of one of this host's numeric addresses. Throws std::system_error.
 OwnListener listen_at(const std::string& address);
-
-bool is_loopback(const loadgen::Endpoint& endpoint);
 
 }  // namespace layerbench

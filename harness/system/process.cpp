@@ -40,6 +40,9 @@ pid_t spawn_supervisor(const Launch& launch, const Descriptor& channel) {
     for (const auto& [name, value] : launch.environment) {
         environment.push_back(fmt::format("{}{}={}", supervisor::environment_prefix, name, value));
     }
+    if (launch.has_own_network) environment.push_back(std::string{supervisor::network_variable} + "=1");
+    if (!launch.release.empty())
+        environment.push_back(fmt::format("{}={}", supervisor::release_variable, launch.release));
 
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);

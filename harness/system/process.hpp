@@ -19,6 +19,8 @@ struct Launch {
     Environment environment;  ///< On top of the harness's own.
     std::vector<int> cpus;    ///< All that the harness was given, when empty.
     Duration grace = 1s;      ///< Between SIGTERM and SIGKILL.
+    std::string release;      ///< A shell command that ends what it starts outside its tree.
+    bool has_own_network = false;
 };
 
 std::vector<std::string> in_shell(const std::string& command);

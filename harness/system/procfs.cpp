@@ -82,6 +82,12 @@ std::optional<TaskStat> read_task(pid_t process, pid_t thread) {
     return stat;
 }
 
+std::optional<double> number_in_field(const std::string& text, const std::string& name) {
+    const std::size_t at = text.find("\n" + name + ":");
+    if (at == std::string::npos) return std::nullopt;
+    return std::strtod(&text[at + name.size() + 2], nullptr);
+}
+
 std::vector<pid_t> all_processes() {
     return numbered_entries("/proc");
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/time.hpp"
@@ -26,6 +27,9 @@ inline bool is_working(char state) {
 }
 
 std::optional<TaskStat> read_task(pid_t process, pid_t thread);
+
+/// The number on a line such as "Pss:   12 kB", unless that is the first.
+std::optional<double> number_in_field(const std::string& text, const std::string& name);
 
 std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t process);

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/model/problem.hpp"
+#include "harness/system/building.hpp"
 #include "harness/system/process.hpp"
 
 namespace layerbench {
@@ -90,20 +91,27 @@ bool lacks_lfs_contents(const fs::path& source, const fs::path& target) {
     });
 }
 
-void clone_at(const fs::path& source, const std::string& commit, const fs::path& target) {
-    borrow_history(source, target);
-    const Arguments check_out{"checkout", "--quiet", "--detach", commit};
+[[noreturn]] void refuse_missing_files(const std::string& commit, const std::string& errors) {
+    throw InvalidRun{
+        {.code = ProblemCode::build_failed,
+         .message = fmt::format(
+             "Some files of commit {:.12} could not be checked out. A partial clone and LFS fetch them "
+             "from the remote: check that it can be reached, or check the commit out once yourself.",
+             commit),
+         .output = errors}};
+}
+
+void switch_to(const fs::path& source, const std::string& commit, const fs::path& target) {
+    const Arguments check_out{"checkout", "--quiet", "--force", "--detach", commit};
     const Captured answer = ask_git(target, check_out, fetch_settings(source));
     // git can succeed, and leave out the files whose contents it could not get.
-    if (!answer.ok || !git(target, {"ls-files", "--deleted"}).empty() || lacks_lfs_contents(source, target)) {
-        throw InvalidRun{
-            {.code = ProblemCode::build_failed,
-             .message = fmt::format(
-                 "Some files of commit {:.12} could not be checked out. A partial clone and LFS fetch them "
-                 "from the remote: check that it can be reached, or check the commit out once yourself.",
-                 commit),
-             .output = answer.errors}};
-    }
+    if (!answer.ok || !git(target, {"ls-files", "--deleted"}).empty() || lacks_lfs_contents(source, target))
+        refuse_missing_files(commit, answer.errors);
+}
+
+void clone_at(const fs::path& source, const std::string& commit, const fs::path& target) {
+    borrow_history(source, target);
+    switch_to(source, commit, target);
     // Relative submodule URLs are resolved against this.
     const Captured origin = ask_git(source, {"remote", "get-url", "origin"});
     git(target,
@@ -125,14 +133,26 @@ void fetch_submodule(const fs::path& checkout, const fs::path& path) {
     git(checkout, {"submodule", "update", "--quiet", "--init", "--recursive", "--", path});
 }
 
+void check_out_from(const fs::path& source, const std::string& commit, const fs::path& target);
+
+/// The user's own copy comes first: it needs no network, and has what was never pushed.
+void check_out_submodule(const fs::path& source, const fs::path& path, const std::string& pinned,
+                         const fs::path& target) {
+    const bool at_hand =
+        is_repository(source / path) && ask_git(source / path, {"cat-file", "-e", pinned}).ok;
+    at_hand ? check_out_from(source / path, pinned, target / path) : fetch_submodule(target, path);
+}
+
 void check_out_from(const fs::path& source, const std::string& commit, const fs::path& target) {
     clone_at(source, commit, target);
-    for (const auto& [path, pinned] : submodules_of(target)) {
-        // The user's own copy comes first: it needs no network, and has what was never pushed.
-        const bool at_hand =
-            is_repository(source / path) && ask_git(source / path, {"cat-file", "-e", pinned}).ok;
-        at_hand ? check_out_from(source / path, pinned, target / path) : fetch_submodule(target, path);
-    }
+    for (const auto& [path, pinned] : submodules_of(target))
+        check_out_submodule(source, path, pinned, target);
+}
+
+template <typename Item>
+std::vector<Item> items_of(const std::string& text, std::string_view separator) {
+    const std::vector<std::string_view> items = split(text, separator);
+    return {items.begin(), items.end()};
 }
 
 void mirror(const fs::path& from, const fs::path& to) {
@@ -187,6 +207,10 @@ Repository::Repository(const fs::path& folder) {
     top_ = fs::canonical(trimmed(answer.output));
 }
 
+bool Repository::has_commit_around(const fs::path& folder) {
+    return ask_git(folder, {"rev-parse", "--verify", "--quiet", "HEAD"}).ok;
+}
+
 std::string Repository::resolve(const std::string& name) const {
     const Captured answer =
         ask_git(top_, {"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"});
@@ -210,6 +234,76 @@ void Repository::refuse(const std::string& what) const {
 
 std::string Repository::describe(const std::string& commit) const {
     return git(top_, {"log", "-1", "--no-show-signature", "--format=%h %s", commit});
+}
+
+std::optional<std::string> Repository::read(const std::string& commit, const fs::path& file) const {
+    if (!is_within(file, top_)) return std::nullopt;
+    // What a partial clone lacks is fetched, and must not land in the user's repository.
+    const ScratchDir borrower;
+    borrow_history(top_, borrower.path());
+    const Environment settings = fetch_settings(top_);
+    const std::string path = fs::relative(file, top_);
+    const Captured listed =
+        ask_git(borrower.path(), {"--literal-pathspecs", "ls-tree", commit, "--", path}, settings);
+    if (listed.ok && listed.output.empty()) return std::nullopt;
+    Captured blob = ask_git(borrower.path(), {"cat-file", "blob", commit + ":" + path}, settings);
+    if (!blob.ok) refuse_missing_files(commit, blob.errors);
+    return std::move(blob.output);
+}
+
+std::string Repository::subject_of(const std::string& commit) const {
+    return git(top_, {"log", "-1", "--no-show-signature", "--format=%s", commit});
+}
+
+std::vector<std::string> Repository::parents(const std::string& commit) const {
+    return items_of<std::string>(git(top_, {"rev-parse", commit + "^@"}), "\n");
+}
+
+std::vector<std::string> Repository::first_parents(const std::string& commit,
+                                                   const std::vector<std::string>& known) const {
+    Arguments arguments{"rev-list", "--first-parent", "--reverse", commit, "--not"};
+    arguments.insert(arguments.end(), known.begin(), known.end());
+    return items_of<std::string>(git(top_, arguments), "\n");
+}
+
+std::vector<Trailer> Repository::trailers(const std::string& key, const std::string& base,
+                                          const std::string& head) const {
+    const std::string log =
+        git(top_, {"log", "-z", "--reverse", "--no-show-signature",
+                   "--format=%H%n%(trailers:key=" + key + ",valueonly,unfold)", base + ".." + head});
+    std::vector<Trailer> found;
+    for (const std::string_view entry : split(log, nul)) {
+        const std::vector<std::string_view> lines = split(entry, "\r\n");
+        for (std::size_t i = 1; i < lines.size(); ++i)
+            found.push_back({std::string{lines[0]}, std::string{lines[i]}});
+    }
+    return found;
+}
+
+std::vector<fs::path> Repository::working_files(const fs::path& path) const {
+    auto files = items_of<fs::path>(git(top_, {"--literal-pathspecs", "ls-files", "-z", "--cached",
+                                               "--others", "--exclude-standard", "--", path}),
+                                    nul);
+    std::erase_if(files, [&](const fs::path& file) {
+        return !fs::exists(fs::symlink_status(top_ / file)) || in_cmake_build_folder(top_, file);
+    });
+    return files;
+}
+
+std::vector<fs::path> Repository::move_checkout(const fs::path& checkout, const std::string& from,
+                                                const std::string& to) const {
+    git(checkout, {"reset", "--quiet", from}, fetch_settings(top_));
+    ask_git(checkout,
+            {"update-index", "-q", "--refresh"});  // Or git would write every file that was restored.
+    const std::map<fs::path, std::string> before = submodules_of(checkout);
+    switch_to(top_, to, checkout);
+    for (const auto& [path, pinned] : submodules_of(checkout)) {
+        if (before.contains(path) && before.at(path) == pinned) continue;
+        fs::remove_all(checkout / path);
+        fs::remove_all(checkout / ".git/modules");
+        check_out_submodule(top_, path, pinned, checkout);
+    }
+    return items_of<fs::path>(git(checkout, {"diff", "--name-only", "--no-renames", "-z", from, to}), nul);
 }
 
 void Repository::check_out(const std::string& commit, const fs::path& target) const {

@@ -13,6 +13,12 @@ inline constexpr int channel = 3;
 /// LD_PRELOAD acts on the command and not on the supervisor.
 inline constexpr const char* environment_prefix = "LAYERBENCH_CHILD_";
 
+/// A shell command that ends what the command started outside its tree, as a container is.
+inline constexpr const char* release_variable = "LAYERBENCH_RELEASE";
+
+/// If it is set, the supervisor and its command get a network of their own, with only a loopback.
+inline constexpr const char* network_variable = "LAYERBENCH_OWN_NETWORK";
+
 inline constexpr std::size_t output_kept = 16'384;
 
 enum class Tag : char {

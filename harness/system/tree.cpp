@@ -1,11 +1,14 @@
 #include "harness/system/tree.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <csignal>
 #include <set>
 #include <thread>
 
 #include "harness/system/cpus.hpp"
+#include "harness/system/files.hpp"
 #include "harness/system/procfs.hpp"
 
 namespace layerbench {
@@ -32,8 +35,8 @@ void add_process(pid_t process, TreeUsage& usage) {
 
 std::vector<pid_t> ProcessTree::processes() const {
     if (supervisor_ != 0) return descendants_of(supervisor_);
-    std::vector<pid_t> all = foreign_;
-    for (const pid_t process : foreign_) std::ranges::copy(descendants_of(process), std::back_inserter(all));
+    std::vector<pid_t> all = tops_;
+    for (const pid_t process : tops_) std::ranges::copy(descendants_of(process), std::back_inserter(all));
     std::ranges::sort(all);
     all.erase(std::unique(all.begin(), all.end()), all.end());
     return all;
@@ -57,6 +60,18 @@ std::vector<int> ProcessTree::allowed_cpus() const {
     return {cpus.begin(), cpus.end()};
 }
 
+std::map<pid_t, double> ProcessTree::sleeps() const {
+    std::map<pid_t, double> by_thread;
+    for (const pid_t process : processes()) {
+        for (const pid_t thread : threads_of(process)) {
+            const auto status = try_read(fmt::format("/proc/{}/task/{}/status", process, thread));
+            if (const auto count = number_in_field(status.value_or(""), "voluntary_ctxt_switches"))
+                by_thread[thread] = *count;
+        }
+    }
+    return by_thread;
+}
+
 // Threads are read one after another, so work that one hands to another could slip past a single
 // reading. It cannot slip past two that show the same CPU time.
 TreeUsage ProcessTree::settle(Duration limit) const {
@@ -73,6 +88,24 @@ TreeUsage ProcessTree::settle(Duration limit) const {
     }
 }
 
+pid_t ProcessTree::known_as(pid_t own_id) const {
+    if (supervisor_ != 0) return own_id;
+    for (const pid_t process : processes()) {
+        const std::string status = try_read(fmt::format("/proc/{}/status", process)).value_or("");
+        const std::size_t line_end = status.find('\n', status.find("NSpid:"));
+        if (status.substr(0, line_end).ends_with(fmt::format("\t{}", own_id))) return process;
+    }
+    return 0;
+}
+
+bool ProcessTree::is_within_reach() const {
+    return is_ours_ && std::ranges::all_of(tops_, [](pid_t process) { return ::kill(process, 0) == 0; });
+}
+
+void ProcessTree::terminate() const {
+    signal(SIGTERM);
+}
+
 void ProcessTree::pause() const {
     signal(SIGSTOP);
 }
@@ -82,7 +115,7 @@ void ProcessTree::resume() const {
 }
 
 void ProcessTree::signal(int number) const {
-    if (supervisor_ == 0) return;
+    if (!is_ours_) return;
     for (const pid_t process : processes()) ::kill(process, number);
 }
 

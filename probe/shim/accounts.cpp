@@ -154,7 +154,13 @@ void count_release(std::uintptr_t block, std::size_t usable_bytes) {
 }
 
 std::size_t usable_size(void* block) {
-    return block == nullptr || bypassed ? 0 : ::malloc_usable_size(block);
+    // tcmalloc allocates the first time that it is asked.
+    static constinit thread_local volatile bool is_asking = false;
+    if (block == nullptr || bypassed || is_asking) return 0;
+    is_asking = true;
+    const std::size_t bytes = ::malloc_usable_size(block);
+    is_asking = false;
+    return bytes;
 }
 
 std::uint64_t allocations_by_this_thread() {

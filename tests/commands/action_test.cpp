@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "harness/output/json.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
 #include "tests/support/workspace.hpp"
@@ -12,6 +13,10 @@ namespace {
 
 std::string action_script(const std::string& name) {
     return shell_quote(source_file("action/" + name).string()) + " ";
+}
+
+std::string command_key(const std::string& arguments) {
+    return "server.command = '''" + specimen(arguments) + "'''\n";
 }
 
 /// Main has gained an allocation and a budget for it since the pull request's branch left it.
@@ -39,7 +44,22 @@ protected:
                 '{pull_request: {number: 7, base: {sha: $old, ref: "main"}, head: {sha: $head}}}' >"$GITHUB_EVENT_PATH"
             git clone -q --depth 1 --branch )" +
                        commit + R"( "file://$PWD" ../runner)");
-        return workspace.shell("cd ../runner; " + action_script("measure") + "../reports");
+        return measure_in("../runner");
+    }
+
+    [[nodiscard]] Outcome measure_in(const std::string& folder) const {
+        return workspace.shell("cd " + folder + "; " + action_script("measure") + "../reports");
+    }
+
+    /// Commits these profiles to main, and compares only.
+    void commit_profiles(const std::string& text) {
+        workspace.environment.insert({"GATE", "false"});
+        workspace.write("layerbench.toml", "load.connections = 4\n" + text);
+        workspace.must("git commit -qam profiles");
+    }
+
+    [[nodiscard]] Result compared() const {
+        return result_from_json(workspace.read("../reports/compare.json"), "compare.json");
     }
 
     Workspace workspace;
@@ -72,13 +92,91 @@ TEST_F(Action, ReportForgivesAnUnsettledComparisonAndTrueDoesNot) {
     workspace.environment["COMPARE_OPTIONS"] = "--checks counts --strict";
     EXPECT_EQ(run_on("harmless").exit, 0);
     workspace.environment["COMPARE"] = "true";
-    EXPECT_EQ(workspace.shell("cd ../runner; " + action_script("measure") + "../reports").exit, 4);
+    EXPECT_EQ(measure_in("../runner").exit, 4);
 }
 
 TEST_F(Action, SaysInTheSummaryWhyItCouldNotRun) {
     workspace.environment.insert({{"GATE_OPTIONS", "--budgets '$(touch ran).toml'"}, {"COMPARE", "false"}});
     EXPECT_EQ(run_on("harmless").exit, 2);
     EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("$(touch ran).toml does not exist"));
+}
+
+TEST_F(Action, ComparesEveryProfileWithEachSidesOwnCommandAndBuild) {
+    const std::string search = "[profiles.search]\nserver.build = 'echo allocations=2 >built'\n";
+    commit_profiles(command_key("costly") + search + command_key("costly $(cat built)"));
+    commit_profiles(command_key("costly allocations=1") + replace_all(search, "=2", "=7") +
+                    command_key("costly $(cat built)"));
+    const Outcome outcome = measure_in(".");
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    std::map<std::string, std::optional<double>> more;
+    const Result result = compared();
+    for (const layerbench::Run& run : result.runs)
+        more[run.profile] = run.contrast("head", Metric::allocations_per_request).difference;
+    EXPECT_THAT(more, ::testing::ElementsAre(::testing::Pair("default", 1), ::testing::Pair("search", 5)));
+}
+
+TEST_F(Action, LeavesOutOnlyANewProfileThatBaseCannotServe) {
+    commit_profiles(command_key("faulty"));
+    commit_profiles(command_key("faulty") +
+                    "[profiles.served]\n[profiles.added]\nexpect.body_contains = 'novel'\n" +
+                    "server.command = '''" + specimen("faulty body=$(cat on-branch)") + "'''\n");
+    workspace.must("echo novel >on-branch; git commit -q --amend -am route");
+    const Outcome outcome = measure_in(".");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_EQ(compared().runs.size(), 2);
+    EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("The profile added is new"));
+}
+
+TEST_F(Action, PassesACostThatATrailerAcceptsAndReportsTheDriftSinceTheRelease) {
+    workspace.environment["GATE"] = "false";
+    workspace.must(R"(git tag v1.0 main~; echo allocate-every=1 >on-branch
+        git commit -qam audit --trailer 'Layerbench-Accept: allocations +1 for the audit log'
+        git clone -q --depth 1 "file://$PWD" ../runner)");
+    const Outcome outcome = measure_in("../runner");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_THAT(workspace.read("../summary.md"),
+                ::testing::AllOf(HasSubstr("for the audit log"), HasSubstr("Drift since the release `v1.0`"),
+                                 HasSubstr("allocations 0 → 2")));
+
+    workspace.environment["DRIFT"] = "false";
+    workspace.must("echo allocations=3 >on-branch; git commit -qa --amend --no-edit");
+    EXPECT_EQ(measure_in(".").exit, 1);
+}
+
+TEST_F(Action, InAMergeQueueComparesAllTheCommitsOfTheGroup) {
+    workspace.environment["GITHUB_EVENT_NAME"] = "merge_group";
+    workspace.environment["GATE"] = "false";
+    workspace.must(
+        R"(jq -n --arg base $(git rev-parse main) '{merge_group: {base_sha: $base}}' >"$GITHUB_EVENT_PATH"
+        git checkout -qb queue; echo allocate-every=1 >on-branch; git commit -qam dearer
+        git commit -q --allow-empty -m harmless; git clone -q --depth 1 "file://$PWD" ../runner)");
+    const Outcome outcome = measure_in("../runner");
+    EXPECT_EQ(outcome.exit, 1) << outcome;
+    EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("allocations 1 → 2"));
+}
+
+TEST_F(Action, OnPullRequestTargetMeasuresOnlyACheckoutThatHasTheChange) {
+    workspace.environment["GITHUB_EVENT_NAME"] = "pull_request_target";
+    workspace.environment["COMPARE"] = "false";
+    EXPECT_EQ(run_on("allocate-every=1", "main").exit, 2);
+    EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("not the pull request"));
+    workspace.environment["COMPARE"] = "true";
+    workspace.environment["GATE"] = "false";
+    EXPECT_EQ(measure_in(".").exit, 1);
+    EXPECT_THAT(workspace.read("../summary.md"), HasSubstr("allocations 1 → 2"));
+}
+
+TEST(ActionInstall, UploadsReportsOnlyWhereThatWorks) {
+    const Workspace workspace;
+    for (const auto& [server, uploads] : {std::pair{"https://github.com", "true"},
+                                          {"https://shop.ghe.com", "true"},
+                                          {"https://github.shop.example", "false"}}) {
+        EXPECT_THAT(workspace
+                        .shell(fmt::format("RUNNER_TEMP=. GITHUB_SERVER_URL={} {}names", server,
+                                           action_script("install")))
+                        .out,
+                    HasSubstr(fmt::format("uploads={}\n", uploads)));
+    }
 }
 
 TEST(ActionInstall, CompilesOnlyWhatNoCacheBrought) {
@@ -90,6 +188,22 @@ TEST(ActionInstall, CompilesOnlyWhatNoCacheBrought) {
     EXPECT_THAT(workspace.shell(install).out, HasSubstr("from the cache"));
     workspace.write("prefix/key", "of other sources");
     EXPECT_EQ(workspace.shell(install).out, "compiled\n");
+}
+
+TEST(ActionInstall, TakesAReleasesArchiveOnlyIfItIsWhole) {
+    const Workspace workspace;
+    workspace.write("tools/make", "#!/bin/sh\necho compiled\n");
+    workspace.write("../release/top/bin/layerbench", "prebuilt");
+    workspace.must(
+        "chmod +x tools/make; cd ../release; a=layerbench-linux-$(uname -m).tar.gz; tar -czf $a top; "
+        "sha256sum $a >$a.sha256");
+    const std::string install =
+        R"(LAYERBENCH_INSTALL=0 PATH="$PWD/tools:$PATH" RELEASE_URL=file://$(dirname "$PWD")/release )" +
+        action_script("install");
+    EXPECT_THAT(workspace.shell(install + "into first").out, HasSubstr("from its release"));
+    EXPECT_EQ(workspace.read("first/bin/layerbench"), "prebuilt");
+    workspace.must("truncate -s +512 ../release/*.gz");
+    EXPECT_THAT(workspace.shell(install + "into second").out, HasSubstr("compiled"));
 }
 
 TEST(ActionComment, IsWrittenOnceThenKeptUpToDateAndAReadOnlyTokenFailsNothing) {

@@ -16,6 +16,7 @@ TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
                 ::testing::Optional(::testing::AllOf(::testing::Gt(50), ::testing::Lt(650))))
         << outcome;
     EXPECT_GE(outcome.server().search.value().steps.size(), 2);
+    EXPECT_GE(outcome.server().search.value().unbroken.at(0).seconds, 2);
     EXPECT_FALSE(outcome.server("beast").search.value().steps.empty());
     EXPECT_EQ(outcome.result.runs[0].conditions.arrivals, Arrivals::poisson);
     EXPECT_THAT(outcome.out, HasSubstr("runs held"));
@@ -32,6 +33,18 @@ TEST(Capacity, RefusalsCountAsErrorsAndNoRateHoldsThem) {
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_FALSE(outcome.figure(Metric::capacity_per_second).value);
     EXPECT_NEAR(outcome.server().search.value().steps.at(0).failed_share, 0.5, 0.2);
+}
+
+TEST(Capacity, AStepWaitsUntilTheServerHasRecovered) {
+    // Its examination is too short to open the breaker, and the full load of its warm-up is not.
+    const Workspace workspace;
+    workspace.write("layerbench.toml", "server.warmup = '1s'");
+    const Outcome outcome = workspace.layerbench(
+        "capacity --duration 200ms --repeats 1 --max-time 12s --connections 4 --limit 'errors<1%'" +
+        server_option(specimen("faulty slow-every=1 slow-ms=2 breaker-at=400 breaker-ms=2500")));
+    ASSERT_EQ(outcome.exit, 0) << outcome;
+    const Search& search = outcome.server().search.value();
+    EXPECT_EQ(search.steps.at(0).failed_share, 0) << outcome;
 }
 
 double highest_rate_held(const ServerResult& side) {

@@ -35,6 +35,19 @@ TEST_F(Checkout, OfAPartialCloneHasEveryFileOrFails) {
     EXPECT_THAT(build_base().err, HasSubstr("has old at old"));
 }
 
+TEST_F(Checkout, OfAPartialCloneGetsBasesOwnProfileAndLeavesTheCloneAsItWas) {
+    workspace.must(R"(git init -q ../origin; cd ../origin; git config uploadpack.allowFilter true
+        for v in old new; do
+            echo "server = { command = 'true', build = 'echo built as $v; false' }" >layerbench.toml
+            git add .; git commit -qm $v
+        done
+        cd - >/dev/null; git clone -q --filter=blob:none "file://$PWD/../origin" .)");
+    workspace.environment["GIT_NO_LAZY_FETCH"] = "0";
+    const std::string before = workspace.shell("find .git/objects").out;
+    EXPECT_THAT(workspace.shell("layerbench compare --git HEAD~1..HEAD").err, HasSubstr("built as old"));
+    EXPECT_EQ(workspace.shell("find .git/objects").out, before);
+}
+
 TEST_F(Checkout, HasTheContentsOfLfsFiles) {
     commit_twice("git lfs install --local; git lfs track data");
     workspace.environment["GIT_CONFIG_NOSYSTEM"] = "1";

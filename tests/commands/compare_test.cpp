@@ -38,7 +38,8 @@ TEST(Compare, ADearerHeadIsWorseAndTheJournalKeepsFailuresToo) {
     EXPECT_FALSE(less.result.verdict);
     EXPECT_THAT(problem(less.result, ProblemCode::replies_differ), HasSubstr("--allow-different-reply"));
     EXPECT_THAT(workspace.shell("layerbench journal").out,
-                ::testing::ContainsRegex("worse +a \"quoted\" idea\n.*\n.*invalid +do less"));
+                ::testing::ContainsRegex("worse +a \"quoted\" idea\n.*\n.*invalid +do less\n +No verdict: "
+                                         "head did not do the same work as base \\(replies-differ\\)\\.\n$"));
 }
 
 TEST(Compare, ACheaperHeadIsBetter) {
@@ -138,6 +139,17 @@ TEST(Compare, AnExclusiveServerOnAFixedPortTakesTurns) {
     EXPECT_THAT(problem(outcome.result, ProblemCode::by_turns), HasSubstr("resolve far less"));
 }
 
+TEST(Compare, WhatACpuQuotaCutIntoGivesNoRateOrLatencyButStillItsCpu) {
+    if (sanitized) GTEST_SKIP() << "nothing can be preloaded before the sanitizer";
+    Workspace workspace;
+    workspace.environment["LD_PRELOAD"] = built_file("specimens/libthrottling.so");
+    const Outcome outcome = compare(workspace, "costly", "costly", "--checks timing --max-time 2s");
+    EXPECT_THAT(problem(outcome.result, ProblemCode::contaminated), HasSubstr("CPU quota")) << outcome;
+    EXPECT_TRUE(outcome.figure(Metric::sustained_cpu_ns_per_request, "head").value);
+    for (const Metric metric : {Metric::requests_per_second, Metric::latency_p50_us, Metric::latency_p99_us})
+        EXPECT_FALSE(outcome.figure(metric, "head").value) << metric->key;
+}
+
 TEST(Calibrate, ReportsErrorRatesFromRealPairs) {
     if (sanitized) GTEST_SKIP() << "its thousands of simulations take minutes without optimization";
     const Outcome outcome = Workspace{}.layerbench("calibrate --max-time 3s");
@@ -196,6 +208,29 @@ TEST_F(Git, ComparesTwoCommitsWithTheirSubmodules) {
     EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 1) << outcome;
     EXPECT_EQ(outcome.figure(Metric::syscalls_per_request, "base").value, 4);
     EXPECT_THAT(outcome.server("base").revision, HasSubstr("first"));
+}
+
+TEST_F(Git, EachSideIsBuiltAndRunAsItsOwnFileSays) {
+    const auto commit = [&](const std::string& server) {
+        workspace.write("layerbench.toml", "\xEF\xBB\xBFload.connections = 4\n[server]\n" + server);
+        workspace.must("git add -A; git commit -qm change");
+    };
+    workspace.write("old.in", "allocations=1");
+    commit("template = 'old.in'\nbuild = 'echo syscalls=1 >built'\ncommand = '''" +
+           specimen("costly $(cat built {config})") + "'''");
+    workspace.must("rm old.in");
+    commit("env.MORE = '4'\nbuild = 'echo syscalls=3 >built'\ncommand = '''" +
+           specimen("costly $(cat built) allocations=$MORE") + "'''");
+    workspace.write("layerbench.toml", "load.connections = 4\nserver.command = 'false'");
+    const Outcome outcome = workspace.layerbench("compare --checks counts --no-why --git HEAD~1..HEAD");
+    EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 3) << outcome;
+    EXPECT_EQ(outcome.contrast(Metric::syscalls_per_request).difference, 2);
+    EXPECT_THAT(outcome.out, HasSubstr("differ in [server]"));
+
+    commit("comand = 'false'");
+    commit("command = 'false'");
+    EXPECT_THAT(workspace.layerbench("compare --git HEAD~1..").err,
+                ::testing::ContainsRegex("in base \\([0-9a-f]+ change\\), layerbench.toml:3: server.comand"));
 }
 
 TEST_F(Git, FailuresComeWithTheirRemedy) {

@@ -111,7 +111,7 @@ TEST(GateOnAProject, AFirstUpdateCoversEveryProfileAndLaterRunsNameThoseWithNoBu
     const std::string project = "load.connections = 4\nserver.command = '''" + specimen("chores") +
                                 "'''\n[profiles.search]\nrequest.path = '/search'\n";
     workspace.write("layerbench.toml", project);
-    EXPECT_EQ(workspace.layerbench("gate --update").result.runs.size(), 2);
+    EXPECT_EQ(workspace.layerbench("gate --update --max-time 1s").result.runs.size(), 2);
     EXPECT_THAT(workspace.read("layerbench-budgets.toml"), HasSubstr("[profiles.search.app]"));
     workspace.write("layerbench-budgets.toml", "[profiles.default.app]\nallocations_per_request = 0");
     const Outcome later = workspace.layerbench("gate");

@@ -21,7 +21,8 @@ protected:
 };
 
 TEST_F(Gate, APlantedAllocationTurnsItRedAndIsToldWhere) {
-    ASSERT_EQ(gate("costly allocate-every=1", "--update").exit, 0);
+    ASSERT_EQ(gate("costly allocate-every=1", "--update --max-time 3s").exit, 0);
+    workspace.must("sed -i /^cpu_ns/d layerbench-budgets.toml");
     EXPECT_EQ(gate("costly allocate-every=1").exit, 0);
 
     workspace.environment["GITHUB_STEP_SUMMARY"] = "summary.md";
@@ -37,6 +38,17 @@ TEST_F(Gate, APlantedAllocationTurnsItRedAndIsToldWhere) {
     EXPECT_THAT(workspace.read("summary.md"), HasSubstr("| app | allocations | 1 | 2 | OVER |"));
 
     EXPECT_THAT(gate("costly").out, HasSubstr("2 improved: tighten with --update"));
+}
+
+TEST_F(Gate, AFirstUpdateHoldsCpuTooSoThatAFarDearerCommandFails) {
+    const std::string options = "--connections 4 --max-time 3s";
+    const Outcome update = gate("costly cpu-us=200", options + " --update");
+    ASSERT_EQ(update.exit, 0) << update;
+    budget(workspace.shell("grep ^cpu_ns layerbench-budgets.toml").out);
+    EXPECT_EQ(gate("costly cpu-us=200", options).exit, 0);
+    const Outcome dearer = gate("costly cpu-us=2000", "--connections 4 --max-time 30s");
+    EXPECT_EQ(dearer.exit, 1) << dearer;
+    EXPECT_THAT(dearer.out, HasSubstr("over budget in cpu_ns_per_request"));
 }
 
 TEST_F(Gate, ZeroHoldsAndAnUnsteadyCountGetsATolerance) {
@@ -86,13 +98,13 @@ TEST_F(Gate, InstructionsFromAnotherToolchainAreNotComparable) {
 
 TEST_F(Gate, CatchesAnAllocationInTheLoopThatAppSharesWithBeast) {
     if (sanitized) GTEST_SKIP() << "the bundled servers' allocations cannot be counted under a sanitizer";
-    ASSERT_EQ(workspace.layerbench("gate --update").exit, 0);
+    ASSERT_EQ(workspace.layerbench("gate --update --max-time 1s").exit, 0);
     // The same build, but for its bundled servers.
     workspace.must("mkdir -p planted/bin; cp -r " + shell_quote(built_file("lib").string()) + " " +
                    shell_quote(built_file("share").string()) +
                    " planted; cp \"$(command -v layerbench)\" planted/bin; cp " +
                    specimen("layerbench-server-allocating") + " planted/bin/layerbench-server");
-    const Outcome outcome = workspace.shell("planted/bin/layerbench gate");
+    const Outcome outcome = workspace.shell("planted/bin/layerbench gate --max-time 1s");
     EXPECT_EQ(outcome.exit, 1) << outcome;
     EXPECT_THAT(outcome.out,
                 ::testing::AllOf(HasSubstr("beast is over budget"), HasSubstr("app is over budget"),
@@ -101,7 +113,7 @@ TEST_F(Gate, CatchesAnAllocationInTheLoopThatAppSharesWithBeast) {
 }
 
 TEST_F(Gate, TheDocumentedBisectRecipeSkipsWhatItCannotMeasure) {
-    const std::string manual = *try_read(source_file("docs/gate.md"));
+    const std::string manual = *try_read(source_file("docs/bisect.md"));
     const std::size_t start = manual.find("git bisect run ") + 15;
     const std::string recipe = manual.substr(start, manual.find("\n```", start) - start);
     budget("allocations_per_request = 0");

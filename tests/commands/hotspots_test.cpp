@@ -3,6 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+
+#include "harness/measure/profile/perf.hpp"
+#include "harness/measure/profile/stacks.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/tree.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -103,19 +108,69 @@ TEST_F(Profiling, OffCpuNamesASleepAndNoIdleThread) {
     EXPECT_EQ(std::ranges::count(waits.functions, "call", &OwnCost::kind), 0) << outcome;
 }
 
-TEST(Why, CompareNamesTheFunctionWhoseInstructionsGrewAndTheJournalKeepsIt) {
-    const Workspace workspace;
-    const Outcome outcome = workspace.layerbench("compare --checks timing --connections 4 --note idea" +
-                                                 server_option(specimen("costly"), "--base") +
-                                                 server_option(specimen("costly steps=50000"), "--head"));
+TEST_F(Profiling, PerfTakesNoSamplesWhileItIsPaused) {
+    const Process busy{workspace.launch("exec " + specimen("costly alone=1000 work-us=1000"))};
+    const ProcessTree tree = ProcessTree::below(busy.supervisor());
+    const auto let_it_compute = [&] {
+        for (const Duration until = tree.usage().cpu + 30ms; tree.usage().cpu < until;) pause_for(5ms);
+    };
+    let_it_compute();
+    PerfRecording recording{stack_events(choose_perf_setup(Unwinding::dwarf), 1), tree.processes(), {}};
+    recording.set_sampling(false);
+    const double paused = perf_clock();
+    let_it_compute();
+    const double resumed = perf_clock();
+    recording.set_sampling(true);
+    let_it_compute();
+    Weight all;
+    for (const auto& [stack, weight] : parse_perf_script(recording.finish("time,period,event"), "deep"))
+        all += weight;
+    EXPECT_THAT(all.moments, ::testing::Contains(::testing::Gt(resumed)));
+    EXPECT_THAT(all.moments,
+                ::testing::Each(::testing::AnyOf(::testing::Lt(paused), ::testing::Gt(resumed))));
+}
+
+void put_failing_tool_first(const std::string& tool, Workspace& workspace) {
+    workspace.write("bin/" + tool, "#!/bin/sh\necho 'Giving up' >&2; exit 1");
+    workspace.must("chmod +x bin/" + tool);
+    workspace.environment["PATH"].insert(0, workspace.path() / "bin:");
+}
+
+/// `head` has more options than `base`.
+Outcome explained(const Workspace& workspace, const std::string& base, const std::string& head) {
+    return workspace.layerbench("compare --checks timing --connections 4 --note idea" +
+                                server_option(specimen("causes " + base), "--base") +
+                                server_option(specimen("causes " + base + " " + head), "--head"));
+}
+
+TEST_F(Profiling, WhyNamesRareWorkAndNotTheInstructionsOfEachRequest) {
+    const Outcome outcome = explained(workspace, "pads=100", "pads=200 compact=20000000");
     ASSERT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
     const Why& why = outcome.result.runs.at(0).comparisons.at(0).why.value();
-    EXPECT_THAT(workspace.shell("layerbench journal").out, HasSubstr("Why: "));
-    ASSERT_EQ(why.cause, Cause::instructions) << outcome;
-    EXPECT_EQ(why.changes.at(0).function, "pay");
-    EXPECT_GT(why.changes[0].head - why.changes[0].base, 2 * 50'000);
-    EXPECT_THAT(outcome.out,
-                ::testing::ContainsRegex("\nWhy: [0-9,]+ more instructions for each request in pay"));
+    ASSERT_EQ(why.basis, CostBasis::cpu) << outcome;
+    EXPECT_EQ(why.changes.at(0).function, "compact_log") << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("It is rare work, on about 1 request in "));
+    EXPECT_THAT(workspace.shell("layerbench journal").out, HasSubstr("compact_log"));
+}
+
+TEST(Why, WithoutPerfCompareNamesTheFunctionWhoseInstructionsGrew) {
+    Workspace workspace;
+    put_failing_tool_first("perf", workspace);
+    const Outcome outcome = explained(workspace, "", "pads=100000");
+    ASSERT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
+    const Why& why = outcome.result.runs.at(0).comparisons.at(0).why.value();
+    ASSERT_EQ(why.basis, CostBasis::instructions) << outcome;
+    EXPECT_EQ(why.changes.at(0).function, "pad_label");
+    EXPECT_GT(why.changes[0].head - why.changes[0].base, 5 * 100'000);
+    EXPECT_THAT(outcome.out, HasSubstr(" more instructions for each request in pad_label"));
+}
+
+TEST(Count, WhenValgrindGivesUpTheAdviceNamesTheFlagsThatItCannotRead) {
+    Workspace workspace;
+    put_failing_tool_first("valgrind", workspace);
+    const Outcome outcome = workspace.layerbench("count" + server_option(specimen("costly")));
+    EXPECT_THAT(outcome.figure(Metric::instructions_per_request).unavailable, HasSubstr("-gsplit-dwarf"))
+        << outcome;
 }
 
 TEST(Hotspots, WithoutAWorkingPerfTheProfileIsUnavailable) {

@@ -71,18 +71,20 @@ TEST(Installed, TooOldABoostIsNamed) {
         workspace.shell("cmake -S " + word(source_file("")) +
                         " -B built -DBoost_ROOT=\"$PWD/old\" -DCMAKE_IGNORE_PREFIX_PATH='/usr;/usr/local;/' "
                         "2>&1 | tr -s '\\n ' ' '");
-    EXPECT_THAT(outcome.out, HasSubstr("needs Boost 1.81 or later, with Boost.JSON (found: 1.74.0)"));
+    EXPECT_THAT(outcome.out, HasSubstr("needs Boost 1.81 or later, with JSON and URL (found: 1.74.0)"));
 }
 
 TEST(CommandLine, EveryCommandHasAnExampleAndBothProgramsAVersion) {
     const Workspace workspace;
-    for (const std::string command : {"ladder", "compare", "count", "gate", "hotspots", "sweep", "calibrate",
-                                      "report", "journal", "init", "doctor"}) {
+    for (const std::string command :
+         {"ladder", "compare", "count", "gate", "hotspots", "sweep", "calibrate", "report", "journal", "init",
+          "doctor", "rank", "bisect", "capacity", "import"}) {
         EXPECT_THAT(workspace.shell("layerbench " + command + " --help").out,
                     HasSubstr("Example: layerbench " + command));
     }
     EXPECT_THAT(workspace.shell("layerbench --version; layerbench-server --version").out,
-                ::testing::MatchesRegex("layerbench [0-9.]+\nlayerbench-server [0-9.]+\n"));
+                ::testing::MatchesRegex(
+                    "layerbench [0-9.]+( \\([0-9a-f]+(-dirty)?\\))?\nlayerbench-server [0-9.]+\n"));
 }
 
 TEST(CommandLine, ColourIsOnlyForATerminalThatWantsIt) {

@@ -41,6 +41,8 @@ TEST(Ladder, MeasuresTheBundledServersAndItsResultRendersAgain) {
     expect_whole_ladder(outcome);
     EXPECT_EQ(workspace.shell("layerbench report ../result.json").out, outcome.out);
     EXPECT_TRUE(fs::is_empty(workspace.root() / "tmp"));
+    EXPECT_THAT(outcome.out,
+                ::testing::ContainsRegex("real clients +app +beast\n.*wait for 100 Continue +[0-9]"));
 
     const auto json = boost::json::parse(outcome.json);
     EXPECT_EQ(json.at_pointer("/format"), 1);
@@ -72,6 +74,13 @@ TEST(Ladder, QuickGivesTheLayersWithoutTurns) {
     EXPECT_EQ(run.comparison("echo")->rotations.value(), run.server("app")->rotations.size());
     EXPECT_THAT(outcome.out, HasSubstr("no rounds"));
     EXPECT_EQ(workspace.layerbench("ladder --quick --rate 100").exit, 2);
+}
+
+TEST(Ladder, WithoutWrkTheBuiltInGeneratorTakesTheTurns) {
+    const Outcome outcome = Workspace{}.shell(
+        R"x(PATH=$(dirname "$(command -v layerbench)") layerbench sweep --over connections=2 --duration 1s --repeats 1)x");
+    EXPECT_EQ(outcome.exit, 0) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("took the turns, because wrk is not installed"));
 }
 
 TEST(Ladder, RunsOnBeastsOwnExample) {
@@ -146,7 +155,8 @@ TEST(Ladder, EveryShippedProfileFitsTheBundledApplication) {
 TEST(Ladder, BadUsageGivesTwoBeforeAnythingIsMeasured) {
     const Workspace workspace;
     const std::vector<std::pair<std::string, std::string>> cases{
-        {"PATH=$(dirname \"$(command -v layerbench)\") layerbench ladder", "apt-get install wrk"},
+        {"PATH=$(dirname \"$(command -v layerbench)\") layerbench ladder --generator wrk",
+         "apt-get install wrk"},
         {"layerbench ladder --json absent/result.json", "Create the folder"},
         {"layerbench ladder --repeats 0", "--repeats must be"},
         {"layerbench ladder --no-such-option", "--no-such-option"},

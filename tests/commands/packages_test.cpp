@@ -50,6 +50,9 @@ TEST_F(Packages, EachDebianGetsARecentBoost) {
     EXPECT_THAT(install_on("ID=debian\nVERSION_CODENAME=trixie\n"),
                 ::testing::AllOf(HasSubstr(" libboost-dev "), HasSubstr(" linux-perf chromium ")));
     EXPECT_THAT(install_on("ID=debian\nVERSION_CODENAME=bookworm\n"), HasSubstr(" libboost1.81-dev "));
+    EXPECT_THAT(workspace.read("log"), HasSubstr(" libboost-url1.81-dev "));
+    workspace.write("installed", "libboost1.83-dev\n");
+    EXPECT_THAT(install_on("ID=debian\nVERSION_CODENAME=bookworm\n"), HasSubstr(" libboost-url1.83-dev "));
 }
 
 TEST_F(Packages, NoNewServiceIsLeftOnAndTheUsersOwnAreLeftAlone) {

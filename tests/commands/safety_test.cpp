@@ -32,7 +32,8 @@ TEST(Files, AResultDoesNotOverwriteWhatTheRunUses) {
 TEST(Files, BudgetsAreWrittenThoughTheOutputIsClosed) {
     const Workspace workspace;
     workspace.write("layerbench-budgets.toml", "");
-    workspace.must("layerbench gate --update --connections 2" + server_option(specimen("costly")) + "| true");
+    workspace.must("layerbench gate --update --max-time 1s --connections 2" +
+                   server_option(specimen("costly")) + "| true");
     EXPECT_THAT(workspace.read("layerbench-budgets.toml"), HasSubstr("syscalls_per_request"));
 }
 
@@ -146,6 +147,32 @@ TEST(Secrets, OfTheServersCommandAndEnvironmentStayOutAndSoDoItsWords) {
     EXPECT_THAT(problem(outcome.result, ProblemCode::unknown_name), HasSubstr("NOT_SET"));
     EXPECT_THAT(workspace.read("summary.md") + workspace.read("layerbench-journal.toml"),
                 Not(HasSubstr("sdrow")));
+}
+
+TEST(Secrets, InLiteralHeadersAndInVariablesFilesAreSavedNowhere) {
+    Workspace workspace;
+    workspace.environment["GITHUB_STEP_SUMMARY"] = "summary.md";
+    workspace.write("people.csv", "mail\nann.lee@post.test\n");
+    workspace.write("layerbench.toml", R"(variables.who.file = "people.csv"
+        request.headers = { Authorization = "Bearer opensesame", X-Region = "north" }
+        requests = [{ path = "/json?for={who.mail}" }])");
+    workspace.write("echoed", "opensesame ann.lee%40post.test\n");
+    const std::string server = shell_quote("cat echoed; exec " + bundled("app"));
+    const Outcome served =
+        workspace.layerbench("sweep --over connections=1 --duration 100ms --repeats 1 --server " + server);
+    ASSERT_EQ(served.exit, 0) << served;
+    EXPECT_EQ(served.result.runs[0].conditions.headers,
+              (std::map<std::string, std::string>{{"Authorization", "Bearer ***"}, {"X-Region", "north"}}));
+
+    workspace.write("layerbench.toml",
+                    replace_all(workspace.read("layerbench.toml"), "/json?for=", "/absent/"));
+    const Outcome refused =
+        workspace.layerbench("compare --note n --html r.html --base " + server + " --head " + server);
+    EXPECT_EQ(refused.exit, 3);
+    EXPECT_THAT(refused.err, HasSubstr("GET /absent/***, with row 1 of people.csv"));
+    EXPECT_THAT(served.json + refused.json + refused.out + refused.err + workspace.read("r.html") +
+                    workspace.read("summary.md") + workspace.read("layerbench-journal.toml"),
+                Not(::testing::ContainsRegex("opensesame|ann\\.lee")));
 }
 
 TEST(Signals, AStopCostsItsTurnAndDoesNotBlameTheServer) {

@@ -30,15 +30,19 @@ TEST(Service, OneProfileRunsEveryCommandOnAServiceWithPostgresAndNeverShowsTheTo
     EXPECT_THAT(ladder.out, HasSubstr("Its dependency db uses"));
     EXPECT_EQ(ladder.result.runs[0].conditions.headers.at("Authorization"), "Bearer ${TOKEN}");
     expect_no_token(workspace, ladder);
-    for (const char* command : {"count --sites", "gate --update", "compare --max-time 1s --note idea"}) {
+    for (const char* command : {"count --sites", "gate --update --max-time 1s", "compare --checks counts"}) {
         const Outcome outcome = workspace.layerbench(command);
-        const bool may_be_unsettled = outcome.result.command == "compare";  // In so short a time.
-        ASSERT_THAT(outcome.exit, ::testing::AnyOf(0, may_be_unsettled ? 4 : 0)) << outcome;
-        EXPECT_GT(value_of(outcome.result.runs.at(0).servers.at(0).metrics, Metric::syscalls_per_request), 3)
+        ASSERT_EQ(outcome.exit, 0) << outcome;
+        EXPECT_GT(value_of(outcome.result.runs.at(0).servers.back().metrics, Metric::syscalls_per_request), 3)
             << outcome;
         expect_no_token(workspace, outcome);
     }
-    const Outcome extra_query = workspace.layerbench("gate --server '\"$SHOP\" {config} extra-query'");
+    const Outcome timed =
+        workspace.layerbench("compare --checks timing --margin 50% --max-time 10s --note idea");
+    EXPECT_GT(timed.figure(Metric::total_cpu_ns_per_request, "head").value, 0) << timed;
+    expect_no_token(workspace, timed);
+    const Outcome extra_query =
+        workspace.layerbench("gate --max-time 1s --server '\"$SHOP\" {config} extra-query'");
     EXPECT_EQ(extra_query.exit, 1) << extra_query;
 
     expect_no_token(workspace, workspace.layerbench("compare --build 'echo $TOKEN; false'"));

@@ -103,7 +103,8 @@ TEST(Voters, AHeadThatServesFarFewerConnectionsIsWorseEvenIfTheirNumberWasGiven)
 
 TEST(Voters, ABudgetRecordsTheConnectionsThatWereAskedFor) {
     const Workspace workspace;
-    const Outcome written = workspace.layerbench("gate --update" + server_option(specimen("faulty pool=8")));
+    const Outcome written =
+        workspace.layerbench("gate --update --max-time 1s" + server_option(specimen("faulty pool=8")));
     ASSERT_EQ(written.exit, 0) << written;
     EXPECT_EQ(written.result.runs.at(0).conditions.connections, 4U);
     EXPECT_THAT(workspace.read("layerbench-budgets.toml"), ::testing::ContainsRegex("connections = \"?64"));

@@ -85,7 +85,7 @@ TEST(WholeCost, ALargerTableAndForgottenThreadsAreWorse) {
 }
 
 TEST(WholeCost, ACostThatRisesWithAgeIsWorse) {
-    const Outcome outcome = check("", "older-every=1 older-steps=100", "--checks ageing --age 2s");
+    const Outcome outcome = check("", "older-every=1 older-steps=10", "--checks ageing --age 2s");
     EXPECT_EQ(outcome.contrast(Metric::aged_cpu_ns_per_request).verdict, Verdict::worse) << outcome;
 }
 
@@ -116,10 +116,12 @@ TEST(WholeCost, ChurnGoesIntoAnyMeasurementAndIsPartOfABudgetsWorkload) {
     workspace.write("layerbench.toml", "connection.requests = 2\nload.connections = 4");
     EXPECT_EQ(workspace.layerbench("count" + server).figure(Metric::allocations_per_request).value, 1);
 
-    ASSERT_EQ(workspace.layerbench("gate --update --requests-per-connection unlimited" + server).exit, 0);
+    ASSERT_EQ(
+        workspace.layerbench("gate --update --max-time 1s --requests-per-connection unlimited" + server).exit,
+        0);
     EXPECT_THAT(workspace.layerbench("gate" + server).err,
                 HasSubstr("requests_per_connection was \"unlimited\""));
-    const Outcome over = workspace.layerbench("gate --requests-per-connection unlimited" +
+    const Outcome over = workspace.layerbench("gate --max-time 1s --requests-per-connection unlimited" +
                                               server_option(specimen("ailing client-kb=64")));
     EXPECT_EQ(over.exit, 1) << over;
     EXPECT_THAT(over.out, HasSubstr("over budget in resident_bytes_per_connection"));

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "harness/analysis/ladder/own_steps.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/text.hpp"
@@ -90,6 +91,28 @@ TEST(Analyse, ARungThatWaitsKeepsItsOwnLatencyAndRateHoweverTheHostMovesTheCeili
     EXPECT_NEAR(value_of(app.requests.at(1).metrics, Metric::latency_p50_us).value(), 10'000, 200);
 }
 
+TEST(Analyse, AnEffectOfTheOrderOfStartingHidesNoChangeAndFakesNone) {
+    const auto compared = [](double truth, unsigned rotations, std::uint64_t seed) {
+        MadeUpRun run{costing(truth), seed};
+        run.rotate(rotations - 1).rotate(1, 100);
+        for (std::size_t side = 0; side < 2; ++side) {
+            for (std::size_t i = side; RotationSamples & rotation : run.samples.servers[side].rotations) {
+                rotation.place = i++ % 2;
+                for (double& cpu_ns : rotation.readings.at(Metric::cpu_ns_per_request))
+                    cpu_ns *= rotation.place == 0U ? 1.2 : 1;
+            }
+        }
+        return run.compared();
+    };
+    EXPECT_EQ(compared(1, 30, 1).verdict, Verdict::same);
+    EXPECT_EQ(compared(1.04, 31, 1).verdict, Verdict::worse);
+    for (unsigned rotations = 2; rotations < 40; ++rotations) {
+        const Interval interval =
+            compared(1, rotations, rotations).metrics.at(Metric::cpu_ns_per_request).interval().value();
+        EXPECT_TRUE(interval.low < 1 && interval.high > 1) << rotations;
+    }
+}
+
 TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
     const RunSamples samples =
         ladder_of({{"echo", 0.7}, {"preformatted", 0.7003}, {"app", 1.5}, {"stock", 2}});
@@ -104,6 +127,19 @@ TEST(Analyse, LayersAreTheStepsBetweenRungsWithTheirIntervals) {
         EXPECT_LT(*layers[i].high_ns - *layers[i].low_ns, 400);
         EXPECT_EQ(layers[i].resolved, truth[i].first != "parser");
     }
+}
+
+TEST(Analyse, AStepInMemoryIsInDoubtByWhatEqualProcessesDifferAndACountIsNot) {
+    auto run = MadeUpRun{costing(1)}.as_usual().analysed().run;
+    for (std::size_t i = 0; i < 2; ++i) {
+        const auto more = static_cast<double>(i);
+        run.servers.at(i).metrics[Metric::resident_bytes] = {.value = 9e6 + more * 2e5};
+        run.servers.at(i).metrics[Metric::allocations_per_request] = {.value = 3 + more};
+    }
+    const Figures step = figures_of_step(run, {.name = "head", .below = "base"});
+    EXPECT_EQ(step.at(Metric::resident_bytes).value, 2e5);
+    EXPECT_LT(step.at(Metric::resident_bytes).low.value(), 0);
+    EXPECT_EQ(step.at(Metric::allocations_per_request).low, 1);
 }
 
 TEST(Analyse, TheDecisionNamesEachUnsettledProfile) {

@@ -171,5 +171,21 @@ RC_GTEST_PROP(StraceLines, CountTheSameInPiecesOfAnySize, ()) {
     RC_ASSERT(counted == "write 2, write 1, getppid 1, futex 2, ");
 }
 
+TEST(CountedWindows, TheCostOfAReadingIsNeitherTheRequestsNorATimers) {
+    const Metric metric = Metric::instructions_per_request;
+    const auto window = [&](double count) { return Window{0.1, {{key_of(metric), count}}}; };
+    CountSamples samples{.requests = 100, .windows = std::vector(3, window(500'488))};
+    EXPECT_FALSE(is_exact(samples));
+    samples.idle = window(488);
+    EXPECT_TRUE(is_exact(samples));
+    const auto figure = [&] { return summarize_run(Counter::instructions, samples).metrics.at(metric); };
+    EXPECT_EQ(figure().value, 5000);
+    EXPECT_FALSE(figure().background);
+
+    samples.windows[1] = window(500'976);
+    EXPECT_FALSE(is_exact(samples));
+    EXPECT_EQ(figure().background, 4880);
+}
+
 }  // namespace
 }  // namespace layerbench

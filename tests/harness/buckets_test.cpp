@@ -69,6 +69,29 @@ TEST(PerfScript, IsReadWithAndWithoutCallChains) {
     EXPECT_THAT(folded_stacks({}, &samples, 2), HasSubstr("shop::price 2.00 0\n"));
 }
 
+TEST(PerfScript, AnEventIsFoundOnBothKindsOfCoreAndWithItsTimes) {
+    const std::string script =
+        "  7.25:   100 cpu_core/flat/:  1f0 price (/srv/shop)\n"
+        "  7.50:    20 cpu_atom/flat/:  1f0 price (/srv/shop)\n"
+        "  7.75:     3 flat:u:  1f0 price (/srv/shop)\n"
+        "  8.00:  9000 cpu_core/deep/: \n\t1f0 flat (/srv/shop)\n\n";
+    const StackWeights flat = parse_perf_script(script, "flat");
+    ASSERT_EQ(flat.size(), 1U);
+    EXPECT_EQ(flat.at({{"price", "/srv/shop"}}).period, 123);
+    EXPECT_THAT(flat.begin()->second.moments, ::testing::ElementsAre(7.25, 7.5, 7.75));
+    EXPECT_EQ(split_of(parse_perf_script(script, "deep")).user, 9000);
+}
+
+TEST(Profiler, ItsCostComesOffTheKernelWhereItIsMoreThanSamplingTakes) {
+    const CpuSplit computing = without_profiler({93.6, 10.4}, 100);
+    EXPECT_NEAR(computing.user, 90, 1e-9);
+    EXPECT_NEAR(computing.kernel, 10, 1e-9);
+    const CpuSplit switching = without_profiler({6.3, 40}, 20);
+    EXPECT_NEAR(switching.user, 6, 0.1);
+    EXPECT_NEAR(switching.total(), 20, 1e-9);
+    EXPECT_GT(without_profiler({110, 10}, 100).kernel, 4);
+}
+
 RC_GTEST_PROP(PerfScript, AnySymbolFoldsIntoOneFrame, (const std::string& symbol)) {
     const std::string folded = folded_stacks(
         parse_perf_script("7 1f0 " + replace_all(symbol, "\n", "") + "x (/srv/shop)\n"), nullptr, 1);
@@ -78,10 +101,9 @@ RC_GTEST_PROP(PerfScript, AnySymbolFoldsIntoOneFrame, (const std::string& symbol
 Hotspots profile_with(std::initializer_list<double> malloc_ns, bool sees_kernel = true) {
     std::vector<ProfiledRound> rounds;
     for (const double ns : malloc_ns) {
-        rounds.push_back({{{{{"malloc", libc}, {"main", "/srv/shop"}}, {10'000, ns * 50}},
-                           {{{"tcp_sendmsg", "", true}}, {10'000, 150'000}}},
-                          100,
-                          2});
+        rounds.push_back({{{{{"malloc", libc}, {"main", "/srv/shop"}}, {10'000, ns * 100}},
+                           {{{"tcp_sendmsg", "", true}}, {10'000, 300'000}}},
+                          100});
     }
     return sort_into_buckets(samples_by_function(rounds, BucketRules{{}}, sees_kernel));
 }

@@ -7,6 +7,7 @@
 
 #include "harness/analysis/analyse.hpp"
 #include "harness/analysis/capacity/capacity_verdict.hpp"
+#include "harness/analysis/capacity/unbroken.hpp"
 #include "harness/config/limits.hpp"
 #include "harness/config/values.hpp"
 #include "harness/output/text.hpp"
@@ -134,6 +135,44 @@ TEST(SimulatedQueues, EqualSidesGetNoFalseVerdictAndAQuarterLessIsWorse) {
     EXPECT_EQ(verdict_between(slower, base, 1), Verdict::better);
     EXPECT_EQ(verdict_between({}, {.own_stall_ms = 80}, 1), Verdict::worse);
     EXPECT_EQ(verdict_between({}, {}, 1, true), Verdict::inconclusive);
+}
+
+/// Adds the long runs, which meet `queue`.
+Search confirmed(Search search, const Queue& queue, const Rule& rule) {
+    std::mt19937_64 random{7};
+    while (const auto level = next_unbroken_level(search, rule.limits))
+        search.unbroken.emplace_back(queue.run(*level, rule.limits, random(), random)).seconds = 20;
+    return search;
+}
+
+TEST(LongRuns, ConfirmTheAnswerOrLowerIt) {
+    const Rule rule = rule_with("p99<10ms");
+    const Search search = searched({}, rule);
+    const ServerResult steady = result_of(confirmed(search, {.service_ms = 0.8}, rule), rule);
+    EXPECT_EQ(steady.search->unbroken.size(), 1);
+    EXPECT_EQ(steady.capacity->unbroken_s, 20);
+    EXPECT_NEAR(value_of(steady.metrics, Metric::capacity_per_second).value(), 750, 75);
+
+    const Figure lower =
+        result_of(confirmed(search, {.service_ms = 1.3}, rule), rule).metrics.at(Metric::capacity_per_second);
+    EXPECT_THAT(lower.value.value(), ::testing::AllOf(::testing::Gt(340), ::testing::Lt(600)));
+    EXPECT_LE(lower.low.value_or(0), lower.value);
+}
+
+TEST(LongRuns, APauseThatShortRunsStepOverLeavesNoRateAndIsWorse) {
+    const Rule rule = rule_with("p99<10ms");
+    const Search search = searched({}, rule);
+    const Search pausing = confirmed(search, {.own_stall_ms = 80}, rule);
+    const ServerResult found = result_of(pausing, rule);
+    EXPECT_THAT(found.metrics.at(Metric::capacity_per_second).unavailable, HasSubstr("no rate holds"));
+    EXPECT_EQ(found.capacity->gave_way, Bottleneck::waiting);
+    EXPECT_EQ(analyse({.conditions = one_cpu,
+                       .servers = {{.name = "base", .search = confirmed(search, {.service_ms = 0.8}, rule)},
+                                   {.name = "head", .search = pausing}},
+                       .comparisons = {{"base", "head"}}},
+                      rule)
+                  .verdict,
+              Verdict::worse);
 }
 
 TEST(Search, ALooseLimitDoesNotExcuseAQueueThatGrows) {

@@ -34,6 +34,56 @@ Passes thrice(const CheckSeries& series) {
     return Passes(3, series);
 }
 
+TEST(Checks, AFailureIsOneSidesOwnOnceItRecursAndTheOtherHasNone) {
+    const auto vote = [](std::string_view base, std::string_view head) {
+        const auto passes = [](std::string_view marks) {
+            Passes all;
+            for (const char mark : marks) all.push_back({{mark == 'x' ? 1.0 : 0.0}});
+            return all;
+        };
+        return vote_on(Metric::find("hang_up_failures").value(), passes(base), passes(head));
+    };
+    EXPECT_EQ(vote("......", "xxxxxx"), Verdict::worse);
+    EXPECT_EQ(vote("xxxxxx", "......"), Verdict::better);
+    EXPECT_EQ(vote("...........", "x.x.x.x.x.x"), Verdict::worse);
+    EXPECT_EQ(vote(".....", "xxxxx"), Verdict::inconclusive);
+    EXPECT_EQ(vote("..", "x."), Verdict::inconclusive);
+    EXPECT_EQ(vote(".....", "x...."), std::nullopt);
+    EXPECT_EQ(vote("......x", "xxxxxxx"), std::nullopt);
+}
+
+TEST(Checks, ASideThatServesMoreOnSeveralCpusMayCostAsMuchMore) {
+    const auto verdict = [](double head_rate, double head_cpu) {
+        const auto side = [](const char* name, double rate, double cpu) {
+            return ServerSamples{.name = name,
+                                 .checked = {{Metric::scaled_requests_per_second, thrice({{rate}})},
+                                             {Metric::scaled_cpu_ns_per_request, thrice({{cpu}})}}};
+        };
+        const RunSamples samples{.servers = {side("base", 1000, 1000), side("head", head_rate, head_cpu)},
+                                 .comparisons = {{"base", "head"}}};
+        return analyse(samples, {.question = Question::verdict, .checks = all_checks()}).verdict;
+    };
+    EXPECT_EQ(verdict(600, 600), Verdict::worse);
+    EXPECT_EQ(verdict(1600, 1600), Verdict::better);
+    EXPECT_EQ(verdict(1600, 3000), Verdict::mixed);
+    EXPECT_EQ(verdict(1000, 1600), Verdict::worse);
+}
+
+TEST(Checks, LessCpuForAwkwardClientsIsAGainOnlyInAHeadThatKeepsUp) {
+    const auto verdict = [](double head_rate) {
+        const auto side = [](const char* name, double rate, double cpu) {
+            return ServerSamples{.name = name,
+                                 .checked = {{Metric::scaled_requests_per_second, thrice({{rate}})},
+                                             {Metric::abandoned_cpu_ns_per_request, thrice({{cpu}})}}};
+        };
+        const RunSamples samples{.servers = {side("base", 1000, 3e5), side("head", head_rate, 1e5)},
+                                 .comparisons = {{"base", "head"}}};
+        return analyse(samples, {.question = Question::verdict, .checks = all_checks()}).verdict;
+    };
+    EXPECT_EQ(verdict(1000), Verdict::better);
+    EXPECT_EQ(verdict(100), Verdict::worse);
+}
+
 TEST(Checks, AChangeMustPassBothItsShareAndItsAmount) {
     const auto memory = [](double base, double head) {
         return vote_on(Metric::resident_bytes, thrice({{base}}), thrice({{head}}));
@@ -92,6 +142,8 @@ TEST(Checks, ACostThatKeepsRisingIsAgeingAndWarmingUpIsNot) {
     EXPECT_EQ(vote(life(1, 1, 1), life(0.9, 0.95, 1)), Verdict::worse);
     EXPECT_EQ(vote(life(1, 1, 1), life(1, 1, 3)), Verdict::worse);
     EXPECT_EQ(vote(life(1, 1, 1), life(1, 3, 3)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(100, 220, 300)), Verdict::worse);
+    EXPECT_EQ(vote(life(1, 1, 1), life(100, 110, 120)), std::nullopt);
     EXPECT_EQ(vote(life(1, 1, 1), life(1.2, 1.2, 1.2)), std::nullopt);
     EXPECT_EQ(vote(life(1, 1, 1), life(1.5, 1, 1)), std::nullopt);
     EXPECT_EQ(vote(life(1.5, 1, 1), life(1, 1, 1)), std::nullopt);
@@ -140,6 +192,18 @@ TEST(Checks, AConnectionsCostThatIsLostBesideItsRequestHasNoFigureButStillVotes)
     EXPECT_GT(against_negative(30e3).least_seen, 163e3);
 }
 
+TEST(Checks, AConnectionIsDearerOnlyByWhatItsRequestHasNotSaved) {
+    const auto verdict_with = [](double request_ratio) {
+        MadeUpRun run{{{Metric::cpu_ns_per_request, request_ratio},
+                       {Metric::sustained_cpu_ns_per_request, request_ratio}}};
+        for (double ns = 5e3; ServerSamples & side : run.as_usual().samples.servers)
+            side.checked = {{Metric::cpu_ns_per_connection, thrice({{std::exchange(ns, 8e3)}})}};
+        return run.result("compare", {.checks = parse_checks("timing,connections")}).verdict;
+    };
+    EXPECT_EQ(verdict_with(1), Verdict::worse);
+    EXPECT_EQ(verdict_with(0.5), Verdict::better);
+}
+
 /// A head that is 10% cheaper, and holds more memory.
 std::string text_of_trade(const std::vector<std::string>& ignored) {
     MadeUpRun run{{{Metric::cpu_ns_per_request, 0.9}, {Metric::sustained_cpu_ns_per_request, 0.9}}};
@@ -165,8 +229,9 @@ TEST(Checks, TheDecisionShowsBothSidesOfATradeAndHowToSettleIt) {
 TEST(Checks, WhatIsIgnoredIsShownAndKeepNamesItsScope) {
     const std::string text = text_of_trade({"memory"});
     EXPECT_THAT(text, HasSubstr("worse, ignored"));
-    EXPECT_THAT(text, HasSubstr("better. Keep. That covers CPU, speed and stalls, over a process's first "
-                                "410,000 requests; not counts, memory, connections or ageing."));
+    EXPECT_THAT(text,
+                HasSubstr("better. Keep. That covers CPU, speed and stalls, over a process's first "
+                          "410,000 requests; not counts, memory, connections, ageing, clients or scaling."));
 }
 
 }  // namespace

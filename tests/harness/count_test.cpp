@@ -151,6 +151,38 @@ TEST(Counts, WorkersThatChangeUserAreNotWaitedForUnderValgrind) {
         << outcome;
 }
 
+TEST(Counts, ValgrindTakesNoOptionsOfTheUsersAndDownloadsNothing) {
+    const Workspace workspace;
+    workspace.write(".valgrindrc", "--callgrind:collect-atstart=no\n");
+    const auto counted = [&](const Environment& environment) {
+        Trial trial{"echo \"urls=$DEBUGINFOD_URLS\" >seen; exec " + specimen("costly steps=1000"),
+                    [&](Profile& p) {
+                        p.server->folder = workspace.path();
+                        p.server->environment = environment;
+                    }};
+        ServerSamples server;
+        take_counts(trial.launcher, trial.examine().subject, {Counter::instructions}, server, trial.progress);
+        return value_of(analyse({.servers = {server}}, {}).run.servers.at(0).metrics, instructions);
+    };
+    EXPECT_GT(counted({{"HOME", workspace.path()},
+                       {"VALGRIND_OPTS", "--collect-atstart=no"},
+                       {"DEBUGINFOD_URLS", "file://" + workspace.root().string()}}),
+              2000);
+    EXPECT_EQ(workspace.read("seen"), "urls=\n");
+}
+
+TEST(Counts, OperationsThatGoThroughIoUringAreCountedBesideTheSyscalls) {
+    if (Workspace{}.shell(specimen("ringed only-try")).exit != 0) GTEST_SKIP() << "io_uring is denied here";
+    const Metric operations = Metric::ring_operations_per_request;
+    const ServerResult plain = count(specimen("ringed"), {Counter::syscalls});
+    const ServerResult more = count(specimen("ringed more=3"), {Counter::syscalls});
+    EXPECT_EQ(value_of(plain.metrics, operations), 2);
+    EXPECT_EQ(value_of(more.metrics, operations), 5);
+    EXPECT_EQ(value_of(more.metrics, syscalls), value_of(plain.metrics, syscalls));
+    EXPECT_THAT(more.counts.at(Counter::syscalls).caveat, HasSubstr("io_uring"));
+    EXPECT_FALSE(count(specimen("costly"), {Counter::syscalls}).metrics.contains(operations));
+}
+
 TEST(Counts, AMissingOrRefusedToolIsNoCrashOfTheServer) {
     Workspace workspace;
     workspace.write("tools/strace",

@@ -1,42 +1,13 @@
-#include "harness/import/import.hpp"
-
-#include <fmt/format.h>
-#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/config/routes.hpp"
-#include "harness/config/selection.hpp"
-#include "harness/config/sweep.hpp"
 #include "harness/import/readers.hpp"
-#include "harness/import/shell_words.hpp"
-#include "harness/model/escaping.hpp"
-#include "tests/support/trial.hpp"
+#include "tests/support/imports.hpp"
 
 namespace layerbench::testing {
 namespace {
 
 using ::testing::AllOf;
-
-class Imports : public ::testing::Test {
-protected:
-    /// Also checks that what was written is a profile.
-    Imported imported(const std::string& text, const std::optional<std::string>& format = {}) {
-        workspace.write("input", text);
-        Imported made = import_traffic(workspace.path() / "input", format);
-        workspace.write(project_file, made.profile);
-        EXPECT_EQ(refusal_of([&] { check_names(traffic_of(select_profiles({}, workspace.path()).front())); }),
-                  "")
-            << made.profile;
-        return made;
-    }
-
-    static std::string logged(const std::string& request, int status = 200) {
-        return fmt::format("::1 - - [10/Oct/2025:13:55:36 +0000] \"{} HTTP/1.1\" {} 5 \"-\" \"x\"\n", request,
-                           status);
-    }
-
-    Workspace workspace;
-};
+using ::testing::ElementsAre;
 
 TEST_F(Imports, ALogBecomesRoutesWithWeightsAndSaysWhatItLeftOut) {
     std::string log;
@@ -125,9 +96,80 @@ TEST_F(Imports, ASecretIsFoundWhereverItStands) {
                 HasSubstr(R"({"token": {"a": "${TOKEN}"}, "ids": [4711, "y"]})"));
 }
 
+TEST_F(Imports, ALogIsReadAsOneHoweverItLabelsItsValues) {
+    const char* in_two_lines =
+        R"({"msg": "begun", "time": 1, "req": {"method": "METHOD", "url": "URL"}})"
+        "\n"
+        R"({"msg": "done", "req": {"method": "METHOD", "url": "URL"}, "res": {"statusCode": CODE}})";
+    for (const char* layout :
+         {"host:10.0.0.1\ttime:[10/Oct/2025:13:55:36 +0000]\treq:METHOD URL HTTP/1.1\tstatus:CODE",
+          "time:1\tmethod:METHOD\turi:URL\tstatus:CODE\tua:curl 8",
+          R"({"time": "2025-10-10T13:55:36Z", "method": "METHOD", "url": "URL", "status": CODE})",
+          in_two_lines,
+          R"({"log": "::1 - - [10/Oct/2025:13:55:36 +0000] \"METHOD URL HTTP/1.1\" CODE 5\n"})"}) {
+        std::string log;
+        for (const char* request : {"GET /books/4 200", "GET /books/5 200", "GET /find?q=a 200",
+                                    "POST /loans 201", "GET /gone 404", "DELETE /books/5 204"}) {
+            const auto words = split(request, " ");
+            log += replace_all(replace_all(replace_all(layout, "METHOD", words[0]), "URL", words[1]), "CODE",
+                               words[2]) +
+                   "\n";
+        }
+        EXPECT_THAT(routes_in(log), ElementsAre("GET /books/{book_id}", "GET /find?q=a")) << layout;
+        EXPECT_EQ(traffic().routes[0].weight, 2);
+        EXPECT_THAT(summary, AllOf(HasSubstr("Read as access-log"), HasSubstr("1 request with POST"),
+                                   HasSubstr("1 request with DELETE"), HasSubstr("400 or above")));
+    }
+    EXPECT_THAT(routes_in("{\"ms\": NaN}\n"
+                          R"({"method": "get", "path": "/a", "query": "b=1", "status": "200"})"),
+                ElementsAre("GET /a?b=1"));
+    EXPECT_THAT(routes_in(R"({"method": "POST", "url": "http://h/a", "body": "aGk="})"),
+                ElementsAre("POST /a hi"));
+}
+
+TEST_F(Imports, PartOfAFileDoesNotBecomeAllOfItUnsaid) {
+    EXPECT_THAT(routes_in(logged("GET /film.webm", 206) + logged("GET /logo.png", 304)),
+                ElementsAre("GET /logo.png"));
+    EXPECT_THAT(summary,
+                AllOf(HasSubstr("1 request that got part of a file (status 206)"), HasSubstr("got 304")));
+}
+
+TEST_F(Imports, ALogMayBePacked) {
+    workspace.write("log", logged("GET /a"));
+    workspace.must("gzip log");
+    const std::string packed = workspace.read("log.gz");
+    EXPECT_THAT(routes_in(packed), ElementsAre("GET /a"));
+    EXPECT_THAT(refusal_of([&] { imported(packed.substr(0, 40)); }), HasSubstr("cut short"));
+}
+
+TEST_F(Imports, HeadersThatTellRequestsApartAreKept) {
+    routes_in(
+        "GET http://10.0.0.8:81/a\nHost: one.test\n\nGET http://10.0.0.8:81/a\nHost: two.test\n\n"
+        "GET http://three.test/b\nHost: three.test\nIf-None-Match: 1\n");
+    EXPECT_THAT((std::vector{header("host", 0), header("host", 1), header("host", 2)}),
+                ElementsAre("one.test", "two.test", ""));
+    EXPECT_THAT(summary, AllOf(HasSubstr("not to 10.0.0.8:81"), HasSubstr("recording: if-none-match")));
+    EXPECT_THAT(
+        imported("GET /a\nX-Shop: north\nGET /a\nx-shop: south\nGET /a\n").profile,
+        AllOf(HasSubstr(R"(header_x_shop = { list = ["north", "south"] })"), HasSubstr("on 2 routes")));
+    EXPECT_EQ(header("x-shop"), "{header_x_shop}");
+}
+
+TEST_F(Imports, AGapInAWrittenUrlNeedsValues) {
+    for (const char* text : {"https://a.test/shelves/{SHELF}/books", "{{site}}/shelves/{{SHELF}}/books",
+                             "GET /shelves/:SHELF/books", "curl a.test/shelves/<SHELF>/books"}) {
+        EXPECT_THAT(routes_in(text), ElementsAre("GET /shelves/{SHELF}/books"));
+        EXPECT_THAT(summary, HasSubstr("{SHELF} needs values"));
+    }
+    EXPECT_THAT(routes_in("${SITE}:${PORT}/shelves/${SHELF}"), ElementsAre("GET /shelves/${SHELF}"));
+    EXPECT_THAT(routes_in(logged("GET /shelves/{SHELF}")), ElementsAre("GET /shelves/%7BSHELF%7D"));
+}
+
 TEST_F(Imports, WhatIsNotOfItsFormatIsRefusedByItsLine) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"/a\n/b\nsome words\n", "input:3: this is not a URL"},
+        {"10.0.0.1\tGET\t/a\n", "input:1: this is not a URL"},
+        {"index.html\n", "input:1: this is not a URL"},
         {"/a\n/b 120\n", "input:2: this path has a space"},
         {"{\"log\": {\n\"entries\": [\n}", "input:3:"},
         {"curl localhost/a\ncurl 'localhost/b", "input:2: a quote"},
@@ -141,7 +183,9 @@ RC_GTEST_FIXTURE_PROP(Imports, AnyTextGivesAProfileOrAnError, ()) {
     const std::vector<std::string> scraps{
         "curl ", "GET ", "http://h", "/a", "/7", "?q=", "&",           "{x}",
         "${",    "${A}", "}",        "'",  "\"", "\\",  " -H ",        "A: b",
-        " -d ",  "\n",   " ",        "%",  "é",  "#",   "[t] \"GET /", " HTTP/1.1\" 200 1\n"};
+        " -d ",  "\n",   " ",        "%",  "é",  "#",   "[t] \"GET /", " HTTP/1.1\" 200 1\n",
+        "$(",    ")",    "`",        "<<", "<",  ">",   "|",           " -F ",
+        "@-",    "A=",   "[1-2]",    "\t", ":",  "{"};
     std::string text;
     for (const std::string& scrap :
          *rc::gen::resize(20, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(scraps))))
@@ -151,12 +195,6 @@ RC_GTEST_FIXTURE_PROP(Imports, AnyTextGivesAProfileOrAnError, ()) {
             refusal_of([&] { imported(start + text, format.name); });
     }
     RC_ASSERT(!HasFailure());
-}
-
-RC_GTEST_PROP(ShellWords, AQuotedWordComesBackAsItWas, ()) {
-    const auto word = *rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a '\"\\$#;|&\n"}));
-    RC_ASSERT(shell_commands("curl " + shell_quote(word)).at(0).words ==
-              (std::vector<std::string>{"curl", word}));
 }
 
 }  // namespace

@@ -77,16 +77,12 @@ TEST(Latency, EachFigureSaysItsKindAndUnlikeOnesAreNotDrawnTogether) {
         EXPECT_THAT(to_json(one), HasSubstr(std::string{"\"latency_kind\": \""} + kind));
         EXPECT_THAT(render_csv(one), HasSubstr(std::string{kind} + "\r\n"));
         EXPECT_THAT(render_bencher(one), HasSubstr(std::string{"\"latency_p99_us_"} + kind));
-        EXPECT_THAT(render_bencher(one), HasSubstr("\"latency_p99_us\""));
+        EXPECT_THAT(render_bencher(one), Not(HasSubstr("\"latency_p99_us\"")));
         EXPECT_THAT(render_text(one), HasSubstr("Latency is "));
         result.runs.push_back(one.runs[0]);
     }
     EXPECT_THAT(render_text(result), HasSubstr("cannot be compared"));
     EXPECT_THAT(render_text(result), Not(HasSubstr("│p99")));
-
-    const Result switched{
-        .runs = {with_turns({.generator = GeneratorKind::builtin, .generator_switched = true}, 1000, 1).run}};
-    EXPECT_THAT(render_bencher(switched), Not(HasSubstr("\"latency_p99_us\"")));
 }
 
 TEST(Latency, TheGeneratorsOwnLatenessIsNamed) {

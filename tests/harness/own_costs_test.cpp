@@ -4,13 +4,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/analysis/profile/why.hpp"
 #include "harness/measure/profile/call_graph.hpp"
 #include "harness/measure/profile/waits.hpp"
 #include "harness/output/flame.hpp"
 #include "harness/output/footnotes.hpp"
 #include "harness/output/own_costs.hpp"
-#include "harness/output/why.hpp"
 
 namespace layerbench::testing {
 namespace {
@@ -58,6 +56,42 @@ TEST(OwnCosts, GoToTheNearestOwnLineButNotToTheEventLoopOrTheNetwork) {
     EXPECT_THAT(kernel_shares_in(rounds), ::testing::ElementsAre(::testing::Pair("TCP", 6.0 / 7),
                                                                  ::testing::Pair("page faults", 1.0 / 7)));
     EXPECT_EQ(flame_of(rounds).at(0).ns_per_request, 200);
+
+    std::map<std::string, double> all;
+    for (const OwnCost& cost : own_costs_in(rounds, CostBasis::cpu, Booking::whole_server).functions)
+        all[cost.function] = cost.per_request;
+    EXPECT_EQ(all, (std::map<std::string, double>{
+                       {"Query::step", 40}, {"banner", 10}, {"send", 60}, {"parse", 90}}));
+}
+
+TEST(OwnCosts, SamplesThatCrowdIntoFewVolleysAreRareWork) {
+    ProfiledRounds rounds{{.requests = 16'000}};
+    for (int volley = 1; volley <= 1000; ++volley) {
+        rounds[0].volley_ends.push_back(volley);
+        const auto sample = [&](const char* caller, int count) {
+            rounds[0].stacks[{own_frame("hash", "a.cpp:3"), own_frame(caller, "a.cpp:9")}] +=
+                {static_cast<std::uint64_t>(count), 1.0 * count, 0, std::vector(count, volley - 0.5)};
+        };
+        if (volley % 50 == 0) sample("sweep", 10);
+        if (volley % 20 == 0) sample("cheap", 1);
+        sample("dear", 30);
+    }
+    std::map<std::string, std::optional<double>> one_in;
+    const OwnCosts costs = own_costs_in(rounds, CostBasis::cpu, Booking::whole_server);
+    for (const OwnLine& line : costs.functions.at(0).lines) one_in[line.callers.at(0).function] = line.one_in;
+    EXPECT_NEAR(one_in.at("sweep").value(), 800, 10);
+    EXPECT_FALSE(one_in.at("cheap"));
+    EXPECT_FALSE(one_in.at("dear"));
+}
+
+TEST(OwnCosts, AWaitIsUncertainAsFarAsTheRequestsDiffer) {
+    const auto deviation = [](std::uint64_t requests) {
+        const ProfiledRound round{.requests = requests,
+                                  .stacks = {{{own_frame("nap", "a.cpp:1")}, {4, 4 * 10, 4 * 100}}}};
+        return own_costs_in({round}, CostBasis::waiting).functions.at(0).deviation.value();
+    };
+    EXPECT_EQ(deviation(4), 0);
+    EXPECT_NEAR(deviation(1000), 0.02, 0.001);
 }
 
 TEST(Switches, IdlePlacesAndPreemptionAreNoWaits) {
@@ -117,70 +151,6 @@ TEST(FlameGraph, KeepsSymbolsAsTextAndColoursChanges) {
     const std::string markup = flame_graph(head, &base).markup();
     EXPECT_THAT(markup, Not(HasSubstr("<script>")));
     EXPECT_THAT(markup, ::testing::ContainsRegex("class=\"fell\"[^>]*left:75.00%;width:25.00%"));
-}
-
-/// Head takes 5 µs more CPU.
-Run worse_run(const std::map<Metric, Verdict>& votes, double waited_us = 5) {
-    Run run{.servers = {{{.name = "base"}}, {{.name = "head"}}}, .comparisons = {{{"base", "head"}}}};
-    run.comparisons[0].verdict = Verdict::worse;
-    for (const auto& [metric, vote] : votes) run.comparisons[0].metrics[metric].verdict = vote;
-    run.servers[0].metrics = {{Metric::cpu_ns_per_request, {10'000}},
-                              {Metric::unloaded_latency_p50_us, {20}}};
-    run.servers[1].metrics = {{Metric::cpu_ns_per_request, {15'000}},
-                              {Metric::unloaded_latency_p50_us, {20 + waited_us}}};
-    return run;
-}
-
-std::string why_after(Run& run, CostBasis basis, double was, double is, const std::string& unavailable = {}) {
-    EXPECT_EQ(next_basis(run), basis);
-    for (const auto& [side, cost] : {std::pair{0, was}, {1, is}})
-        run.servers[side].own_costs[basis] = {{{"price", "", cost, {cost, cost}}}, cost, unavailable};
-    run.comparisons[0].why = why_of(run);
-    return why_sentence({.verdict = Verdict::worse, .runs = {run}});
-}
-
-TEST(Why, GoesFromInstructionsToSamplesOrToWaiting) {
-    const std::map<Metric, Verdict> dearer{{Metric::cpu_ns_per_request, Verdict::worse},
-                                           {Metric::syscalls_per_request, Verdict::same}};
-    layerbench::Run counted = worse_run(dearer);
-    EXPECT_EQ(why_after(counted, CostBasis::instructions, 1000, 9000),
-              "8,000 more instructions for each request in price.");
-    EXPECT_FALSE(next_basis(counted));
-
-    layerbench::Run cold = worse_run(dearer);
-    why_after(cold, CostBasis::instructions, 1000, 1010);
-    EXPECT_THAT(why_after(cold, CostBasis::cpu, 1000, 6000),
-                ::testing::AllOf(HasSubstr("cache"), HasSubstr("5.00 µs more CPU")));
-
-    layerbench::Run uncounted = worse_run(dearer);
-    why_after(uncounted, CostBasis::instructions, 0, 0, "valgrind could not run the server");
-    EXPECT_THAT(why_after(uncounted, CostBasis::cpu, 1000, 6000),
-                ::testing::AllOf(Not(HasSubstr("cache")), HasSubstr("valgrind"), HasSubstr("price")));
-
-    layerbench::Run sleepy = worse_run(
-        {{Metric::cpu_ns_per_request, Verdict::worse}, {Metric::unloaded_latency_p50_us, Verdict::worse}},
-        1000);
-    EXPECT_THAT(why_after(sleepy, CostBasis::waiting, 0, 1e6), HasSubstr("1.00 ms more waiting"));
-
-    layerbench::Run queued = worse_run(
-        {{Metric::cpu_ns_per_request, Verdict::worse}, {Metric::unloaded_latency_p50_us, Verdict::worse}},
-        1000);
-    why_after(queued, CostBasis::waiting, 0, 0);
-    EXPECT_THAT(why_after(queued, CostBasis::instructions, 1000, 9000), HasSubstr("more instructions"));
-}
-
-TEST(Why, AChangeInOneRoundAloneOrWithinSamplingErrorIsNone) {
-    EXPECT_TRUE(cost_changes({}, {{{"timer", "", 500, {1000, 0}}}}).empty());
-    EXPECT_TRUE(cost_changes({{{"f", "", 100, {100}, 25}}}, {{{"f", "", 140, {140}, 35}}}).empty());
-}
-
-TEST(Why, ARenamedFunctionIsNoChangeAndTheLineIsTheNewOne) {
-    const OwnLine query{"a.cpp:10", "sqlite3_step", 5000};
-    const auto changes = cost_changes(
-        {{{"old_name", "", 9000, {9000}}, {"item", "", 5000, {5000}, 0, {query}}}},
-        {{{"new_name", "", 9000, {9000}}, {"item", "", 5500, {5500}, 0, {query, {"a.cpp:20", "", 500}}}}});
-    ASSERT_EQ(changes.size(), 1);
-    EXPECT_EQ(changes[0].line.location, "a.cpp:20");
 }
 
 TEST(Footnotes, AMessageAppearsOnce) {

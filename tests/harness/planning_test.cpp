@@ -46,6 +46,14 @@ TEST(Planning, WhatIsDearToRenewIsKeptForLonger) {
     EXPECT_GT(plan_beside_quick(with_handshakes).slices_per_connection, 100U);
 }
 
+TEST(Planning, AServerThatNeededWarmingKeepsItsProcessAndItsConnectionsLonger) {
+    ServerFacts compiling = taking(30us);
+    compiling.warming_time = 400ms;
+    const RotationPlan plan = plan_beside_quick(compiling, {.connections = 64, .warmup_requests = 9000});
+    EXPECT_GT(plan.laps, 8 * plan_beside_quick(taking(30us)).laps);
+    EXPECT_EQ(plan.laps_per_connection, plan.laps);
+}
+
 TEST(Planning, ControlsKeepTheirVolleysBesideASlowSubject) {
     const RotationPlan plan =
         plan_rotations({taking(8us, "echo"), taking(10us, "beast"), taking(20ms, "app")}, usual_load);

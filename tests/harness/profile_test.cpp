@@ -85,7 +85,7 @@ TEST_F(Profiles, ANamedOneSharesServerLoadAndHeadersButNotTheRest) {
     EXPECT_EQ(search.load.connections, 8);
     EXPECT_EQ(search.load.repeats, 2);
     EXPECT_EQ(load(text, {.profiles = {"json"}}).server.value().command, "shop");
-    EXPECT_EQ(load(text, {.server = "other"}).server.value().command, "other");
+    EXPECT_EQ(load(text, {.choice = {"other"}}).server.value().command, "other");
 }
 
 TEST_F(Profiles, TakeSecretsFromTheEnvironmentAndNumbersInSequence) {

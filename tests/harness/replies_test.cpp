@@ -1,4 +1,4 @@
-#include "harness/analysis/replies.hpp"
+#include "harness/analysis/replies/replies.hpp"
 
 #include <gmock/gmock.h>
 
@@ -31,6 +31,17 @@ TEST(SameReply, WhatVariesWithinOneServerMayVaryBetweenTwo) {
 
 TEST(SameReply, AListWhoseLengthVariesMayEndAsItWill) {
     EXPECT_EQ(difference(replies({"[1]", "[1,2]"}), replies({"[1,3,4]", "[1]"})), "");
+}
+
+TEST(SameReply, AValueThatVariesInOneItemMayBeExcusedInAll) {
+    const auto base = replies(
+        {R"([{"new":true,"n":1},{"new":true,"n":2}])", R"([{"new":false,"n":1},{"new":true,"n":2}])"});
+    const std::set<std::string> excused = varying_places({{{0, base}}});
+    const auto with = [&](const std::string& head) {
+        return reply_difference(base, replies({head}), unredacted, excused).value_or("");
+    };
+    EXPECT_EQ(with(R"([{"new":true,"n":1},{"new":false,"n":2}])"), "");
+    EXPECT_THAT(with(R"([{"new":true,"n":1},{"new":true,"n":3}])"), HasSubstr("/1/n"));
 }
 
 TEST(SameReply, AnythingElseIsNamed) {

@@ -6,7 +6,9 @@
 #include "harness/config/data_file.hpp"
 #include "harness/config/routes.hpp"
 #include "harness/config/selection.hpp"
+#include "harness/config/settings.hpp"
 #include "harness/config/sweep.hpp"
+#include "harness/config/values.hpp"
 #include "harness/model/wire.hpp"
 #include "loadgen/user.hpp"
 #include "tests/support/trial.hpp"
@@ -122,6 +124,62 @@ TEST_F(Traffics, MistakesAreNamedWithTheirRemedy) {
         {"variables.id.list = []", "has no values"}};
     for (const auto& each : cases)
         EXPECT_THAT(refusal_of([&] { scenario(each.first); }), HasSubstr(each.second));
+}
+
+TEST_F(Traffics, AColumnIsFoundHoweverItsNameIsSpelled) {
+    workspace.write("rows.csv", "ID,Unit Price,a,A\n7,2.50,1,2\n");
+    EXPECT_THAT(example_of(scenario("variables.row.file = 'rows.csv'\n"
+                                    "request.path = '/{row.id}/{row.unit_price}/{row.A}'")),
+                StartsWith("GET /7/2.50/2 "));
+}
+
+TEST_F(Traffics, ADecimalCommaIsNotSentAsAStringInPlaceOfANumber) {
+    workspace.write("rows.csv", "id;cost\n1;4\n2;4,75\n");
+    const std::string start = "variables.row.file = 'rows.csv'\nrequest.body = ";
+    EXPECT_THAT(refusal_of([&] { scenario(start + R"('{"cost": {row.cost}}')"); }),
+                ::testing::AllOf(HasSubstr("rows.csv has decimal commas"), HasSubstr("row 2")));
+    EXPECT_EQ(refusal_of([&] { scenario(start + R"('{"id": {row.id}, "cost": "{row.cost}"}')"); }), "");
+    workspace.write("rows.csv", "id,cost\n1,4\n2,5\nTotal,9\n");
+    EXPECT_THAT(refusal_of([&] { scenario(start + R"('{"id": {row.id}}')"); }),
+                HasSubstr("among its numbers, as in row 3"));
+}
+
+TEST_F(Traffics, AFilesValuesAndAHeadersCredentialsAreNotQuoted) {
+    workspace.write("people.csv", "mail,pin\nann.lee@post.test,41\n");
+    const auto people = scenario(R"(variables = { who.file = "people.csv", page = [3] }
+        request.path = "/{who.mail}/{who.pin}/{page}"
+        [request.headers]
+        Authorization = "Basic YW5uOm9wZW5zZXNhbWU="
+        Cookie = "a=1; sid=crumbs-of-it"
+        X-Region = "eu-west-1")");
+    EXPECT_EQ((loadgen::User{people, 0}.describe({})), "GET /***/***/3, with row 1 of people.csv");
+    EXPECT_EQ(
+        secrets.quote("ann.lee@post.test ann.lee%40post.test ann.lee@p... opensesame crumbs-of-it eu-west-1"),
+        "*** *** ***... *** *** eu-west-1");
+    // Replies are compared after this, and may differ in nothing else.
+    EXPECT_EQ(secrets.redact("ann.lee@post.test"), "ann.lee@post.test");
+}
+
+TEST(Urls, OnlyThoseOfTheLoopbackAreTaken) {
+    const Url url = parse_url("WSS://[::1]:8443?f[a]=1#top");
+    EXPECT_EQ(url.scheme + " " + url.endpoint.address + " " + url.authority + " " + url.path,
+              "wss ::1 [::1]:8443 /?f[a]=1");
+    EXPECT_EQ(url.endpoint.port, 8443);
+    EXPECT_EQ(parse_url("LocalHost:81/a").endpoint.authority(), "127.0.0.1:81");
+    for (const char* bad : {"http://127.0.0.1@a.test/", "http://127.0.0.1.a.test/", "http://ann:x@localhost/",
+                            "ftp://localhost/", "localhost:http", "localhost:70000", ""})
+        EXPECT_THROW(parse_url(bad), BadValue) << bad;
+}
+
+TEST(Csv, ATitleIsPassedOverOrNamed) {
+    for (const char* text :
+         {"Stock,\nid,n\n1,2\n", "Stock, in March;\n;\nid;n\n1;2\n", "Stock\nof March\n\nid\tn\n1\t2\n"}) {
+        const DataTable table = parse_csv(text, "x.csv");
+        EXPECT_THAT(table.columns, ElementsAre("id", "n")) << text;
+        EXPECT_THAT(table.cells, ElementsAre("1", "2"));
+    }
+    EXPECT_THAT(refusal_of([] { parse_csv("Stock\nid,n\n1,2\n", "x.csv"); }),
+                HasSubstr("is a title, remove that"));
 }
 
 TEST(Csv, ASpreadsheetsFileIsReadAsACleanOne) {

@@ -280,7 +280,7 @@ TEST(Rounds, ASaturatedGeneratorAnIdleReactorAndSurplusThreadsAreNamed) {
     };
     EXPECT_THAT(problem(problems_of({9e8}, false), ProblemCode::imbalance), HasSubstr("90%, 0%"));
     EXPECT_THAT(problem(problems_of({5e8, 4e8}, false), ProblemCode::oversubscribed),
-                HasSubstr("2 threads did the work on 1 CPU"));
+                ::testing::AllOf(HasSubstr("2 threads did the work on 1 CPU"), Not(HasSubstr("--threads"))));
     EXPECT_EQ(problem(problems_of({5e8, 4e8}, false), ProblemCode::imbalance), "");
     EXPECT_NE(problem(problems_of({}, true), ProblemCode::client_bound), "");
     EXPECT_TRUE(is_saturated(990ms, 1s, 2, 1));

@@ -52,6 +52,13 @@ INSTANTIATE_TEST_SUITE_P(
         return std::get<0>(each.param).name + "_" + std::string{name_of(std::get<1>(each.param))};
     });
 
+TEST(Validity, OnlyAServerThatDiesAtItsStartIsToBeRunByHand) {
+    EXPECT_THAT(first_failure("exit 7").message, HasSubstr("by hand to see why: exit 7"));
+    EXPECT_THAT(
+        first_failure(specimen("faulty crash-after=20")).message,
+        ::testing::AllOf(HasSubstr("under load, after it had started well"), Not(HasSubstr("by hand"))));
+}
+
 TEST(Validity, ARedirectIsNotWork) {
     EXPECT_THAT(first_failure(specimen("faulty status=302")).message,
                 HasSubstr("status 302, not 2xx (GET /). It redirects to /elsewhere"));
@@ -111,7 +118,7 @@ TEST(Validity, AServerThatIsNotOurDescendantIsRefused) {
     const Problem problem =
         first_failure("echo {port} >" + shell_quote((workspace.path() / "port").string()) + "; sleep 60");
     EXPECT_EQ(problem.code, ProblemCode::foreign_listener);
-    EXPECT_THAT(problem.message, HasSubstr("--url"));
+    EXPECT_THAT(problem.message, HasSubstr("--image"));
 }
 
 TEST(Validity, AnOlderCopyOnThePortIsRefusedAndLeftAlone) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "harness/analysis/counts/counts.hpp"
 #include "harness/analysis/verdict/votes.hpp"
 #include "harness/commands/job.hpp"
 #include "harness/output/text.hpp"
@@ -33,6 +34,23 @@ Vote voting(Metric metric, double low, double high) {
             .interval = {low, high},
             .margin = 1,
             .is_main = metric->is_main};
+}
+
+TEST(OldAge, BetterWaitsForALongLifeThatKeepsTheGain) {
+    const auto verdict = [](double cpu, std::optional<double> in_all, std::optional<Metric> decide_by = {}) {
+        MadeUpRun run{dearer_by(cpu)};
+        run.as_usual();
+        for (std::size_t side = 0; side < 2 && in_all; ++side)
+            run.samples.servers[side].rotations.back().readings[Metric::lifetime_cpu_ns_per_request] = {
+                side == 0 ? 1e4 : 1e4 * *in_all};
+        return run.compared({.decide_by = decide_by, .least_age_s = 30}).verdict;
+    };
+    EXPECT_EQ(verdict(0.5, std::nullopt), Verdict::inconclusive);
+    EXPECT_EQ(verdict(0.5, 0.52), Verdict::better);
+    EXPECT_EQ(verdict(0.5, 0.75), Verdict::inconclusive);  // Half of what it put off is still to be done.
+    EXPECT_EQ(verdict(0.5, 1, cpu_time), Verdict::inconclusive);
+    EXPECT_EQ(verdict(1, std::nullopt), Verdict::same);
+    EXPECT_EQ(verdict(2, std::nullopt), Verdict::worse);
 }
 
 TEST(Fold, IsTheTableOfTheManual) {
@@ -167,6 +185,23 @@ TEST(Verdict, AStallCostsItsWholeTimeInRequestsPerSecond) {
     EXPECT_NEAR(run.compared().metrics.at(request_rate).ratio().value(), 0.8, 0.015);
 }
 
+TEST(Verdict, AnUnsteadyCountVotesOnceItsChangeIsFarBeyondItsSpread) {
+    const auto vote_on = [](double base, double head, double spread) -> std::optional<Verdict> {
+        const Metric count = Metric::allocations_per_request;
+        const auto around = [&](double value) {
+            return Figures{
+                {count,
+                 {.value = value, .min = value - spread / 2, .max = value + spread / 2, .steady = false}}};
+        };
+        const auto vote = difference_vote(count, count_differences(around(base), around(head)).at(count));
+        return vote ? std::optional{vote->verdict()} : std::nullopt;
+    };
+    EXPECT_EQ(vote_on(27.05, 30.05, 0.05), Verdict::worse);
+    EXPECT_EQ(vote_on(427, 30, 5), Verdict::better);
+    EXPECT_EQ(vote_on(27.05, 30.05, 1), std::nullopt);
+    EXPECT_EQ(vote_on(4.2, 4.9, 0), std::nullopt);
+}
+
 TEST(Verdict, P99VotesOnAWideMarginAndNeverDelaysSame) {
     EXPECT_EQ(usual({{tail_latency, 3}}).decided_by, tail_latency);
     EXPECT_EQ(usual({{tail_latency, 3}}).verdict, Verdict::worse);
@@ -217,6 +252,14 @@ TEST(Verdict, WorkPushedOntoADependencyIsNoGain) {
               {.with_dependencies = true});
     EXPECT_EQ(pushed.verdict, Verdict::mixed);
     EXPECT_NEAR(pushed.metrics.at(Metric::total_cpu_ns_per_request).ratio().value(), 1.05, 0.005);
+    const auto with_total = [](double total, std::optional<Metric> decide_by = {}) {
+        return usual({{cpu_time, 0.9}, {sustained_cpu, 0.9}, {Metric::total_cpu_ns_per_request, total}},
+                     {.decide_by = decide_by, .with_dependencies = true})
+            .verdict;
+    };
+    EXPECT_EQ(with_total(1), Verdict::inconclusive);
+    EXPECT_EQ(with_total(1, cpu_time), Verdict::better);
+    EXPECT_EQ(with_total(0.96), Verdict::better);
 }
 
 TEST(Verdict, ARouteThatGotClearlyDearerDecidesThoughTheMixHidesIt) {

@@ -93,11 +93,11 @@ TEST(Generator, CountsWhatWasReadAndNeverAnswered) {
 }
 
 TEST(Generator, SamplesRepliesThroughoutABurstOnlyWhenAsked) {
-    const Tally tally = load("change-after=50", {}, {.requests = 130, .samples_replies = true});
+    const Tally tally = load("change-after=50", {}, {.requests = 70, .samples = loadgen::Samples::few});
     std::vector<std::string> bodies;
-    for (const auto& [route, reply] : tally.samples)
+    for (const auto& [route, draw, reply, request] : tally.samples)
         bodies.push_back(reply.body + header_of(reply, "Content-Length"));
-    EXPECT_THAT(bodies, ::testing::ElementsAre("hello5", "hello5", "hello5", "HELLO5"));
+    EXPECT_THAT(bodies, ::testing::ElementsAre("hello5", "hello5", "hello5", "hello5", "hello5", "HELLO5"));
     EXPECT_TRUE(load("", {}, {.requests = 100}).samples.empty());
 }
 

@@ -134,6 +134,15 @@ TEST_F(Streams, ARefusedStreamIsSentAgainAndAResetOneIsAFault) {
     EXPECT_EQ(client.oldest().lane, 1);
 }
 
+TEST_F(Streams, ARefusalCountsOnceTheServerHasSaidHowManyItAllows) {
+    ask(1);
+    reset(1, NGHTTP2_REFUSED_STREAM);
+    EXPECT_EQ(client.take_refusals(), 0);
+    reset(3, NGHTTP2_REFUSED_STREAM);
+    EXPECT_EQ(client.take_refusals(), 1);
+    EXPECT_EQ(client.take_refusals(), 0);
+}
+
 TEST_F(Streams, AfterAGoawayTheBegunStreamsEndAndTheRestGoOnANewConnection) {
     ask(3);
     ::nghttp2_submit_goaway(server.get(), NGHTTP2_FLAG_NONE, 1, NGHTTP2_NO_ERROR, nullptr, 0);

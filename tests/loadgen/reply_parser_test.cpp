@@ -73,10 +73,35 @@ TEST(ReplyParser, EndsAStreamAfterItsEventsHoweverTheyAreChunked) {
                    ? parser.reply().body
                    : "";
     };
-    EXPECT_EQ(body_of("text/event-stream; charset=utf-8", "9\r\na\nb\n\nc\r\n\r\r\n3\r\n\nd\n\r\n"),
-              "a\nb\n\nc\r\n\r\n");
+    EXPECT_EQ(body_of("Text/Event-Stream; charset=utf-8", "a\r\ndata:a\n\nda\r\n9\r\nta:b\n\nc\n\n\r\n"),
+              "data:a\n\ndata:b\n\n");
     EXPECT_EQ(body_of("application/x-ndjson", "6\r\na\nb\nc\n\r\n"), "a\nb\n");
     EXPECT_EQ(body_of("text/event-stream", "6\r\na\nb\nc\n\r\n"), "");
+}
+
+RC_GTEST_PROP(ServerSentEvents, AreTheBlocksThatHaveDataWhateverTheirLineEndsAndPieces, ()) {
+    const std::vector<std::string> with_data{"data: x", "data:", "data"};
+    const std::vector<std::string> without{": data",      "retry: 5", "event: data", "id: 1",
+                                           "database: x", " data: x", "dat",         "Data: x"};
+    const std::string end = *rc::gen::element<std::string>("\n", "\r", "\r\n");
+    std::string stream = pick(2) == 0 ? "" : "\xEF\xBB\xBF";
+    std::uint64_t expected = 0;
+    for (std::size_t blocks = pick(8); blocks > 0; --blocks) {
+        bool has_data = false;
+        for (std::size_t lines = pick(4); lines > 0; --lines) {
+            const bool is_data = pick(3) == 0;
+            stream += *rc::gen::elementOf(is_data ? with_data : without) + end;
+            has_data = has_data || is_data;
+        }
+        stream += end;
+        expected += has_data ? 1 : 0;
+    }
+    stream += "data: unfinished" + end;
+    loadgen::EventScanner scanner{"text/event-stream"};
+    std::uint64_t events = 0;
+    for (std::string_view rest = stream; !rest.empty();)
+        rest.remove_prefix(scanner.scan(rest.substr(0, 1 + pick(9)), events, 0).size());
+    RC_ASSERT(events == expected);
 }
 
 TEST(ReplyParser, RefusesAmbiguousFraming) {

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <array>
 #include <boost/json/parse.hpp>
 #include <cmath>
+#include <ctime>
 #include <numeric>
 
 #include "loadgen/user.hpp"
@@ -77,12 +79,53 @@ RC_GTEST_PROP(Encoding, JsonGivesTheValueBack, ()) {
     RC_ASSERT(boost::json::parse("[" + encoded(value, Encoding::json_value) + "]").as_array().size() == 1U);
 }
 
-TEST(CookieJar, KeepsReplacesAndForgets) {
+const CookieTime start_of_2020 = std::chrono::sys_days{std::chrono::year{2020} / 1 / 1};
+
+/// What is sent so long after these headers came, at the start of 2020.
+std::string cookies_after(const std::vector<std::string>& headers, std::chrono::seconds later = 0s) {
     CookieJar jar;
-    for (const char* header : {"id=1; Path=/; HttpOnly", "theme=dark", "id=a=b", "junk", "gone=1",
-                               "gone=; Max-Age=0", "old=1", "old=x; expires=Thu, 01 Jan 1970 00:00:00 GMT"})
-        jar.set(header);
-    EXPECT_EQ(jar.header(), "id=a=b; theme=dark");
+    for (const std::string& header : headers) jar.set(header, start_of_2020);
+    std::string sent;
+    jar.write("", sent, start_of_2020 + later);
+    return sent;
+}
+
+TEST(CookieJar, KeepsReplacesAndForgets) {
+    EXPECT_EQ(cookies_after({"id=1; Path=/; HttpOnly", "theme=dark", "id=a=b", "junk", "=x", ";a=b", "gone=1",
+                             "gone=; Max-Age=0"}),
+              "id=a=b; theme=dark");
+}
+
+TEST(CookieJar, AnyPastDateExpiresACookieAndMaxAgeGoesFirst) {
+    for (const std::string attributes :
+         {"expires=Thu, 01 Jan 1970 00:00:00 GMT", "Expires=Mon, 01 Jan 2001 00:00:00 GMT",
+          "Expires=Thursday, 01-Jan-70 00:00:01 GMT", "EXPIRES = Tue Dec 31 23:59:59 2019", "Max-Age=-1",
+          "max-age=00", "Max-Age=0; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
+          "Max-Age=9; Max-Age=0; Max-Age=soon"})
+        EXPECT_EQ(cookies_after({"id=1", "id=2; " + attributes}), "") << attributes;
+    for (const std::string attributes :
+         {"Max-Age=3600; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "Expires=Fri, 31 Dec 9999 23:59:59 GMT",
+          "Expires=01-Jan-69 00:00:00", "Expires=1970", "Expires=30 Feb 2001 00:00:00",
+          "Expires=1 Jan 2001 24:00:00", "Max-Age=-", "Max-Age=99999999999999999999"})
+        EXPECT_EQ(cookies_after({"id=1", "id=2; " + attributes}), "id=2") << attributes;
+}
+
+TEST(CookieJar, ACookieStopsBeingSentWhenItsTimeIsUp) {
+    const std::vector<std::string> headers{"a=1; Max-Age=5", "b=2; Expires=Wed, 01 Jan 2020 00:00:09 GMT",
+                                           "c=3"};
+    EXPECT_EQ(cookies_after(headers, 4s), "a=1; b=2; c=3");
+    EXPECT_EQ(cookies_after(headers, 5s), "b=2; c=3");
+    EXPECT_EQ(cookies_after(headers, 9s), "c=3");
+}
+
+RC_GTEST_PROP(CookieDate, IsReadAsTheCLibraryWroteIt, ()) {
+    const auto time = *rc::gen::resize(100, rc::gen::inRange<std::time_t>(0, 3'000'000'000));
+    const char* form =
+        *rc::gen::element<const char*>("%a, %d %b %Y %T GMT", "%A, %d-%b-%y %T GMT", "%a %b %e %T %Y");
+    std::tm parts{};
+    std::array<char, 64> text{};
+    std::strftime(text.data(), text.size(), form, ::gmtime_r(&time, &parts));
+    RC_ASSERT(parse_cookie_date(text.data()) == CookieTime{std::chrono::seconds{time}});
 }
 
 }  // namespace

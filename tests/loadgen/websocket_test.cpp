@@ -55,6 +55,18 @@ RC_GTEST_PROP(Frames, AnyBytesReadAlikeInAnyPieces, ()) {
     RC_ASSERT(testing::read_frames(bytes, 1) == testing::read_frames(bytes, 1000));
 }
 
+TEST(Frames, AMessageMayBeCompressedOnlyWhereThatWasOffered) {
+    std::string frame = server_frame(Opcode::text, "packed");
+    frame[0] |= 0x40;
+    for (const bool offered : {false, true}) {
+        std::string_view input = frame;
+        EXPECT_EQ(FrameParser{offered}.feed(input).ends_message, offered);
+        EXPECT_EQ(upgrade_request("GET / HTTP/1.1\r\n\r\n", offered).find("permessage-deflate") !=
+                      std::string::npos,
+                  offered);
+    }
+}
+
 class Sockets : public ::testing::Test {
 protected:
     std::string sent() {

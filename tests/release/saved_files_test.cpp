@@ -131,6 +131,8 @@ TEST(Release, AComparisonByAnEarlierMethodShowsTheFiguresThatItWasSavedWith) {
     };
     EXPECT_THAT(rows_in(saved), ::testing::SizeIs(::testing::Ge(4)));
     EXPECT_THAT(rows_in(text), ::testing::IsSupersetOf(rows_in(saved))) << text;
+    const std::size_t why = saved.find("Why: ");
+    EXPECT_THAT(text, HasSubstr(saved.substr(why, saved.find('\n', why) - why)));
 }
 
 TEST(Release, BudgetsAndAJournalWithTheLaterKeysOpen) {

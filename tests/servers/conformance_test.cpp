@@ -140,10 +140,11 @@ std::string name_of_variant(const ::testing::TestParamInfo<Variant>& info) {
 }
 
 const auto topologies = ::testing::Values("reuseport", "shared");
-INSTANTIATE_TEST_SUITE_P(
-    Bundled, AnyServer,
-    ::testing::Combine(::testing::Values("echo", "preformatted", "beast", "stock", "app"), topologies),
-    name_of_variant);
+INSTANTIATE_TEST_SUITE_P(Bundled, AnyServer,
+                         ::testing::Combine(::testing::Values("epoll", "echo", "preformatted", "beast",
+                                                              "stock", "app"),
+                                            topologies),
+                         name_of_variant);
 INSTANTIATE_TEST_SUITE_P(Bundled, Control,
                          ::testing::Combine(::testing::Values("echo", "preformatted", "beast", "stock"),
                                             topologies),

@@ -49,6 +49,7 @@ struct Client {
     std::vector<char> buffer;
     std::uint64_t number = 0;
     long visits = 0;
+    RequestEnds ends;
 };
 
 struct Stream {
@@ -88,8 +89,11 @@ private:
         const int socket = ::accept(listener_, nullptr, nullptr);
         if (socket < 0) return;
         if (refuse_after_ > 0 && clients_seen_ >= refuse_after_ && clients_.size() > 2 &&
-            !std::exchange(has_refused_, true))
+            !std::exchange(has_refused_, true)) {
+            // A client that saw the end before it had asked for anything would just connect again.
+            keep(::recv(socket, input_.data(), input_.size(), 0));
             return void(::close(socket));
+        }
         set_option(socket, IPPROTO_TCP, TCP_NODELAY);
         compute(accept_steps_);
         for (long i = 0; i < accept_allocations_; ++i) keep(std::vector<char>(10).data());
@@ -109,7 +113,7 @@ private:
         const ssize_t size = ::recv(socket, input_.data(), input_.size(), 0);
         if (size <= 0) return drop_client(socket);
         const std::string_view input(input_.data(), size);
-        for (std::size_t at = 0; (at = input.find("\r\n\r\n", at)) != std::string_view::npos; at += 4) {
+        for (int left = clients_[socket].ends.count_in(input); left > 0; --left) {
             if (input.starts_with("GET /steps/")) compute(std::strtol(&input[11], nullptr, 10));
             work();
             hold_memory();

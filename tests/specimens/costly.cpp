@@ -24,16 +24,6 @@ using std::chrono::milliseconds;
 constexpr std::string_view reply =
     "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n\r\nHello, World!";
 
-/// By the thread's own clock, so a busy host takes nothing off it.
-void use_cpu(std::chrono::nanoseconds length) {
-    const auto cpu_now = [] {
-        timespec time{};
-        ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-        return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-    };
-    for (const auto until = cpu_now() + length; cpu_now() < until;) spin_for(microseconds{100});
-}
-
 /// Hides a value from the optimizer, which would otherwise remove the work behind it.
 template <typename T>
 void keep(T value) {
@@ -183,6 +173,7 @@ void serve(const Arguments& arguments, int listener) {
     watch(listener);
     std::array<epoll_event, 128> events{};
     std::array<char, 16'384> buffer{};
+    std::vector<RequestEnds> ends(65'536);  // By socket.
     while (true) {
         for (; !waiting.empty() && waiting.front().first <= std::chrono::steady_clock::now();
              waiting.pop_front()) {
@@ -200,6 +191,7 @@ void serve(const Arguments& arguments, int listener) {
                 const int accepted = ::accept(listener, nullptr, nullptr);
                 set_option(accepted, IPPROTO_TCP, TCP_NODELAY);
                 watch(accepted);
+                if (accepted >= 0) ends.at(accepted) = {};
                 continue;
             }
             const ssize_t received = ::recv(socket, buffer.data(), buffer.size(), 0);
@@ -208,7 +200,7 @@ void serve(const Arguments& arguments, int listener) {
                 continue;
             }
             const std::string_view input(buffer.data(), received);
-            for (std::size_t at = 0; (at = input.find("\r\n\r\n", at)) != std::string_view::npos; at += 4) {
+            for (int left = ends.at(socket).count_in(input); left > 0; --left) {
                 stopwatch.time([&] { costs.pay(); });
                 if (timer.count() > 0) {
                     waiting.emplace_back(std::chrono::steady_clock::now() + timer, socket);

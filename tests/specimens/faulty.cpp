@@ -151,6 +151,7 @@ private:
         if (after("errors-after") && number % 2 == 0) status = 500;
         if (std::chrono::steady_clock::now() < listening_since_ + milliseconds{arguments_["unready-ms"]})
             status = 503;
+        if (breaker_is_open()) status = 503;
         std::string body = arguments_["bytes"] > 0 ? std::string(arguments_["bytes"], 'x')
                                                    : arguments_.text("body", "hello");
         if (after("change-after")) body = arguments_.text("changed", "HELLO");
@@ -180,6 +181,13 @@ private:
         if (arguments_["two-writes"] != 0) send_all(socket, std::exchange(head, ""));
         send_all(socket, head + body);
         return !announces_close && !every("drop-every", on_connection) && arguments_["until-close"] == 0;
+    }
+
+    /// It opens once, for `breaker-ms`, when the process has served `breaker-at` requests.
+    bool breaker_is_open() {
+        if (arguments_["breaker-at"] == 0 || requests_ < arguments_["breaker-at"]) return false;
+        static const auto opened = std::chrono::steady_clock::now();
+        return std::chrono::steady_clock::now() < opened + milliseconds{arguments_["breaker-ms"]};
     }
 
     void record(const std::string& request) {

@@ -15,7 +15,8 @@ class Call final : public grpc::ServerGenericBidiReactor {
 public:
     explicit Call(std::string method) : method_{std::move(method)} { StartRead(&message_); }
 
-    void OnReadDone(bool /*ok*/) override {
+    void OnReadDone(bool ok) override {
+        if (!ok) return Finish(grpc::Status::CANCELLED);
         static std::atomic<unsigned> flaky_calls{0};
         if (method_ == "/demo.Greeter/Flaky" && ++flaky_calls % 100 == 0)
             return Finish({grpc::StatusCode::RESOURCE_EXHAUSTED, "out of greetings"});

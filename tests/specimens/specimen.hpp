@@ -80,11 +80,40 @@ inline void send_all(int socket, std::string_view bytes) {
     }
 }
 
+/// Counts the empty lines in a connection's input, wherever its reads divide that.
+class RequestEnds {
+public:
+    int count_in(std::string_view input) {
+        constexpr std::string_view end = "\r\n\r\n";
+        int found = 0;
+        for (const char c : input) {
+            matched_ = c == end[matched_] ? matched_ + 1 : 0;
+            if (matched_ < end.size()) continue;
+            matched_ = 0;
+            ++found;
+        }
+        return found;
+    }
+
+private:
+    std::size_t matched_ = 0;
+};
+
 /// Keeps the CPU busy.
 inline void spin_for(std::chrono::nanoseconds time) {
     const auto until = std::chrono::steady_clock::now() + time;
     while (std::chrono::steady_clock::now() < until) {
     }
+}
+
+/// By the thread's own clock, so a busy host takes nothing off it.
+inline void use_cpu(std::chrono::nanoseconds length) {
+    const auto cpu_now = [] {
+        timespec time{};
+        ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+        return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+    };
+    for (const auto until = cpu_now() + length; cpu_now() < until;) spin_for(std::chrono::microseconds{100});
 }
 
 }  // namespace specimen

@@ -85,7 +85,7 @@ private:
         Series series;
         for (const Metric metric : rotated_metrics()) {
             const unsigned readings = metric->timed == Timed::in_laps ? 4 : slices;
-            if (readings == 0 || (metric->needs_dependencies && !truths.back().contains(metric))) continue;
+            if (readings == 0 || (metric->is_optional && !truths.back().contains(metric))) continue;
             // 10 µs, 10 ms, or 10,000 a second.
             const double level =
                 1e4 * (truth.contains(metric) ? truth.at(metric) : 1) * std::exp(draw(noise.process));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/analysis/capacity/bottleneck.hpp"
+#include "harness/analysis/capacity/unbroken.hpp"
 #include "harness/analysis/latency.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/model/rungs.hpp"
@@ -111,6 +112,17 @@ std::optional<Level> end_of_range(const Standing& standing, Level answer, bool h
 }
 
 Figure capacity_figure(const ServerResult& server, const Standing& standing, Limits limits) {
+    if (const Step* miss = miss_at_any_rate(*server.search, limits)) {
+        return Figure::missing(
+            fmt::format("no rate holds the limits: short runs did, but one of {:.0f} s missed even at {:g} "
+                        "req/s, where its "
+                        "longest reply took {:.0f} ms",
+                        miss->seconds, miss->rate_per_second,
+                        miss->latencies.empty() ? 0 : miss->latencies.back().us / 1e3));
+    }
+    if (!standing.highest_held && !server.search->unbroken.empty())
+        return Figure::missing(
+            "a long run missed, and the host spoiled those at lower rates: use a quieter host");
     if (!standing.highest_held) {
         if (!standing.lowest_missed)
             return Figure::missing("no run could be counted before --max-time ran out");
@@ -154,8 +166,12 @@ void note_doubts(const ServerResult& server, const Standing& standing, Limits li
     if (server.name != subject_name() && server.name != name_of(Side::base) &&
         server.name != name_of(Side::head))
         return;
+    const bool is_unbroken = server.capacity->unbroken_s.has_value();
+    if (standing.highest_held && !server.search->unbroken.empty() && !is_unbroken)
+        note(ProblemCode::contaminated,
+             "The host spoiled each long run, so only short ones stand behind this rate.");
     if (next_to_narrow(*server.search, limits) ||
-        (standing.highest_held &&
+        (standing.highest_held && !is_unbroken &&
          !is_confirmed(standing, *standing.highest_held, std::min(server.search->repeats, 2U), limits)))
         note(ProblemCode::out_of_time,
              "--max-time ran out before a rate was narrowed down and confirmed on enough requests. Raise "
@@ -184,11 +200,16 @@ void note_doubts(const ServerResult& server, const Standing& standing, Limits li
 
 void summarize_capacities(Run& run, Limits limits, std::vector<Problem>& problems) {
     for (ServerResult& server : run.servers) {
-        const Standing standing = standing_of(server.search.value(), limits);
+        const Standing standing = confirmed_standing(server.search.value(), limits);
         Capacity& capacity = server.capacity.emplace(what_gave_way(run, server, standing, limits));
+        if (miss_at_any_rate(*server.search, limits) != nullptr && !standing.missed_by_errors)
+            capacity = {Bottleneck::waiting};
         capacity.at_least =
             standing.highest_held && (!capacity.gave_way || is_not_the_server(*capacity.gave_way));
         capacity.curve = curve_of(standing, limits, server.search->full_load.server_cpus);
+        for (const Step& step : server.search->unbroken) {
+            if (holds(step, limits)) capacity.unbroken_s = step.seconds;
+        }
         server.metrics[Metric::capacity_per_second] = capacity_figure(server, standing, limits);
         const auto goodput = value_of(server.metrics, Metric::capacity_per_second);
         if (!goodput) capacity.at_least = false;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "harness/analysis/capacity/unbroken.hpp"
 #include "harness/analysis/checks/checks.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/analysis/verdict/votes.hpp"
@@ -155,6 +156,16 @@ void judge_capacities(const Run& run, const Rule& rule, Comparison& comparison) 
     const ServerResult& base = *run.server(comparison.base);
     const ServerResult& head = *run.server(comparison.head);
     Contrast contrast = contrast_searches(*base.search, *head.search, rule);
+    // The short runs of a side that fell in long ones tell nothing of its capacity.
+    const bool base_fell = fell_in_long_runs(*base.search, rule.limits);
+    const bool head_fell = fell_in_long_runs(*head.search, rule.limits);
+    if (base_fell || head_fell) {
+        const Verdict by_fall = head_fell ? Verdict::worse : Verdict::better;
+        const bool is_plain = base_fell != head_fell && combine({by_fall, *contrast.verdict}) == by_fall;
+        contrast.paired.reset();
+        contrast.unavailable = "a side held far less in one long run than in short ones";
+        contrast.verdict = is_plain ? by_fall : Verdict::inconclusive;
+    }
     const auto is_open = [](const ServerResult& side) {
         return !side.capacity->gave_way || is_not_the_server(*side.capacity->gave_way);
     };

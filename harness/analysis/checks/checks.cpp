@@ -57,8 +57,8 @@ void find_drift(const CheckSeries& base, const CheckSeries& head, double share, 
         stages.push_back(median(logs(base.earlier[i], head.earlier.at(i))));
     stages.push_back(median(logs(base.values, head.values)));
     const double drift = stages.back() - stages.front();
-    // The ratio of two unlike programs follows the host a little.
-    const double margin = std::log1p(share) + 0.25 * std::abs(stages.front());
+    // The ratio of two unlike programs follows the host a little, and by no more for being far from level.
+    const double margin = std::log1p(share) + 0.25 * std::min(std::abs(stages.front()), 1.0);
     finding.drift = std::exp(drift);
     finding.least_seen = std::expm1(margin) * median(base.values);
     const double sign = drift > 0 ? 1 : -1;
@@ -78,7 +78,8 @@ PassFinding find_in_pass(Metric metric, const CheckSeries& base, const CheckSeri
     const std::vector<double> differences =
         place_by_place(base.values, head.values, [](double from, double to) { return to - from; });
     PassFinding finding{level_of(metric, differences)};
-    const double share = base.alone && metric->unit == Unit::nanoseconds ? 1 : metric->margin;
+    const bool follows_host = metric->unit == Unit::nanoseconds || metric->unit == Unit::per_second;
+    const double share = base.alone && follows_host ? 1 : metric->margin;
     if (!base.earlier.empty()) {
         find_drift(base, head, share, finding);
         return finding;
@@ -137,6 +138,31 @@ Contrast contrast_of(Metric metric, const std::vector<PassFinding>& findings, do
     return contrast;
 }
 
+bool has_failed(const CheckSeries& pass) {
+    return pass.values == std::vector{1.0};
+}
+
+/// A failure may be a race, which strikes in some passes and not in others. It is one side's own once that
+/// side has failed often enough and the other never, and it is followed up for as long as it is not rare.
+Contrast contrast_of_failures(const ServerSamples& base, const ServerSamples& head, Metric metric,
+                              std::size_t passes) {
+    const auto failures_of = [metric](const ServerSamples& server) {
+        return static_cast<double>(std::ranges::count_if(server.checked.at(metric), has_failed));
+    };
+    const double was = failures_of(base);
+    const double is = failures_of(head);
+    const double share = (is - was) / static_cast<double>(passes);
+    const bool is_one_sided = (was == 0 || is == 0) && std::abs(share) >= thresholds::rarest_failure;
+    const double found = is_one_sided ? std::copysign(1.0, share) : 0;
+    const double proven = was + is >= thresholds::failures_to_confirm ? found : 0;
+    return {.rotations = passes,
+            .difference = tidied(share),
+            .differences = Interval{std::min(found, proven), std::max(found, proven)},
+            .least_found = found,
+            .least_seen = metric->checking.least,
+            .method = Method::checks};
+}
+
 std::string reason_in(const ServerSamples& server, Metric metric) {
     const auto found = server.checked.find(metric);
     return found == server.checked.end() || found->second.empty() ? "" : found->second.front().unavailable;
@@ -149,7 +175,10 @@ Figure level_over_passes(Metric metric, const ServerSamples& server) {
     }
     Figure figure = spread_figure(values, Method::checks, reason_in(server, metric));
     if (metric->checking.is_growth && figure.value)
-        figure.value = values.back();  // That of the longest life.
+        figure.value = tidied(values.back());  // That of the longest life.
+    if (metric->checking.is_failure && figure.value) figure.value = tidied(plain_mean(values).centre);
+    const auto bounds = std::ranges::count(server.checked.at(metric), true, &CheckSeries::is_lower_bound);
+    if (bounds > 0 && 2 * bounds >= std::ssize(values)) figure.at_least = figure.value;
     return figure;
 }
 
@@ -203,12 +232,40 @@ Contrasts check_differences(const ServerSamples& base, const ServerSamples& head
         const std::string reason =
             reason_in(base, metric).empty() ? reason_in(head, metric) : reason_in(base, metric);
         contrasts[metric] =
-            findings.empty()
-                ? Contrast{.unavailable = reason}
+            findings.empty() ? Contrast{.unavailable = reason}
+            : metric->checking.is_failure
+                ? contrast_of_failures(base, head, metric, findings.size())
                 : contrast_of(metric, findings,
                               level_for_difference(metric, head) - level_for_difference(metric, base), z);
     }
     return contrasts;
+}
+
+void note_client_trouble(const Run& run, std::vector<Problem>& problems) {
+    const Comparison& comparison = run.comparisons.at(0);
+    const ServerResult& base = *run.server(comparison.base);
+    const ServerResult& head = *run.server(comparison.head);
+    for (const auto& [metric, was] : base.metrics) {
+        if (!metric.is_check() || !head.metrics.contains(metric)) continue;
+        if (was.at_least && head.metrics.at(metric).at_least) {
+            const char* cause = metric->unit == Unit::per_second ? "The generator limited both sides' {}"
+                                                                 : "On both sides, clients gave up on the {}";
+            problems.push_back({.code = ProblemCode::client_trouble,
+                                .message = fmt::format(fmt::runtime(cause), metric->label) +
+                                           ", so that cannot tell them apart."});
+        }
+        if (!metric->checking.is_failure) continue;
+        for (const ServerResult* side : {&base, &head}) {
+            const std::vector<CheckSeries>& passes = side->checked.at(metric);
+            const auto failed = std::ranges::find_if(passes, has_failed);
+            if (failed == passes.end()) continue;
+            problems.push_back(
+                {.code = ProblemCode::client_trouble,
+                 .server = side->name,
+                 .message = fmt::format("It {}, in {} of {} tries.", failed->failure,
+                                        std::ranges::count_if(passes, has_failed), passes.size())});
+        }
+    }
 }
 
 void note_growth(const Run& run, std::vector<Problem>& problems) {

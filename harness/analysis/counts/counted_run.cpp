@@ -18,11 +18,21 @@ double count_in(const Window& window, const std::string& name) {
     return found == window.counts.end() ? 0 : found->second;
 }
 
-bool is_whole_and_even(const CountSamples& samples, const std::string& name) {
+bool are_windows_equal(const CountSamples& samples, const std::string& name) {
+    return std::ranges::all_of(samples.windows, [&](const Window& window) {
+        return count_in(window, name) == count_in(samples.windows.front(), name);
+    });
+}
+
+/// If the windows are equal, and whole for each request once a reading's cost is taken out: that cost.
+/// It is nothing, or else what a window with no requests gave.
+std::optional<double> exact_cost_of_reading(const CountSamples& samples, const std::string& name) {
     const double first = count_in(samples.windows.front(), name);
-    return std::fmod(first, samples.requests) == 0 &&
-           std::ranges::all_of(samples.windows,
-                               [&](const Window& window) { return count_in(window, name) == first; });
+    if (!are_windows_equal(samples, name)) return std::nullopt;
+    for (const double cost : {0.0, count_in(samples.idle.value_or(Window{}), name)}) {
+        if (cost <= first && std::fmod(first - cost, samples.requests) == 0) return cost;
+    }
+    return std::nullopt;
 }
 
 Figure mean_and_spread(const std::vector<double>& counts) {
@@ -57,10 +67,10 @@ void take_out_background(const CountSamples& samples, const std::string& name, d
 Figure from_windows(const CountSamples& samples, const std::string& name, Tolerance tolerance) {
     const double first = count_in(samples.windows.front(), name) / samples.requests;
     const double allowed = std::max(tolerance.absolute, tolerance.relative * first);
-    const double when_idle =
-        samples.idle && !is_whole_and_even(samples, name) ? count_in(*samples.idle, name) : 0;
+    const std::optional<double> exact_cost = exact_cost_of_reading(samples, name);
+    const double when_idle = exact_cost.value_or(count_in(samples.idle.value_or(Window{}), name));
     // So little is the cost of taking a reading, which each window paid once.
-    const bool is_reading = when_idle <= allowed * samples.requests;
+    const bool is_reading = exact_cost || when_idle <= allowed * samples.requests;
     std::vector<double> counts;
     counts.reserve(samples.windows.size());
     for (const Window& window : samples.windows)
@@ -210,7 +220,8 @@ CountedRun summarize_run(Counter counter, const CountSamples& samples) {
     }();
     for (const Metric metric : own) {
         if (!samples.unavailable.empty()) {
-            run.metrics[metric] = Figure::missing(samples.unavailable);
+            if (!metric->counting.only_where_found)
+                run.metrics[metric] = Figure::missing(samples.unavailable);
         } else if (!samples.spells.empty() && !metric->counting.parts_key.empty()) {
             add_sources(metric, samples, run);
         } else if (!samples.windows.empty() && samples.windows.back().counts.contains(key_of(metric))) {
@@ -223,8 +234,14 @@ CountedRun summarize_run(Counter counter, const CountSamples& samples) {
 }
 
 bool is_exact(const CountSamples& samples) {
+    return std::ranges::all_of(samples.windows.back().counts, [&](const auto& named) {
+        return exact_cost_of_reading(samples, named.first).has_value();
+    });
+}
+
+bool is_even(const CountSamples& samples) {
     return std::ranges::all_of(samples.windows.back().counts,
-                               [&](const auto& named) { return is_whole_and_even(samples, named.first); });
+                               [&](const auto& named) { return are_windows_equal(samples, named.first); });
 }
 
 double unexplained_under_load(const CountSamples& samples) {

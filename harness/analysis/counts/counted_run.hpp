@@ -15,8 +15,12 @@ struct CountedRun {
 
 CountedRun summarize_run(Counter counter, const CountSamples& samples);
 
-/// Whether every total rose by the same whole number per request in every window.
+/// Whether every total rose by the same whole number per request in every window, besides what the
+/// idle window shows a reading to cost.
 bool is_exact(const CountSamples& samples);
+
+/// Whether every total rose by as much in each window as in the others.
+bool is_even(const CountSamples& samples);
 
 /// How many more allocations a request made under load than can be explained by those on one connection, or
 /// zero. It goes by all the load, so that a rare burst is not left out.

@@ -11,6 +11,10 @@
 namespace layerbench {
 namespace {
 
+// Two processes differ in an unsteady count by more than one of them shows.
+constexpr double least_unsteady_room = 1;
+constexpr double least_unsteady_share = 0.05;
+
 /// One figure for several whole runs: their median, with the spread between them.
 Figure over_runs(const std::vector<Figure>& runs, Tolerance tolerance) {
     if (runs.size() == 1) return runs.front();
@@ -141,6 +145,16 @@ void note_doubts_about_counts(const ServerResult& server, std::vector<Problem>& 
     }
 }
 
+/// How far another process of the same program might be from this count. Three windows show only part of a
+/// spread.
+double room_of_count(const Figure& figure) {
+    if (figure.steady == true) return 0;
+    const double value = *figure.value;
+    return std::max(least_unsteady_room, least_unsteady_share * value) +
+           3 * (figure.max.value_or(value) - figure.min.value_or(value)) + figure.at_most.value_or(value) -
+           figure.at_least.value_or(value);
+}
+
 }  // namespace
 
 void summarize_counts(ServerResult& server, std::vector<Problem>& problems) {
@@ -171,8 +185,9 @@ Contrasts count_differences(const Figures& base, const Figures& head) {
         if (before.value && after.value) {
             const double difference = std::round((*after.value - *before.value) * 1e3) / 1e3 + 0.0;
             contrasts[metric] = {.difference = difference, .method = Method::counts};
-            if (before.steady == true && after.steady == true)
-                contrasts[metric].differences = {difference, difference};
+            const double room = std::max(room_of_count(before), room_of_count(after));
+            if (room == 0 || std::abs(difference) > room + metric->margin)
+                contrasts[metric].differences = {tidied(difference - room), tidied(difference + room)};
         } else {
             contrasts[metric].unavailable = before.value ? after.unavailable : before.unavailable;
         }

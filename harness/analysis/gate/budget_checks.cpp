@@ -10,6 +10,7 @@
 #include "harness/analysis/counts/counts.hpp"
 #include "harness/analysis/counts/sites.hpp"
 #include "harness/analysis/gate/budget_fitting.hpp"
+#include "harness/analysis/statistics.hpp"
 #include "harness/analysis/verdict/comparisons.hpp"
 #include "harness/analysis/verdict/votes.hpp"
 #include "harness/model/rungs.hpp"
@@ -19,6 +20,14 @@ namespace {
 
 /// An unsteady part is new, and no mere noise, from this much more.
 constexpr double least_unsteady_growth = 0.5;
+
+/// A first budget of CPU is so many times what was measured. It must hold on other machines, where the
+/// kernel's part of a request, and so the ratio to the ceiling, is another.
+constexpr double first_cpu_room = 3;
+
+/// Above another of the user's rungs, that is so many times the step, and at least this share of the rung
+/// below.
+constexpr double least_step_room = 0.3;
 
 /// By how much a count may pass its limit: less than the file can say, or for an unsteady one than matters.
 double leeway_of(Metric metric, const Figure& figure) {
@@ -111,6 +120,11 @@ BudgetCheck check_budget(const Run& run, const ServerResult& server, const Layer
         check_parts(layer.parts.at(metric), server.parts.at(metric), *check.limit - budget.tolerance, check);
     }
     doubt_if_load_differs(server, layer, check);
+    if (check.value && check.limit && !run.conditions.own_rungs.empty() && !is_control(server.name) &&
+        budget.form != BudgetForm::factor) {
+        check.step_budget = budget.amount;
+        check.step = tidied(*check.value - *ceiling_for(run, metric, budget).value);
+    }
     return check;
 }
 
@@ -126,8 +140,8 @@ Vote vote_against(double limit, Metric metric, Contrast row) {
 
 /// Sustained load shares each wake-up among more requests, so the nanoseconds that a budget allows over the
 /// ceiling are a larger share of it there.
-double limit_under_load(double limit, const Run& run) {
-    const Figures& ceiling = run.server(ceiling_name(run.conditions.protocol))->metrics;
+double limit_under_load(double limit, const Run& run, const std::string& server) {
+    const Figures& ceiling = run.server(run.comparison(server)->base)->metrics;
     const double scale = *value_of(ceiling, Metric::cpu_ns_per_request) /
                          *value_of(ceiling, Metric::sustained_cpu_ns_per_request);
     return 1 + std::max(limit - 1, 0.0) * std::max(scale, 1.0);
@@ -171,6 +185,9 @@ BudgetCheck check_count(const Budget& budget, Metric metric, const Figure& figur
     } else if (*figure.value > *check.limit + leeway) {
         check.status = CheckStatus::inconclusive;
         check.reason = "what is over may not be the requests' work";
+    } else if (figure.at_least && !figure.at_most) {
+        check.status = CheckStatus::unmeasured;
+        check.reason = "clients gave up waiting before the limit was reached: set one under 200 ms";
     } else {
         // An amount may have been rounded up by nearly a whole step.
         const double least_slack =
@@ -213,14 +230,26 @@ void check_parts(const PartBudgets& budgets, const Parts& parts, double total, B
     if (check.status == CheckStatus::over) check.grown = std::move(grown);
 }
 
+std::optional<double> first_cpu_factor(const Run& run, const std::string& server) {
+    auto ratio = run.contrast(server, Metric::cpu_ns_per_request).ratio();
+    if (!ratio) return std::nullopt;
+    if (const auto sustained = run.contrast(server, Metric::sustained_cpu_ns_per_request).ratio();
+        sustained > 1)
+        ratio = std::max(*ratio, 1 + (*sustained - 1) / (limit_under_load(2, run, server) - 1));
+    const double allowed = is_control(run.comparison(server)->base)
+                               ? *ratio * first_cpu_room
+                               : 1 + std::max((*ratio - 1) * first_cpu_room, least_step_room);
+    return std::ceil(allowed * 10) / 10;
+}
+
 Decision decide_on_timing(const Budget& budget, Metric metric, const Run& run, const std::string& server) {
     if (!run.contrast(server, metric).paired) return {};
     std::vector<Vote> votes{vote_against(budget.amount, metric, run.contrast(server, metric))};
     votes.front().is_main = true;
     const Metric sustained = Metric::sustained_cpu_ns_per_request;
     if (metric == Metric::cpu_ns_per_request && run.contrast(server, sustained).paired)
-        votes.push_back(
-            vote_against(limit_under_load(budget.amount, run), sustained, run.contrast(server, sustained)));
+        votes.push_back(vote_against(limit_under_load(budget.amount, run, server), sustained,
+                                     run.contrast(server, sustained)));
     return fold(votes);
 }
 
@@ -241,9 +270,9 @@ BudgetCheck check_timing(const Budget& budget, Metric metric, const Run& run, co
                    : decision.verdict == Verdict::same ? CheckStatus::within
                                                        : CheckStatus::inconclusive;
     if (decision.decided_by != metric) {
-        check.reason =
-            fmt::format("under sustained load it is {:.2f} times the ceiling, as with a rare, large cost",
-                        run.contrast(server, decision.decided_by.value()).ratio().value());
+        check.reason = fmt::format("under sustained load it is {:.2f} times {}, as with a rare, large cost",
+                                   run.contrast(server, decision.decided_by.value()).ratio().value(),
+                                   is_control(budget.ceiling_rung()) ? "the ceiling" : budget.ceiling_rung());
     } else if (check.status == CheckStatus::inconclusive) {
         check.reason = "the interval straddles the budget; a longer --max-time would narrow it";
     }

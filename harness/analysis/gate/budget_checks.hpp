@@ -32,4 +32,8 @@ bool calls_for_sites(const BudgetCheck& check);
 
 Verdict verdict_on_checks(const std::vector<BudgetCheck>& checks);
 
+/// The multiple of the ceiling's CPU per request that a first budget allows. Nothing if that was not
+/// measured.
+std::optional<double> first_cpu_factor(const Run& run, const std::string& server);
+
 }  // namespace layerbench

@@ -70,8 +70,11 @@ void refit_budget(const Run& run, const std::string& name, Metric metric, LayerB
     if (!metric.has_fitted_budget() || !figure.value || !ceiling.value) return;
     Budget fresh = fitting_budget(budget.form, metric, figure, *ceiling.value);
     fresh.ceiling = budget.ceiling;
+    if (ceiling.steady == false)  // A step has the noise of both its rungs.
+        fresh.tolerance =
+            std::max(fresh.tolerance, fitting_budget(BudgetForm::absolute, metric, ceiling, 0).tolerance);
     // The controls have a handful of parts, all steady, so a failure can simply list them.
-    if (const auto& parts = run.server(name)->parts; name == subject_name() && parts.contains(metric)) {
+    if (const auto& parts = run.server(name)->parts; !is_control(name) && parts.contains(metric)) {
         if (!layer.parts.contains(metric)) budget.tolerance = 0;  // It was not measured as these are.
         layer.parts[metric] = fitting_parts(metric, parts.at(metric), layer.parts[metric]);
         for (const auto& [part, own] : layer.parts[metric])

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/ladder/own_steps.hpp"
 #include "harness/analysis/rotations/timings.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/model/rungs.hpp"
@@ -19,7 +20,7 @@ std::optional<double> value_for(const Run& run, std::string_view name, Metric me
 
 /// Half the width of a rung's interval, as a share of the ceiling.
 double uncertainty_of(const Run& run, const std::string& name) {
-    if (name.empty() || name == ceiling_name(run.conditions.protocol)) return 0;
+    if (name.empty() || name == chosen_ceiling(run.conditions)) return 0;
     const auto interval = run.contrast(name, Metric::cpu_ns_per_request).interval();
     return interval ? (interval->high - interval->low) / 2 : INFINITY;
 }
@@ -28,8 +29,8 @@ double uncertainty_of(const Run& run, const std::string& name) {
 std::vector<std::optional<double>> shares_of_ceiling(const Run& run, const std::string& name) {
     std::vector<std::optional<double>> shares;
     if (run.server(name) == nullptr) return shares;
-    for (const auto& log : log_ratios(run, *run.server(ceiling_name(run.conditions.protocol)),
-                                      *run.server(name), {Metric::cpu_ns_per_request}))
+    for (const auto& log : log_ratios(run, *run.server(chosen_ceiling(run.conditions)), *run.server(name),
+                                      {Metric::cpu_ns_per_request}))
         shares.push_back(log ? std::optional{std::exp(log->centre)} : std::nullopt);
     return shares;
 }
@@ -51,17 +52,40 @@ double uncertainty_of(const Run& run, const Rung& rung) {
 std::optional<Layer> step_of(const Run& run, const Rung& rung) {
     const auto cpu = [&](std::string_view name) { return value_for(run, name, Metric::cpu_ns_per_request); };
     const auto below = rung.below.empty() ? 0.0 : cpu(rung.below);
-    if (!cpu(rung.name) || !below || !cpu(ceiling_name(run.conditions.protocol))) return std::nullopt;
+    if (!cpu(rung.name) || !below || !cpu(chosen_ceiling(run.conditions))) return std::nullopt;
     const double step = *cpu(rung.name) - *below;
-    const double uncertainty = uncertainty_of(run, rung) * *cpu(ceiling_name(run.conditions.protocol));
+    const double uncertainty = uncertainty_of(run, rung) * *cpu(chosen_ceiling(run.conditions));
     // A bundled rung does all that the one below it does, so a negative step is noise.
-    Layer layer{rung.step, rung.role == RungRole::subject ? step : std::max(0.0, step)};
+    Layer layer{rung.step, rung.is_users() ? step : std::max(0.0, step)};
     layer.resolved = rung.below.empty() || std::abs(layer.cpu_ns) > uncertainty;
     if (std::isfinite(uncertainty)) {
         layer.low_ns = std::min(step - uncertainty, layer.cpu_ns);
         layer.high_ns = std::max(step + uncertainty, layer.cpu_ns);
     }
     return layer;
+}
+
+/// The lowest step, as the kernel's part and Asio's. Nothing in a result that has no floor.
+std::vector<Layer> parts_of_floor(const Run& run, const Rung& lowest) {
+    const std::string floor = rung_names(RungRole::floor).front();
+    auto kernel = step_of(run, {.name = floor, .step = "kernel"});
+    if (!kernel) return {};
+    // With the role of an own rung it may be negative, so that the two add up.
+    const auto asio =
+        step_of(run, {.name = lowest.name, .role = RungRole::own, .step = "Asio", .below = floor});
+    for (const auto& [kind, share] : run.server(floor)->kernel_work)
+        kernel->parts.push_back({kind, share * kernel->cpu_ns});
+    sort_largest_first(kernel->parts, &Layer::cpu_ns);
+    return {*kernel, asio.value()};
+}
+
+/// The one of a step's two rungs that pays for connections where the other does not. Null if they do alike.
+const ServerResult* lone_reconnector(const Run& run, const Rung& rung) {
+    const ServerResult* upper = run.server(rung.name);
+    const ServerResult* lower = run.server(rung.below);
+    if (upper == nullptr || lower == nullptr) return nullptr;
+    const bool lower_does = !is_control(rung.below) && reconnects_often(*lower);
+    return reconnects_often(*upper) == lower_does ? nullptr : lower_does ? lower : upper;
 }
 
 /// The share of a lone request's time for which the subject waits, beyond what the ceiling does.
@@ -80,16 +104,17 @@ std::optional<double> waiting_share(const Run& run) {
 
 std::vector<Layer> layers_of(const Run& run) {
     std::vector<Layer> layers;
-    for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
+    for (const Rung& rung : rungs(run.conditions)) {
         if (rung.step.empty()) continue;
-        const std::optional<Layer> layer = step_of(run, rung);
-        if (rung.role != RungRole::subject) {
-            if (!layer) return {};
-            layers.push_back(*layer);
-        } else if (layer && !reconnects_often(*run.server(rung.name)) &&
-                   (layer->cpu_ns > 0 || !layer->resolved)) {
-            layers.push_back(*layer);
+        std::optional<Layer> layer = step_of(run, rung);
+        if (!layer && !rung.is_users()) return {};
+        if (!layer || (rung.is_users() && lone_reconnector(run, rung) != nullptr)) continue;
+        if (rung.below.empty()) layer->parts = parts_of_floor(run, rung);
+        if (rung.is_users()) {
+            layer->metrics = figures_of_step(run, rung);
+            layer->why = why_of_step(run, rung);
         }
+        layers.push_back(std::move(*layer));
     }
     return layers;
 }
@@ -99,16 +124,20 @@ bool reconnects_often(const ServerSamples& server) {
 }
 
 void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
-    const ServerResult& subject = *run.server(subject_name());
-    if (reconnects_often(subject)) {
-        problems.push_back(
+    for (const Rung& rung : rungs(run.conditions)) {
+        const ServerResult* closer = rung.is_users() ? lone_reconnector(run, rung) : nullptr;
+        if (closer == nullptr) continue;
+        add_problem(
+            problems,
             {.code = ProblemCode::closes_connections,
-             .server = subject.name,
+             .server = closer->name,
              .message = fmt::format(
-                 "It closes connections ({:.1f} requests per connection), and the controls keep theirs. "
-                 "Turn on keep-alive, or raise its limit, to see its layer cost.",
-                 *subject.requests_per_connection)});
-    } else if (const auto share = waiting_share(run); share > 0.5) {
+                 "It closes connections ({:.1f} requests per connection), and the rung next to it keeps "
+                 "its own. Turn on keep-alive, or raise its limit, to see the step between them.",
+                 *closer->requests_per_connection)});
+    }
+    const ServerResult& subject = *run.server(subject_name());
+    if (const auto share = waiting_share(run); share > 0.5 && !reconnects_often(subject)) {
         problems.push_back(
             {.code = ProblemCode::mostly_waiting,
              .server = subject.name,
@@ -120,7 +149,8 @@ void note_what_cpu_misses(const Run& run, std::vector<Problem>& problems) {
 }
 
 std::optional<std::string> rung_under_ceiling(const Run& run) {
-    for (const Rung& rung : rungs(run.conditions.protocol, run.conditions.tls)) {
+    if (chosen_ceiling(run.conditions) != ceiling_name(run.conditions.protocol)) return std::nullopt;
+    for (const Rung& rung : rungs(run.conditions)) {
         const auto interval = run.contrast(rung.name, Metric::cpu_ns_per_request).interval();
         if (rung.role == RungRole::reference && interval && interval->high < 0.95) return rung.name;
     }

@@ -6,8 +6,8 @@
 
 namespace layerbench {
 
-/// The steps between a ladder's rungs, bottom first. The subject's is left out when it is cheaper than
-/// the ceiling, or pays for connections that the controls do not.
+/// The steps between a ladder's rungs, bottom first. One of the user's is left out where only one of its two
+/// rungs pays for connections.
 std::vector<Layer> layers_of(const Run& run);
 
 /// Whether the server closes connections so often that it is doing another job than the controls.

@@ -76,7 +76,7 @@ void describe_threads(ServerResult& server, const Conditions& conditions, std::v
              {},
              server.name,
              fmt::format("{} threads did the work on {} CPU(s), so req/s is not what they could reach. Give "
-                         "them more with --threads or --server-cpus.",
+                         "them more CPUs with --server-cpus.",
                          *server.threads, conditions.server_cpus.size())});
     }
 }

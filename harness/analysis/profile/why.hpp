@@ -1,15 +1,19 @@
 #pragma once
 
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "harness/model/result.hpp"
 
-// What lies behind a `worse` or a `better`.
+// What lies behind a `worse`, a `better` or a `mixed`.
 namespace layerbench {
 
-/// The functions whose cost differs by more than chance, the largest rise first.
-std::vector<CostChange> cost_changes(const OwnCosts& base, const OwnCosts& head);
+/// Whether it is a loss that gets explained, or a gain. Of a `mixed`, it is the loss, unless only the gain is
+/// in time.
+Verdict explained_direction(const Comparison& comparison);
+
+/// Whether the change in speed shows only in the `scaling` check.
+bool is_on_several_cpus(const Comparison& comparison);
 
 /// The route of a mix that the verdict rests on, or that changed most of the few that did. Empty if there is
 /// none.

@@ -20,8 +20,12 @@ constexpr Duration shortest_warm_run = 600us;
 constexpr Duration volleys_in_lap = 4ms;
 constexpr Duration lone_requests_in_lap = 250us;
 constexpr Duration least_warmup = 2ms;
-constexpr unsigned fewest_laps = 4;
 constexpr unsigned most_laps = 64;  // Beyond this, what is left of the noise belongs to the processes.
+
+/// With longer laps there is time for few rotations, so each needs enough of them for an interval of its own.
+constexpr Duration long_lap = 50ms;
+constexpr unsigned fewest_short_laps = 2;
+constexpr unsigned fewest_long_laps = 4;
 
 /// What it takes the harness to send a volley, wait for the server's sleep and read its clock.
 constexpr Duration run_overhead = 70us;
@@ -67,6 +71,7 @@ void fit_runs(RotationPlan& plan, const std::vector<ServerFacts>& servers, const
     times.reserve(servers.size());
     for (const ServerFacts& server : servers) times.push_back(time_of_run(server, plan, load));
     std::ranges::sort(times);
+    plan.run_us = *in_us(times.back());
     const Duration each = std::max(volleys_in_lap, times.back() / 4);
     for (const ServerFacts& server : servers) {
         plan.runs[server.name] =
@@ -89,13 +94,13 @@ void fit_laps(RotationPlan& plan, const std::vector<ServerFacts>& servers, const
     Duration starting{0};
     Duration connecting{0};
     for (const ServerFacts& server : servers) {
-        starting += server.start_time + std::max<Duration>(from_ms(plan.warmup_ms),
-                                                           server.between_replies * plan.warmup_requests);
+        starting += server.start_time + std::max(from_ms(plan.warmup_ms), server.warming_time);
         connecting += server.connect_time * plan.volley_connections +
                       (plan.primes ? time_of_volley(server, plan, load) : 0s);
     }
     const Duration lap = time_of_lap(plan, servers, load);
-    plan.laps = std::max(fewest_laps, times_in(starting, lap, most_laps));
+    plan.laps =
+        std::max(lap < long_lap ? fewest_short_laps : fewest_long_laps, times_in(starting, lap, most_laps));
     // New connections would set a server that compiles itself compiling again.
     plan.laps_per_connection =
         plan.warmup_requests > 0 ? plan.laps : times_in(4 * connecting, lap, plan.laps);
@@ -120,6 +125,7 @@ unsigned connections_for(unsigned served) {
 RotationPlan plan_rotations(const std::vector<ServerFacts>& servers, const LoadFacts& load) {
     const Duration reply = longest(servers, &ServerFacts::lone_reply);
     RotationPlan plan{.warmup_ms = in_ms(load.warmup.value_or(reply < shortest_slice ? least_warmup : 0s)),
+                      .warmup_requests = load.warmup_requests,
                       .alone = !load.fit_together || !can_run_together(servers),
                       .polls = load.may_poll,
                       .primes = reply < good_time / 4,
@@ -153,12 +159,6 @@ Duration time_of_lap(const RotationPlan& plan, const std::vector<ServerFacts>& s
             time += server.visit_times[route].value_or(0s) * (plan.route_batches[route] + 1);
     }
     return time;
-}
-
-void add_warmup(RotationPlan& plan, std::uint64_t requests, const std::vector<ServerFacts>& servers,
-                const LoadFacts& load) {
-    plan.warmup_requests = requests;
-    fit_laps(plan, servers, load);
 }
 
 // The host's speed can halve at any moment, so the first server's own cost must have been twice as high to

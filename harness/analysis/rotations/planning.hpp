@@ -22,6 +22,7 @@ unsigned connections_for(unsigned served);
 struct ServerFacts {
     std::string name;
     Duration start_time{0};
+    Duration warming_time{0};  ///< For the load's `warmup_requests`.
     Duration connect_time{0};  ///< For each connection, with its handshakes and its login.
     Duration lone_reply{0};
     Duration between_replies{0};  ///< At full load.
@@ -36,9 +37,10 @@ struct LoadFacts {
     unsigned connections = 1;
     unsigned requests_at_once = 1;  ///< On each.
     std::optional<Duration> warmup;
-    std::optional<double> rate;  ///< At which latency under load is to be taken.
-    bool may_poll = false;       ///< The generator has a CPU of its own.
-    bool fit_together = true;    ///< There are descriptors for all the servers' connections.
+    std::uint64_t warmup_requests = 0;  ///< That the servers were seen to need.
+    std::optional<double> rate;         ///< At which latency under load is to be taken.
+    bool may_poll = false;              ///< The generator has a CPU of its own.
+    bool fit_together = true;           ///< There are descriptors for all the servers' connections.
 };
 
 RotationPlan plan_rotations(const std::vector<ServerFacts>& servers, const LoadFacts& load);
@@ -46,10 +48,6 @@ RotationPlan plan_rotations(const std::vector<ServerFacts>& servers, const LoadF
 /// About how long a lap takes, for all the servers.
 Duration time_of_lap(const RotationPlan& plan, const std::vector<ServerFacts>& servers,
                      const LoadFacts& load);
-
-/// Adds a warm-up that was found necessary, and makes each rotation long enough to be worth it.
-void add_warmup(RotationPlan& plan, std::uint64_t requests, const std::vector<ServerFacts>& servers,
-                const LoadFacts& load);
 
 /// CPU per request at one age of some processes.
 struct Stage {

@@ -43,6 +43,50 @@ Estimate log_ratio_within(std::vector<double> base, std::vector<double> head, Me
     return estimate;
 }
 
+/// Whichever server comes first may be the dearer, as when it gets the worse part of a disk. Each does so
+/// equally often, which keeps the mean right. Where that effect is plain, it is taken off so as not to widen
+/// the interval.
+void remove_effect_of_place(std::vector<std::optional<Estimate>>& logs, const ServerSamples& base,
+                            const ServerSamples& head) {
+    const auto head_is_later = [&](std::size_t i) {
+        return head.rotations[i].place > base.rotations[i].place;
+    };
+    std::vector<double> later;
+    std::vector<double> earlier;
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+        if (logs[i]) (head_is_later(i) ? later : earlier).push_back(logs[i]->centre);
+    }
+    if (2 * std::min(later.size(), earlier.size()) < fewest_to_trim) return;
+    const Estimate one = trimmed_mean(later);
+    const Estimate other = trimmed_mean(earlier);
+    const double gap = one.centre - other.centre;
+    if (std::abs(gap) <
+        thresholds::errors_to_show_place * std::hypot(one.standard_error, other.standard_error))
+        return;
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+        if (logs[i]) logs[i]->centre -= head_is_later(i) ? gap / 2 : -gap / 2;
+    }
+}
+
+/// Rotations of one layout share its luck, so together they are one sample.
+std::vector<std::optional<Estimate>> by_layout(const std::vector<std::optional<Estimate>>& logs,
+                                               const ServerSamples& head, Metric metric) {
+    std::map<std::optional<unsigned>, std::vector<Estimate>> groups;
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+        if (logs[i]) groups[head.rotations[i].layout].push_back(*logs[i]);
+    }
+    std::vector<std::optional<Estimate>> pooled;
+    for (const auto& [layout, each] : groups) {
+        std::vector<double> centres(each.size());
+        std::ranges::transform(each, centres.begin(), &Estimate::centre);
+        pooled.emplace_back(
+            each.size() == 1
+                ? each.front()
+                : trimmed_mean(centres, metric->timed == Timed::in_laps ? Trim::fifth : Trim::none));
+    }
+    return pooled;
+}
+
 Method method_of(const RotationPlan& plan) {
     return plan.alone ? Method::turns : Method::pairs;
 }
@@ -50,6 +94,8 @@ Method method_of(const RotationPlan& plan) {
 std::string why_unread(const ServerSamples& server, Metric metric) {
     if (metric->unit == Unit::nanoseconds && !server.cpu_unavailable.empty()) return server.cpu_unavailable;
     const bool has_lived = std::ranges::any_of(server.rotations, &RotationSamples::slices);
+    if (has_lived && (metric == Metric::requests_per_second || metric == Metric::latency_p50_us))
+        return "every slice was dropped";
     return metric->percentile > 0.5 && has_lived ? "there were too few replies for it"
                                                  : "there was no time to measure it";
 }
@@ -120,7 +166,8 @@ std::vector<std::optional<Estimate>> log_ratios(const Run& run, const ServerSamp
         if (!was.empty() && !is.empty())
             logs[i] = log_ratio_within(std::move(was), std::move(is), timing.metric);
     }
-    return logs;
+    remove_effect_of_place(logs, base, head);
+    return run.rule && run.rule->layouts ? by_layout(logs, head, timing.metric) : logs;
 }
 
 Contrast contrast_of_rotations(const std::vector<std::optional<Estimate>>& logs, Metric metric,
@@ -148,7 +195,7 @@ Contrasts timing_contrasts(const Run& run, const ServerSamples& base, const Serv
         Contrast contrast =
             contrast_of_rotations(log_ratios(run, base, head, {metric, route}), metric, *run.plan,
                                   metric == Metric::cpu_ns_per_request && !route ? z.cpu : z.other);
-        if (!contrast.paired && (route || metric->needs_dependencies)) continue;
+        if (!contrast.paired && (route || metric->is_optional)) continue;
         if (!contrast.paired)
             contrast.unavailable = why_unread(base.cpu_unavailable.empty() ? head : base, metric);
         contrast.client_bound =
@@ -156,6 +203,23 @@ Contrasts timing_contrasts(const Run& run, const ServerSamples& base, const Serv
         contrasts[metric] = std::move(contrast);
     }
     return contrasts;
+}
+
+std::optional<OldAge> gains_in_old_age(const ServerSamples& base, const ServerSamples& head) {
+    for (std::size_t i = std::min(base.rotations.size(), head.rotations.size()); i-- > 0;) {
+        const auto typical_gain = [&](Metric metric) -> std::optional<double> {
+            const Series& was = base.rotations[i].readings;
+            const Series& is = head.rotations[i].readings;
+            if (!was.contains(metric) || !is.contains(metric)) return std::nullopt;
+            std::vector<double> gains;
+            for (std::size_t at = 0; at < std::min(was.at(metric).size(), is.at(metric).size()); ++at)
+                gains.push_back(std::log(was.at(metric)[at] / is.at(metric)[at]));
+            return median(gains);
+        };
+        if (const auto in_all = typical_gain(Metric::lifetime_cpu_ns_per_request))
+            return OldAge{*in_all, typical_gain(Metric::sustained_cpu_ns_per_request).value_or(0)};
+    }
+    return std::nullopt;
 }
 
 bool is_client_bound(const ServerSamples& server) {
@@ -166,7 +230,7 @@ void add_figures_from_rotations(Run& run) {
     for (ServerResult& server : run.servers) {
         if (server.rotations.empty()) continue;
         for (const Metric metric : rotated_metrics()) {
-            if (Figure figure = figure_of(run, server, {metric}); figure.value || !metric->needs_dependencies)
+            if (Figure figure = figure_of(run, server, {metric}); figure.value || !metric->is_optional)
                 server.metrics[metric] = std::move(figure);
             for (std::size_t route = 0; route < run.conditions.requests.size(); ++route) {
                 if (Figure figure = figure_of(run, server, {metric, route}); figure.value)
@@ -178,7 +242,7 @@ void add_figures_from_rotations(Run& run) {
 }
 
 void note_limits_of_load(const Run& run, std::vector<Problem>& problems) {
-    const bool is_ladder = run.rule->question == Question::layers;
+    const bool has_many = run.rule->question == Question::layers || run.rule->question == Question::ranking;
     for (const ServerResult& server : run.servers) {
         if (in_most_slices(server, &RotationSamples::slices_behind)) {
             problems.push_back({.code = ProblemCode::fell_behind,
@@ -188,15 +252,14 @@ void note_limits_of_load(const Run& run, std::vector<Problem>& problems) {
                                     "as long as that went on. Lower --rate, or use capacity."});
         }
         if (!is_client_bound(server) || !server.turns.empty() ||
-            (!is_ladder && run.rule->question != Question::verdict))
+            (!has_many && run.rule->question != Question::verdict))
             continue;
-        add_problem(problems,
-                    {.code = ProblemCode::client_bound,
-                     .server = is_ladder ? server.name : "",
-                     .message = is_ladder ? "The generator was the limit here, not the server. "
-                                            "Compare CPU/request."
-                                          : "The generator was the limit, so req/s is no measure of "
-                                            "the faster side. Compare CPU/request."});
+        add_problem(problems, {.code = ProblemCode::client_bound,
+                               .server = has_many ? server.name : "",
+                               .message = has_many ? "The generator was the limit here, not the server. "
+                                                     "Compare CPU/request."
+                                                   : "The generator was the limit, so req/s is no measure of "
+                                                     "the faster side. Compare CPU/request."});
     }
 }
 

@@ -17,7 +17,8 @@ struct Timing {
     std::optional<std::size_t> route;
 };
 
-/// For each rotation, the logarithm of head ÷ base. Nothing for one in which they have no readings.
+/// For each rotation, the logarithm of head ÷ base. Nothing for one in which they have no readings. Where
+/// the sides were linked in several ways, there is one for each layout.
 std::vector<std::optional<Estimate>> log_ratios(const Run& run, const ServerSamples& base,
                                                 const ServerSamples& head, Timing timing);
 
@@ -29,6 +30,15 @@ Contrast contrast_of_rotations(const std::vector<std::optional<Estimate>>& logs,
 /// with the reason.
 Contrasts timing_contrasts(const Run& run, const ServerSamples& base, const ServerSamples& head,
                            std::optional<std::size_t> route, Deviations z);
+
+/// What head saved in CPU during a long life, as logarithms of base ÷ head.
+struct OldAge {
+    double in_all = 0;  ///< With the pauses between slices, and the shutdown.
+    double in_typical_slice = 0;
+};
+
+/// Nothing if no pair grew old.
+std::optional<OldAge> gains_in_old_age(const ServerSamples& base, const ServerSamples& head);
 
 /// Whether the generator, and not the server, was the limit in most of its slices.
 bool is_client_bound(const ServerSamples& server);

@@ -19,7 +19,7 @@ Deviations deviations_in(const Run& run) {
         return Deviations::at_each_look(rule.comparisons, voters_in(rule, run.conditions.requests.size()));
     // A gate holds CPU to its budget in volleys, and under sustained load.
     if (rule.question == Question::budgets && run.plan)
-        return Deviations::at_each_look(run.plan->runs.size() - 1, 2);
+        return Deviations::at_each_look(std::max<std::size_t>(run.plan->runs.size(), 2) - 1, 2);
     return Deviations::at_one_look();
 }
 
@@ -63,6 +63,21 @@ std::optional<double> more_seconds_needed(const Run& run, const Comparison& comp
     const double room = std::max(std::abs(std::abs(vote.estimate) - vote.margin), 1e-5);
     const double factor = std::pow((vote.interval.high - vote.interval.low) / 2 / room, 2);
     return factor > 1 ? std::optional{(factor - 1) * *run.seconds_in_laps} : std::nullopt;
+}
+
+void note_relink(const Run& run, std::vector<Problem>& problems) {
+    const Comparison& comparison = run.comparisons.front();
+    if (run.rule->layouts || !comparison.decided_by || !comparison.decided_by->is_timing() ||
+        comparison.verdict == Verdict::same || comparison.verdict == Verdict::inconclusive ||
+        run.server(comparison.base)->program_hash == run.server(comparison.head)->program_hash)
+        return;
+    const auto ratio = run.contrast(comparison.head, *comparison.decided_by).ratio();
+    if (!ratio || !comparison.decided_by_request.empty() || std::abs(*ratio - 1) >= thresholds::relink_spread)
+        return;
+    problems.push_back({.code = ProblemCode::relink,
+                        .message = "The change is under 1%, and a relink of the same code can do as much. To "
+                                   "tell the two apart, compare "
+                                   "revisions with --layouts 24."});
 }
 
 double share_of_change(const Run& run, const RouteComparison& route) {

@@ -14,6 +14,9 @@ Comparison contrast_servers(const Run& run, const ComparisonSamples& samples);
 /// verdict up.
 std::optional<double> more_seconds_needed(const Run& run, const Comparison& comparison);
 
+/// Says so where the verdict rests on a change that linking the same code again could make.
+void note_relink(const Run& run, std::vector<Problem>& problems);
+
 /// The share of the change in the mix's CPU that one route accounts for. Zero unless its own change is
 /// certain.
 double share_of_change(const Run& run, const RouteComparison& route);

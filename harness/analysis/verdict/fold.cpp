@@ -11,7 +11,7 @@ namespace {
 void drop_counts_that_time_opposes(std::vector<Vote>& votes, std::optional<Metric> decide_by) {
     std::set<Verdict> by_time;
     for (const Vote& vote : votes) {
-        if (vote.metric.is_timing()) by_time.insert(vote.leaning());
+        if (vote.metric.is_timing() && vote.metric->unit != Unit::bytes) by_time.insert(vote.leaning());
     }
     std::erase_if(votes, [&](const Vote& vote) {
         return vote.metric.is_count() && vote.metric != decide_by &&
@@ -19,8 +19,21 @@ void drop_counts_that_time_opposes(std::vector<Vote>& votes, std::optional<Metri
     });
 }
 
+/// A server that has fallen behind does less for awkward clients in the same time, which is no gain.
+void drop_savings_of_a_slower_head(std::vector<Vote>& votes) {
+    const auto is_slower = [](const Vote& vote) {
+        return vote.metric->unit == Unit::per_second && vote.verdict() == Verdict::worse;
+    };
+    if (std::ranges::none_of(votes, is_slower)) return;
+    std::erase_if(votes, [](const Vote& vote) {
+        return vote.metric.check() == CheckName::clients && vote.metric->unit == Unit::nanoseconds &&
+               vote.leaning() == Verdict::better;
+    });
+}
+
 bool could_be_worse(const Vote& vote) {
-    return vote.is_main ? vote.interval.high > vote.margin : vote.leaning() == Verdict::worse;
+    return vote.bars_gain ||
+           (vote.is_main ? vote.interval.high > vote.margin : vote.leaning() == Verdict::worse);
 }
 
 bool stands_against_same(const Vote& vote) {
@@ -64,6 +77,7 @@ Vote vote_on_ratio(Metric metric, const Ratio& ratio, double margin) {
 
 Decision fold(std::vector<Vote> votes, std::optional<Metric> decide_by) {
     drop_counts_that_time_opposes(votes, decide_by);
+    drop_savings_of_a_slower_head(votes);
     const auto is_chosen = [&](const Vote& vote) { return vote.metric == decide_by && vote.route.empty(); };
     std::stable_partition(votes.begin(), votes.end(), is_chosen);
     const auto first = [&](auto holds) {
@@ -87,7 +101,11 @@ Decision fold(std::vector<Vote> votes, std::optional<Metric> decide_by) {
                              : Decision{verdict, by->metric, by->route, open};
     };
     // A user who says which metric decides has accepted that another may be worse.
-    if (gain != nullptr && is_chosen(*gain)) return decision(Verdict::better, gain);
+    if (gain != nullptr && is_chosen(*gain)) {
+        const Vote* bar = first([](const Vote& vote) { return vote.bars_gain; });
+        if (bar != nullptr) open.insert(bar->awaits);
+        return bar != nullptr ? decision(Verdict::inconclusive, bar) : decision(Verdict::better, gain);
+    }
     if (loss != nullptr)
         return decision(gain == nullptr || is_chosen(*loss) ? Verdict::worse : Verdict::mixed, loss);
     if (doubt != nullptr) return decision(Verdict::inconclusive, doubt);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/rotations/timings.hpp"
+#include "harness/analysis/verdict/accepted.hpp"
 #include "harness/analysis/verdict/thresholds.hpp"
 
 namespace layerbench {
@@ -25,13 +26,66 @@ std::optional<double> margin_in_route(Metric metric) {
 }
 
 /// Volleys flatter a head that waits, or that puts work off. Sustained load then shows little of their gain.
-bool is_flattered(const Contrasts& rows, const Rule& rule) {
+bool is_flattered(const Contrasts& rows, const Rule& rule,
+                  Metric under_load = Metric::sustained_cpu_ns_per_request) {
     const auto gain_in = [&](Metric metric) {
         return rows.contains(metric) ? -std::log(rows.at(metric).ratio().value_or(1)) : 0;
     };
     const double gain = gain_in(Metric::cpu_ns_per_request);
     return gain > std::log1p(rule.cpu_margin) &&
-           gain_in(Metric::sustained_cpu_ns_per_request) < gain * thresholds::least_gain_sustained;
+           gain_in(under_load) < gain * thresholds::least_gain_sustained;
+}
+
+/// Whether a gain could still be work that head has only put off.
+bool may_put_work_off(const Run& run, const Comparison& comparison, const Rule& rule) {
+    const ServerResult& base = *run.server(comparison.base);
+    const ServerResult& head = *run.server(comparison.head);
+    if (!rule.least_age_s || !base.cpu_unavailable.empty() || !head.cpu_unavailable.empty()) return false;
+    const auto gains = gains_in_old_age(base, head);
+    if (!gains) return true;
+    const double outside_slices = gains->in_typical_slice - gains->in_all;
+    return is_flattered(comparison.metrics, rule, Metric::lifetime_cpu_ns_per_request) ||
+           outside_slices > std::max(gains->in_typical_slice * (1 - thresholds::least_gain_kept),
+                                     std::log1p(Metric::sustained_cpu_ns_per_request->margin));
+}
+
+/// Whether the dependencies took on most of the CPU that head saved, by more than two instances of them
+/// differ.
+bool has_moved_work(const Figures& base, const Contrasts& rows, const Rule& rule) {
+    const Metric own = Metric::cpu_ns_per_request;
+    const Metric total = Metric::total_cpu_ns_per_request;
+    if (rule.decide_by.value_or(total) != total || is_ignored(total, rule) || !value_of(base, own) ||
+        !value_of(base, total) || !rows.contains(total))
+        return false;
+    // Both as shares of base's total.
+    const double saved =
+        (1 - rows.at(own).ratio().value_or(1)) * *value_of(base, own) / *value_of(base, total);
+    const double kept = 1 - rows.at(total).ratio().value_or(1);
+    return saved > 0 && saved - kept > total->margin && kept < saved * thresholds::least_gain_sustained;
+}
+
+/// A connection's cost is what is left once that of its request is taken off, and no client has one without
+/// the other. So it has changed only by as much as its request has not changed the other way.
+void offset_remainders(const Figures& base, Contrasts& rows) {
+    const Metric cpu = Metric::cpu_ns_per_request;
+    if (!rows.contains(cpu)) return;
+    const double moved = value_of(base, cpu).value_or(0) * (rows.at(cpu).ratio().value_or(1) - 1);
+    for (auto& [metric, row] : rows) {
+        if (metric->checking.is_remainder && metric->unit == cpu->unit && row.least_seen &&
+            moved * row.difference.value_or(0) < 0)
+            *row.least_seen += std::abs(moved);
+    }
+}
+
+/// Threads that run at the same time share caches and cores, so each request costs more. A side may be dearer
+/// by as much as it serves more.
+void offset_parallel_work(const Figures& base, Contrasts& rows) {
+    const Metric cpu = Metric::scaled_cpu_ns_per_request;
+    const Metric rate = Metric::scaled_requests_per_second;
+    if (!rows.contains(cpu) || !rows.contains(rate) || !rows.at(cpu).least_seen) return;
+    const double more = rows.at(rate).difference.value_or(0);
+    if (more * rows.at(cpu).difference.value_or(0) > 0)
+        *rows.at(cpu).least_seen += std::abs(more) / *value_of(base, rate) * *value_of(base, cpu);
 }
 
 /// Gathers the votes of one comparison, and enters each in its row.
@@ -97,7 +151,7 @@ private:
         if (metric->percentile > 0 && metric == rule_.decide_by)
             return std::max(thresholds::chosen_latency_margin, rule_.cpu_margin);
         const double level = std::min(*value_of(base_.metrics, metric), *value_of(head_.metrics, metric));
-        return std::max({metric->margin, rule_.cpu_margin, std::round(100 * metric->least_us / level) / 100});
+        return std::max({metric->margin, rule_.cpu_margin, std::round(100 * metric->least / level) / 100});
     }
 
     [[nodiscard]] bool can_read_cpu() const {
@@ -154,9 +208,19 @@ std::optional<Vote> difference_vote(Metric metric, const Contrast& contrast) {
 }
 
 void decide(const Run& run, const Rule& rule, Comparison& comparison) {
+    offset_remainders(run.server(comparison.base)->metrics, comparison.metrics);
+    offset_parallel_work(run.server(comparison.base)->metrics, comparison.metrics);
     Poll poll{run, rule, comparison};
     poll.add(comparison.metrics, {});
     for (RouteComparison& route : comparison.requests) poll.add(route.metrics, route.name);
+    if (has_moved_work(run.server(comparison.base)->metrics, comparison.metrics, rule)) {
+        poll.votes.push_back({.metric = Metric::total_cpu_ns_per_request, .bars_gain = true});
+    } else if (may_put_work_off(run, comparison, rule)) {
+        // Once a whole life has shown that, no other doubt is worth naming first.
+        const Metric whole_life = Metric::lifetime_cpu_ns_per_request;
+        poll.votes.insert(comparison.metrics.contains(whole_life) ? poll.votes.begin() : poll.votes.end(),
+                          {.metric = whole_life, .bars_gain = true});
+    }
     // Timings explain most, and counts least.
     std::ranges::stable_sort(poll.votes, {}, [](const Vote& vote) {
         return std::pair{vote.metric.is_count(), vote.metric.is_check()};
@@ -170,6 +234,8 @@ void decide(const Run& run, const Rule& rule, Comparison& comparison) {
     comparison.decided_by_request = decision.route;
     comparison.open = decision.open;
     comparison.open.merge(poll.unconfirmed);
+    if (is_loss(decision.verdict) && !rule.accepted.empty())
+        hold_to_accepted(poll.votes, rule.accepted, run.server(comparison.base)->metrics, comparison);
     if (run.plan && decision.verdict == Verdict::inconclusive)
         comparison.could_be_far_worse = could_be_far_worse(comparison.metrics, rule);
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "harness/analysis/capacity/capacity_verdict.hpp"
+#include "harness/analysis/capacity/unbroken.hpp"
 #include "harness/measure/capacity/stepper.hpp"
 #include "harness/output/format.hpp"
 
@@ -39,8 +40,10 @@ std::vector<Search> search_capacity(Launcher& launcher, LoadSources& sources,
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, random);
 
+    const auto deadline = plan.deadline - plan.unbroken * std::ssize(subjects);
     Duration overhead{0};
-    for (unsigned round = 1;; ++round) {
+    unsigned round = 1;
+    for (;; ++round) {
         const auto level = is_pair ? next_shared_level(searches[0], searches[1], plan.rule)
                                    : next_level(searches[0], plan.rule.limits);
         if (!level) break;
@@ -48,7 +51,7 @@ std::vector<Search> search_capacity(Launcher& launcher, LoadSources& sources,
         const Duration time = length_of_run(rate, searches[0], plan);
         const Duration load_time = time * std::ssize(subjects);
         const auto began = Clock::now();
-        if (began + load_time + overhead > plan.deadline + (round == 1 ? 10s : 0s)) break;
+        if (began + load_time + overhead > deadline + (round == 1 ? 10s : 0s)) break;
         progress.detail(fmt::format("run {}, at {} req/s", round, format_count(rate)));
         const std::uint64_t seed = random();
         for (const std::size_t side : order) {
@@ -58,7 +61,19 @@ std::vector<Search> search_capacity(Launcher& launcher, LoadSources& sources,
         std::ranges::reverse(order);
         overhead = Clock::now() - began - load_time;
     }
-    if (!is_pair) steppers[0].make_way();
+    for (const std::size_t side : order) {
+        while (const auto level = plan.unbroken > 0s ? next_unbroken_level(searches[side], plan.rule.limits)
+                                                     : std::nullopt) {
+            const double rate = rate_at(*level);
+            const Duration time =
+                std::max(plan.unbroken, from_seconds(fewest_requests(plan.rule.limits) / rate));
+            progress.detail(fmt::format("{} for {:.0f} s, at {} req/s", subjects[side]->name, seconds(time),
+                                        format_count(rate)));
+            searches[side].unbroken.push_back(
+                steppers[side].take(rate, time, plan.rule.limits, round++, random()));
+        }
+        steppers[side].make_way();
+    }
     return searches;
 }
 

@@ -12,6 +12,7 @@ struct SearchPlan {
     const Rule& rule;
     Conditions conditions;
     Clock::time_point deadline;  ///< No round starts that would end after it. The first gets a little longer.
+    Duration unbroken{0};  ///< The length of a long run. The first of each side ends by the deadline too.
 };
 
 /// Searches for the capacity of one examined subject, or of base and head, which then alternate at each rate.

@@ -8,12 +8,14 @@
 #include "harness/analysis/latency.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/ladder/turn.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace layerbench {
 namespace {
 
 constexpr int most_warming_bursts = 10;
 constexpr Duration longest_drain = 1s;
+constexpr Duration longest_recovery = 15s;
 
 CpuUse cpu_use_in(const Turn& turn, bool generator_is_full) {
     CpuUse use{.generator_is_full = generator_is_full};
@@ -24,13 +26,19 @@ CpuUse cpu_use_in(const Turn& turn, bool generator_is_full) {
     return use;
 }
 
-/// A request that the server read and closed the connection on has failed, though it was then sent again.
+/// A request that the server refused, or read and closed the connection on, has failed, though it was then
+/// sent again.
 double failed_share_in(const WatchedBurst& seen) {
     const Turn& turn = seen.turn;
     return failures_in(turn.requests,
                        std::min(turn.requests, turn.failures.value_or(0) + seen.report.dropped),
                        turn.inside.value_or(Inside{}))
         .share();
+}
+
+/// Replies a second that did not fail.
+double goodput_in(const WatchedBurst& seen) {
+    return rate_of(seen.turn) * (1 - failed_share_in(seen));
 }
 
 double share_above(const loadgen::Histogram& histogram, double us) {
@@ -68,26 +76,55 @@ void Stepper::get_ready() {
     if (is_new) server_ = launcher_.start(subject_, {.reads_probe = true});
     if (std::exchange(is_paused_, false)) server_->tree().resume();
     if (!load_) load_ = sources_.open(*server_, conditions_);
+    if (!usual_) usual_ = take_pulse();
     if (is_new && warmup_ > 0s) load_->warm_up(warmup_);
-    load_->run({.time = 1min, .volleys = 1});  // Every connection is open, and has just been used.
+    wait_for_recovery();
+}
+
+/// It also leaves every connection open and just used, and the server at rest.
+Stepper::Health Stepper::take_pulse() {
+    const LoadReport report = load_->run({.time = 1min, .volleys = 1});
     server_->tree().settle(subject_.traits.busy_polls ? 0s : longest_drain);
     server_->dependencies().settle();
+    return {report.latency.quantile(0.5).value_or(0s),
+            static_cast<double>(report.failures + report.dropped) / static_cast<double>(report.requests)};
+}
+
+/// An overload can outlast its end, in a queue, a dependency or an open circuit breaker. The next step would
+/// be blamed for that. Returns how long it waited.
+Duration Stepper::wait_for_recovery() {
+    const auto began = Clock::now();
+    for (Duration pause = 20ms;; pause = std::min<Duration>(2 * pause, 1s)) {
+        const Health now = take_pulse();
+        if (now.median <= 3 * usual_->median + 2ms && now.failed_share <= 2 * usual_->failed_share + 0.05)
+            break;
+        if (Clock::now() > began + longest_recovery) {
+            usual_ = now;  // It has changed for good.
+            break;
+        }
+        pause_for(pause);
+    }
+    return Clock::now() - began;
 }
 
 WatchedBurst Stepper::load_until_warm(Duration longest) {
     const auto deadline = Clock::now() + longest;
     get_ready();
-    const auto began = Clock::now();
+    auto began = Clock::now();
     if (subject_.spec.warmup) load_->warm_up(*subject_.spec.warmup);
     const loadgen::Burst burst{
         .time =
             std::clamp<Duration>(from_seconds(conditions_.duration_s) / 6, 3 * subject_.traits.loaded_latency,
                                  std::max<Duration>(1s, 3 * subject_.traits.loaded_latency)),
         .spin = launcher_.setup().allows_polling()};
-    WatchedBurst best = watch_burst(*server_, *load_, burst);
+    const auto take_burst = [&] {
+        began += wait_for_recovery();
+        return watch_burst(*server_, *load_, burst);
+    };
+    WatchedBurst best = take_burst();
     for (int count = 1; count < most_warming_bursts && Clock::now() < deadline; ++count) {
-        WatchedBurst seen = watch_burst(*server_, *load_, burst);
-        const double gain = rate_of(seen.turn) / rate_of(best.turn);
+        WatchedBurst seen = take_burst();
+        const double gain = goodput_in(seen) / std::max(goodput_in(best), 1.0);
         if (gain > 1) best = std::move(seen);
         if (gain < 1.05 && count >= 2) break;
     }
@@ -113,7 +150,7 @@ FullLoad Stepper::warm_up(Duration longest) {
             ? std::min<std::size_t>(cpus_within_reach(best.turn, conditions_),
                                     std::ranges::count_if(conditions_.server_cpus, is_free))
             : setup.cpus.server.size();
-    return {std::max(rate_of(best.turn) * (1 - failed_share_in(best)), std::min(rate_of(best.turn), 1.0)),
+    return {std::max(goodput_in(best), std::min(rate_of(best.turn), 1.0)),
             cpu_use_in(best.turn, best.report.client_bound),
             static_cast<unsigned>(std::max<std::size_t>(cpus, 1)),
             static_cast<unsigned>(
@@ -160,6 +197,7 @@ Step Stepper::take(double rate, Duration time, Limits limits, unsigned round, st
 
 void Stepper::make_way() {
     // New connections also fall on the reactors anew, so no side keeps a lucky spread.
+    if (!load_) return;
     if (subject_.traits.login_time < 100ms || !conditions_.load_via.empty() || is_exclusive(subject_)) {
         load_->finish();
         load_.reset();

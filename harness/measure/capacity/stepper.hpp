@@ -25,7 +25,15 @@ public:
     void make_way();
 
 private:
+    /// How a request on each connection fared.
+    struct Health {
+        Duration median{0};
+        double failed_share = 0;
+    };
+
     void get_ready();
+    Health take_pulse();
+    Duration wait_for_recovery();
     /// The fastest of the bursts.
     WatchedBurst load_until_warm(Duration longest);
 
@@ -37,6 +45,7 @@ private:
     std::unique_ptr<LoadSource> load_;
     Duration warmup_{0};
     bool is_paused_ = false;
+    std::optional<Health> usual_;  ///< Before any overload.
 };
 
 }  // namespace layerbench

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/measure/checks/client_plan.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/subject/launcher.hpp"
 #include "harness/system/footprint.hpp"
@@ -19,6 +20,7 @@ struct CheckedServer {
     Duration start_time{0};
     std::map<Metric, CheckSeries> series;
     std::optional<Age> age;
+    bool is_spoilt = false;  ///< It failed in its latest step, so the next needs another process.
 
     /// Its CPU time in nanoseconds, once it has gone back to sleep.
     [[nodiscard]] double cpu_ns() const { return in_ns(server->tree().settle(10ms).cpu); }
@@ -51,6 +53,8 @@ struct StepPlan {
     bool polls = false;
     bool brief = false;     ///< Only for the figures of a table, with no verdict to reach.
     bool confirms = false;  ///< An earlier pass found something, so a cache is given longer to fill.
+    bool by_turns = false;  ///< Several servers, one after another.
+    ClientPlan clients;
 
     /// As many volleys as the slowest server answers in about this time, and at least one.
     [[nodiscard]] loadgen::Burst volleys_for(Duration time) const {
@@ -80,6 +84,15 @@ void weigh(CheckedServers& servers, const StepPlan& plan);
 void churn(CheckedServers& servers, const StepPlan& plan);
 void crowd(CheckedServers& servers, const StepPlan& plan);
 void watch_quiet(CheckedServers& servers, const StepPlan& plan);
+void watch_throttling(CheckedServers& servers, const StepPlan& plan);
 void time_streams(CheckedServers& servers, const StepPlan& plan);
+void run_on_several_cpus(CheckedServers& servers, const StepPlan& plan);
+void read_slowly(CheckedServers& servers, const StepPlan& plan);
+void send_slowly(CheckedServers& servers, const StepPlan& plan);
+void hang_up(CheckedServers& servers, const StepPlan& plan);
+void expect_continue(CheckedServers& servers, const StepPlan& plan);
+void offer_compression(CheckedServers& servers, const StepPlan& plan);
+void come_at_once(CheckedServers& servers, const StepPlan& plan);
+void run_out_of_descriptors(CheckedServers& servers, const StepPlan& plan);
 
 }  // namespace layerbench

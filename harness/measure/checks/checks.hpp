@@ -23,12 +23,21 @@ struct CheckPlan {
     Duration time = Duration::max();  ///< Steps that would not fit are left out.
 };
 
-/// The metrics of these checks that rotations can read of these subjects.
-std::set<Metric> metrics_of(const std::vector<CheckName>& checks,
-                            const std::vector<const Subject*>& subjects);
+std::set<Metric> metrics_of(const std::vector<CheckName>& checks);
 
-/// Gives a reason to those of the metrics that no pass has read.
-void mark_unread(const CheckedSubject& subject, const std::set<Metric>& metrics, const std::string& reason);
+/// Without those of steps that mean nothing for these subjects, such as `scaling` for a single thread.
+std::set<Metric> those_that_apply(std::set<Metric> metrics, const Setup& setup,
+                                  const std::vector<const Subject*>& subjects);
+
+/// Gives a reason to those of the metrics that no pass has read: this one, unless no pass could have.
+void mark_unread(const Setup& setup, const std::vector<CheckedSubject>& subjects,
+                 const std::set<Metric>& metrics, const std::string& reason);
+
+/// Steps that one set of fresh processes takes.
+struct CheckBatch {
+    std::set<CheckStep> steps;
+    Instrument instrument;
+};
 
 /// One reading of some checks: which steps there is time for, and how each is taken and kept.
 class CheckPass {
@@ -41,8 +50,8 @@ public:
 
     [[nodiscard]] const std::set<CheckStep>& steps() const { return steps_; }
 
-    /// Those of them that are taken in a rotation. Each batch needs fresh processes.
-    [[nodiscard]] const std::vector<std::set<CheckStep>>& batches() const { return batches_; }
+    /// Those of them that are taken in a rotation. The first, which may be empty, can follow the timings.
+    [[nodiscard]] const std::vector<CheckBatch>& batches() const { return batches_; }
 
     [[nodiscard]] Duration age() const { return plan_.age; }
 
@@ -62,11 +71,12 @@ private:
     CheckPlan plan_;
     bool alone_;
     StepPlan step_plan_;
-    Duration start_time_{0};  ///< With the next two: of all the subjects together.
+    Duration start_time_{0};  ///< With the next three: of all the subjects together.
     Duration reply_time_{0};
+    Duration lone_reply_time_{0};
     Duration slice_time_{0};
     std::set<CheckStep> steps_;
-    std::vector<std::set<CheckStep>> batches_;
+    std::vector<CheckBatch> batches_;
 };
 
 }  // namespace layerbench

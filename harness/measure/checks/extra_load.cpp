@@ -5,7 +5,6 @@
 #include "harness/system/interrupt.hpp"
 
 namespace layerbench {
-namespace {
 
 loadgen::Workload extra_workload(Server& server, unsigned connections, unsigned requests_per_connection,
                                  bool resumes) {
@@ -23,28 +22,32 @@ loadgen::Workload extra_workload(Server& server, unsigned connections, unsigned 
     return workload;
 }
 
-}  // namespace
+ExtraLoad::ExtraLoad(const CheckedServer& checked, loadgen::Workload workload, unsigned entry)
+    : checked_{checked}, generator_{checked.server->endpoint(), std::move(workload)}, entry_{entry} {
+    if (generator_.workload().requests_per_connection == 0) generator_.open();
+    const loadgen::Tally login = generator_.log_in();
+    checked.server->secrets().add_captured(login.secrets);
+    fault_ = login.fault;
+}
 
 ExtraLoad::ExtraLoad(const CheckedServer& checked, unsigned connections, unsigned requests_per_connection,
                      bool resumes)
-    : checked_{checked},
-      generator_{checked.server->endpoint(),
-                 extra_workload(*checked.server, connections, requests_per_connection, resumes)} {
-    if (requests_per_connection == 0) generator_.open();
-    const loadgen::Tally login = generator_.log_in();
-    checked.server->secrets().add_captured(login.secrets);
-    if (login.fault) failure_ = login.fault->detail;
-}
+    : ExtraLoad{checked, extra_workload(*checked.server, connections, requests_per_connection, resumes),
+                checked.server->setup().scenario.main_entry()} {}
 
 double ExtraLoad::run(loadgen::Burst burst) {
-    if (!failure_.empty()) return 0;
-    burst.entry = generator_.workload().scenario.main_entry();
+    if (fault_) return 0;
+    burst.entry = entry_;
     const loadgen::Tally tally = generator_.run(burst);
     throw_if_interrupted();
-    if (!tally.fault) return static_cast<double>(tally.requests);
-    checked_.server->check_alive();
-    failure_ = tally.fault->detail;
-    return 0;
+    fault_ = tally.fault;
+    if (fault_) {
+        checked_.server->check_alive();
+        return 0;
+    }
+    const auto requests = static_cast<double>(tally.requests);
+    bytes_per_reply_ = static_cast<double>(tally.bytes) / std::max(requests, 1.0);
+    return requests;
 }
 
 double ExtraLoad::cpu_ns_per_request(const loadgen::Burst& burst) {
@@ -55,7 +58,7 @@ double ExtraLoad::cpu_ns_per_request(const loadgen::Burst& burst) {
 
 unsigned ExtraLoad::still_open() {
     run({.requests = 0});
-    return failure_.empty() ? generator_.open_connections() : 0;
+    return fault_ ? 0 : generator_.open_connections();
 }
 
 }  // namespace layerbench

@@ -24,7 +24,10 @@ LifeWatch::LifeWatch(CheckedServers& servers, Duration age)
 }
 
 void LifeWatch::add(const std::vector<Spent>& slices) {
-    if (is_over_) return;
+    if (is_over_) {
+        if (Clock::now() > looked_at_ + age_ / blocks_in_a_life) weigh_servers();
+        return;
+    }
     for (std::size_t place = 0; place < slices.size(); ++place) {
         Block& block = blocks_[place].back();
         const loadgen::Histogram& latency = slices[place].report.latency;
@@ -37,14 +40,19 @@ void LifeWatch::add(const std::vector<Spent>& slices) {
     const Duration lived = Clock::now() - began_;
     const auto blocks = std::ssize(blocks_.front());
     if (!has_grown_too_far_ && lived < age_ * blocks / blocks_in_a_life && lived < age_) return;
+    weigh_servers();
+    is_over_ = blocks >= fewest_blocks && (lived >= age_ || has_grown_too_far_);
+    for (std::size_t place = 0; place < servers_.size(); ++place)
+        is_over_ ? record(place) : void(blocks_[place].emplace_back());
+}
+
+void LifeWatch::weigh_servers() {
+    looked_at_ = Clock::now();
     for (std::size_t place = 0; place < servers_.size(); ++place) {
         const Footprint now = blocks_[place].back().footprint = servers_[place].footprint();
         has_grown_too_far_ =
             has_grown_too_far_ || now.resident_bytes > at_birth_[place].resident_bytes + most_growth_bytes;
     }
-    is_over_ = blocks >= fewest_blocks && (lived >= age_ || has_grown_too_far_);
-    for (std::size_t place = 0; place < servers_.size(); ++place)
-        is_over_ ? record(place) : void(blocks_[place].emplace_back());
 }
 
 void LifeWatch::record(std::size_t place) {

@@ -32,11 +32,13 @@ private:
         Duration longest_stall{0};  ///< By how much a reply took longer than those around it.
     };
 
+    void weigh_servers();
     void record(std::size_t place);
 
     CheckedServers& servers_;
     Duration age_;
     Clock::time_point began_ = Clock::now();
+    Clock::time_point looked_at_;
     std::vector<Footprint> at_birth_;
     std::vector<std::vector<Block>> blocks_;  ///< By server. The last is the one in progress.
     bool has_grown_too_far_ = false;

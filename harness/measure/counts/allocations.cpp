@@ -16,27 +16,32 @@ constexpr unsigned requests_per_window = 300;
 
 /// The sites of the stacks in these slots of the ledger. The processes must still be running.
 std::map<std::uint32_t, Site> sites_of(const shim::Ledger& ledger, const std::set<std::uint32_t>& slots,
-                                       const Subject& subject) {
+                                       const Server& server) {
     const auto frames_of = [](const shim::CallStack& stack) {
         return std::span{stack.frames}.first(std::min<std::size_t>(stack.depth, stack.frames.size()));
     };
-    Symbols symbols;
-    for (const std::uint32_t slot : slots)
-        symbols.want(ledger.stacks.at(slot).process, frames_of(ledger.stacks[slot]));
+    std::map<pid_t, pid_t> known_as;
+    Symbols symbols{code_root(server.subject())};
+    for (const std::uint32_t slot : slots) {
+        const shim::CallStack& stack = ledger.stacks.at(slot);
+        if (!known_as.contains(stack.process))
+            known_as[stack.process] = server.tree().known_as(stack.process);
+        symbols.want(known_as.at(stack.process), frames_of(stack));
+    }
     symbols.resolve();
-    const std::string root = source_root(subject);
+    const std::string root = source_root(server.subject());
     std::map<std::uint32_t, Site> sites;
     for (const std::uint32_t slot : slots)
-        sites[slot] =
-            site_of(symbols.stack(ledger.stacks[slot].process, frames_of(ledger.stacks[slot])), root);
+        sites[slot] = site_of(
+            symbols.stack(known_as.at(ledger.stacks[slot].process), frames_of(ledger.stacks[slot])), root);
     return sites;
 }
 
 /// A source is a call stack. Taking one costs microseconds, so it is done only where needed.
 class AllocationCounter final : public EventCounter {
 public:
-    AllocationCounter(shim::Ledger& ledger, const Subject& subject, bool with_sites)
-        : ledger_{ledger}, subject_{subject}, with_sites_{with_sites} {}
+    AllocationCounter(shim::Ledger& ledger, const Server& server, bool with_sites)
+        : ledger_{ledger}, server_{server}, with_sites_{with_sites} {}
 
     SourceTotals read() override {
         while (slots_.size() <= ledger_.slots_in_order.size() &&
@@ -67,7 +72,7 @@ public:
         for (const auto& [number, source] : sources) {
             if (!sites_.contains(slots_.at(number))) slots.insert(slots_[number]);
         }
-        sites_.merge(sites_of(ledger_, slots, subject_));
+        sites_.merge(sites_of(ledger_, slots, server_));
         for (auto& [number, source] : sources) source.site = sites_.at(slots_[number]);
     }
 
@@ -84,7 +89,7 @@ public:
 
 private:
     shim::Ledger& ledger_;
-    const Subject& subject_;
+    const Server& server_;
     bool with_sites_;
     std::map<std::uint32_t, Site> sites_;
     std::set<std::uint32_t> timers_;
@@ -142,7 +147,7 @@ CountSamples count_allocations(Launcher& launcher, const Subject& subject, Count
     const auto running = launcher.start(subject, shim.instrument(subject));
     Server& server = *running;
     shim.require_sight_of(server);
-    AllocationCounter counter{shim.ledger(), subject, plan.with_sites};
+    AllocationCounter counter{shim.ledger(), server, plan.with_sites};
     const auto count = [&](double suspected) {
         counter.tell_sources_apart(false);
         std::optional<Pacer> pacer{server};
@@ -217,7 +222,7 @@ std::vector<Site> trace_leak_sites(Launcher& launcher, const Subject& subject, C
     const std::vector<const shim::Trace*> leaked = never_freed(ledger);
     std::set<std::uint32_t> slots;
     for (const shim::Trace* trace : leaked) slots.insert(trace->stack);
-    const auto by_slot = sites_of(ledger, slots, subject);
+    const auto by_slot = sites_of(ledger, slots, *running);
     SiteTally tally;
     for (const shim::Trace* trace : leaked)
         tally.add(by_slot.at(trace->stack), static_cast<double>(trace->bytes));

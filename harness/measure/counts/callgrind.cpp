@@ -24,6 +24,8 @@ constexpr std::size_t largest_dump = std::size_t{1} << 30;
 }  // namespace
 
 Callgrind::Callgrind(const Subject& subject) {
+    if (subject.spec.is_image())
+        throw Uncountable{"valgrind cannot enter a container: run the program with --server"};
     if (!find_program("valgrind"))
         throw Uncountable{"valgrind is not installed: sudo apt-get install valgrind"};
     if (!subject.traits.build.sanitizer.empty())
@@ -33,10 +35,13 @@ Callgrind::Callgrind(const Subject& subject) {
 }
 
 Instrument Callgrind::instrument(bool by_line) const {
+    // A user's .valgrindrc and VALGRIND_OPTS could change what is counted, and debuginfod would download.
     Instrument instrument{
-        .wrapper = {"valgrind", "--tool=callgrind", "--quiet", "--trace-children=yes", "--dump-line=no",
+        .wrapper = {"valgrind", "--command-line-only=yes", "--tool=callgrind", "--quiet",
+                    "--trace-children=yes", "--dump-line=no",
                     "--callgrind-out-file=" + replace_all(folder_.path().string(), "%", "%%") + "/dump.%p",
                     prefix_option()},
+        .environment = {{"DEBUGINFOD_URLS", ""}},
         .slowdown = 10};
     if (by_line)
         instrument.wrapper.insert(instrument.wrapper.end(), {"--dump-line=yes", "--dump-instr=yes",

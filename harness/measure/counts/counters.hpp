@@ -27,6 +27,8 @@ struct CountPlan {
 CountSamples count_allocations(Launcher& launcher, const Subject& subject, CountPlan plan);
 CountSamples count_syscalls(Launcher& launcher, const Subject& subject, CountPlan plan);
 CountSamples count_instructions(Launcher& launcher, const Subject& subject, CountPlan plan);
+CountSamples count_context_switches(Launcher& launcher, const Subject& subject, CountPlan plan);
+CountSamples count_lock_waits(Launcher& launcher, const Subject& subject, CountPlan plan);
 
 CheckSeries count_allocations_for_connections(Launcher& launcher, const Subject& subject);
 std::vector<Site> trace_leak_sites(Launcher& launcher, const Subject& subject, Connections connections);

@@ -20,9 +20,11 @@ const std::map<Counter, CountingTool>& tools() {
     static const std::map<Counter, CountingTool> all{
         {Counter::allocations, {count_allocations, "the allocation shim", "try it with LD_PRELOAD by hand"}},
         {Counter::syscalls, {count_syscalls, "strace", "it needs ptrace: see layerbench doctor"}},
+        {Counter::switches, {count_context_switches, "the count of switches", "run it again"}},
+        {Counter::locks, {count_lock_waits, "strace", "it needs ptrace: see layerbench doctor"}},
         {Counter::instructions,
          {count_instructions, "valgrind",
-          "build without -march=native and with -gdwarf-4, or install a newer valgrind"}}};
+          "build without -march=native and -gsplit-dwarf, and with -gdwarf-4, or install a newer valgrind"}}};
     return all;
 }
 
@@ -49,6 +51,8 @@ std::string attempt(Counter counter, Launcher& launcher, const Subject& subject,
                     const std::function<void()>& count) {
     const CountingTool& tool = tools().at(counter);
     if (subject.spec.running_at) return "counting needs a process of its own: use --server in place of --url";
+    if (subject.traits.is_out_of_reach && counter != Counter::switches)
+        return "only root may look into a container of another user: run layerbench as root";
     try {
         launcher.problems().without_stops(count);
         return {};

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -65,9 +66,10 @@ void require_workers_seen(Server& server) {
 
 Shim::Shim()
     : library_{::open(helper_file(shim::library_name).c_str(), O_RDONLY | O_CLOEXEC), "opening the shim"} {
-    const fs::path path = folder_.path() / shim::ledger_name;
+    const fs::path path = folder_ / shim::ledger_name;
     const Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
                           "creating " + path.string()};
+    ::fchmod(file.get(), 0666);  // For a container's user.
     // Taken now, since a full disk would otherwise show as SIGBUS in the server.
     if ((errno = ::posix_fallocate(file.get(), 0, sizeof(shim::Ledger))) != 0)
         throw_errno("creating " + path.string());
@@ -89,11 +91,18 @@ Instrument Shim::instrument(const Subject& subject) const {
     std::string preload = helper_file(shim::library_name);
     if (preload.find_first_of(" :") != std::string::npos)
         preload = fmt::format("/proc/{}/fd/{}", ::getpid(), library_.get());
-    const auto own = subject.spec.environment.find("LD_PRELOAD");
-    const char* theirs =
-        own != subject.spec.environment.end() ? own->second.c_str() : std::getenv("LD_PRELOAD");
-    if (theirs != nullptr) preload += fmt::format(":{}", theirs);
-    return {.environment = {{"LD_PRELOAD", preload}, {shim::folder_variable, folder_.path()}}};
+    Environment inherited = subject.spec.environment;
+    if (const ImageSpec& image = subject.spec.image; subject.spec.is_image()) {
+        if (subject.traits.build.uses_musl) throw Uncountable{"the shim needs glibc, and the image has musl"};
+        preload = folder_ / shim::library_name;
+        fs::copy_file(helper_file(shim::library_name), preload, fs::copy_options::skip_existing);
+        inherited.insert(image.service.environment.begin(), image.service.environment.end());
+        inherited.insert(image.pinned->environment.begin(), image.pinned->environment.end());
+    } else if (const char* ours = std::getenv("LD_PRELOAD")) {
+        inherited.insert({"LD_PRELOAD", ours});
+    }
+    if (inherited.contains("LD_PRELOAD")) preload += ":" + inherited.at("LD_PRELOAD");
+    return {.environment = {{"LD_PRELOAD", preload}, {shim::folder_variable, folder_}}, .folders = {folder_}};
 }
 
 void Shim::require_sight_of(Server& server) const {

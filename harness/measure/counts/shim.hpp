@@ -22,7 +22,8 @@ public:
     void require_sight_of(Server& server) const;
 
 private:
-    ScratchDir folder_;
+    ScratchDir scratch_;
+    fs::path folder_ = scratch_.open_folder("counts");
     Descriptor library_;
     shim::Ledger* ledger_ = nullptr;
 };

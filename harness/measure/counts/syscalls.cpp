@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "harness/measure/counts/rings.hpp"
 #include "harness/measure/counts/route_counts.hpp"
 #include "harness/measure/counts/strace_lines.hpp"
 #include "harness/system/installation.hpp"
@@ -38,11 +39,27 @@ public:
         return lines_.totals();
     }
 
-    Totals totals() override { return {{key_of(Metric::syscalls_per_request), calls()}}; }
+    /// Comes before any totals.
+    void watch_rings_of(const ProcessTree& tree) { tree_ = &tree; }
+
+    Totals totals() override {
+        Totals all{{key_of(Metric::syscalls_per_request), calls()}};
+        if (const auto operations = rings_.read(*tree_))
+            all[key_of(Metric::ring_operations_per_request)] = *operations;
+        return all;
+    }
 
     void name(std::map<std::size_t, Source>& sources) override {
         const std::scoped_lock lock{mutex_};
         for (auto& [number, source] : sources) source.name = lines_.name_of(number);
+    }
+
+    bool has_seen(std::string_view call) {
+        const std::scoped_lock lock{mutex_};
+        for (std::size_t source = 0; source < lines_.totals().size(); ++source) {
+            if (lines_.name_of(source) == call) return true;
+        }
+        return false;
     }
 
     double calls() {
@@ -57,6 +74,8 @@ private:
     std::mutex mutex_;
     std::array<char, 16'384> buffer_{};
     StraceLines lines_;
+    const ProcessTree* tree_ = nullptr;
+    RingMeter rings_;
     std::jthread emptier_;
 };
 
@@ -70,6 +89,7 @@ CountSamples count_syscalls(Launcher& launcher, const Subject& subject, CountPla
     // Raw arguments keep the request, and any secret in it, out of the log.
     const auto running = launcher.start(
         subject, {.wrapper = {"strace", "-f", "-qq", "-e", "raw=all", "-o", counter.pipe()}, .slowdown = 3});
+    counter.watch_rings_of(running->tree());
     Pacer pacer{*running};
     CountSamples samples = count_routes(*running, pacer, counter, plan.patience, strace_window);
     const double before = counter.calls();
@@ -78,6 +98,11 @@ CountSamples count_syscalls(Launcher& launcher, const Subject& subject, CountPla
     if (counter.calls() < before + 3)
         throw std::runtime_error{
             "strace's log ended while the server went on, so its count would be too low. Run it again."};
+    if (counter.has_seen("io_uring_enter"))
+        samples.caveat =
+            "It works through io_uring, where one syscall may stand for many operations. So fewer syscalls "
+            "need "
+            "not be less work.";
     return samples;
 }
 

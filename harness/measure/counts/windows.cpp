@@ -28,6 +28,8 @@ CountSamples count_in_windows(Pacer& pacer, Counter counter, unsigned most_reque
         pacer.send(samples.requests);
         samples.windows.push_back(close_window());
     }
+    // A reading may wake the server, at a cost that each window paid once. One more reading shows it.
+    if (is_even(samples) && !is_exact(samples)) samples.idle = close_window();
     if (is_exact(samples)) return samples;
     const Duration time = from_seconds(samples.windows.back().seconds);
     pacer.wait(std::clamp<Duration>(windows * time, 300ms, 1100ms));

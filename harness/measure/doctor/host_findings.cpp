@@ -130,24 +130,24 @@ Finding current_load(const fs::path& root) {
 }  // namespace
 
 std::vector<Finding> host_findings(const fs::path& root) {
-    const std::vector<Tool> tools{{"wrk", "wrk", "turns"},
-                                  {"strace",
-                                   "strace",
-                                   "syscall counts",
-                                   {"strace", "-f", "-o", "/dev/null", "true"},
-                                   "docker run --cap-add SYS_PTRACE ...  (or see ptrace below)"},
-                                  {"valgrind",
-                                   "valgrind",
-                                   "instruction counts",
-                                   {"valgrind", "--tool=none", "--quiet", "true"},
-                                   "sudo apt-get install --reinstall valgrind libc6-dbg"},
-                                  {"addr2line", "binutils", "call sites"},
-                                  {"git", "git", "comparing revisions"},
-                                  {"perf",
-                                   perf_package(root),
-                                   "profiling",
-                                   {"perf", "stat", "-e", "cpu-clock", "true"},
-                                   perf_remedy(root)}};
+    const std::vector<Tool> tools{
+        {"wrk", "wrk", "turns"},
+        {"strace",
+         "strace",
+         "syscall counts",
+         {"strace", "-f", "-o", "/dev/null", "true"},
+         "docker run --cap-add SYS_PTRACE ...  (or see ptrace below)"},
+        {"valgrind",
+         "valgrind",
+         "instruction counts",
+         {"env", "DEBUGINFOD_URLS=", "valgrind", "--command-line-only=yes", "--tool=none", "--quiet", "true"},
+         "sudo apt-get install --reinstall valgrind libc6-dbg"},
+        {"git", "git", "comparing revisions"},
+        {"perf",
+         perf_package(root),
+         "profiling",
+         {"perf", "stat", "-e", "cpu-clock", "true"},
+         perf_remedy(root)}};
     std::vector<Finding> findings(tools.size());
     std::ranges::transform(tools, findings.begin(), try_tool);
     findings.insert(findings.end(), {perf_settings(root), ptrace_scope(root), cpus(), quota(root),

@@ -21,7 +21,7 @@ Finding build_type(const BuildTraits& build) {
 Finding reply(const Traits& traits, unsigned route, ProtocolKind protocol) {
     const std::vector<loadgen::Fetched> replies = traits.replies[route].all();
     const loadgen::Reply& last = replies.back().reply;
-    const bool varies = last.body != replies.front().reply.body;
+    const bool varies = last.content() != replies.front().reply.content();
     return {"reply",
             fmt::format("{}, {} bytes{}{}, in {:.3g} ms; {}", describe_outcome(last, protocol),
                         last.body_bytes, last.framing == loadgen::Framing::chunked ? ", chunked" : "",
@@ -45,6 +45,9 @@ std::vector<Finding> server_findings(const Setup& setup, const Subject& subject,
     const BuildTraits& build = traits.build;
     const auto obstacle = [&](const std::string& tool) -> std::string {
         if (subject.spec.running_at) return "use --server in place of --url";
+        if (traits.is_out_of_reach) return "run layerbench as root";
+        if (tool == "valgrind" && subject.spec.is_image()) return "run the program with --server";
+        if (tool.empty() && build.uses_musl) return "use an image with glibc";
         if (tool.empty()) {
             return !build.sanitizer.empty() ? "measure a release build"
                    : build.is_static        ? "link the server dynamically"

@@ -33,7 +33,7 @@ std::map<std::string, CounterSet> counters_needed(const Rule& rule) {
 
 /// The controls have no timers, and their call sites matter only once they fail.
 CountPlan count_plan_for(const std::string& rung) {
-    return rung == subject_name() ? CountPlan{Patience::thorough, true} : CountPlan{};
+    return is_control(rung) ? CountPlan{} : CountPlan{Patience::thorough, true};
 }
 
 /// Whether the runs so far agree on what the counter is budgeted for.
@@ -70,6 +70,7 @@ RunSamples count_for_budgets(Launcher& launcher, const LadderSubjects& subjects,
                              Progress& progress) {
     RunSamples samples = empty_samples(launcher.setup(), {&subjects[subject_name()]});
     samples.servers.clear();
+    samples.conditions.own_rungs = launcher.setup().profile.rung_names();
     const auto needed = counters_needed(rule);
     for (const Subject& rung : subjects.all()) {
         if (needed.contains(rung.name))
@@ -86,7 +87,7 @@ void recount_for_update(Launcher& launcher, const LadderSubjects& subjects, RunS
         for (const auto& [counter, first] : server.counts) {
             if (!first.unavailable.empty()) continue;
             // valgrind runs one thread at a time, so a steady count of instructions is the same in any run.
-            const unsigned least = rung.name == subject_name() && counter != Counter::instructions ? 3 : 1;
+            const unsigned least = !is_control(rung.name) && counter != Counter::instructions ? 3 : 1;
             for (unsigned run = 2; run <= least || (run <= 5 && !is_steady(server, counter)); ++run) {
                 // Threads meet in another order on a busy host, and CI's hosts are busy.
                 const BusyCpus neighbour{run == 3 && rung.traits.threads > 1 ? launcher.setup().cpus.server
@@ -137,28 +138,32 @@ void check_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const
     for (unsigned pass = 1; !plan.metrics.empty(); ++pass) {
         progress.stage(fmt::format("checks, pass {}", pass));
         rotator.take_checks(plan);
+        rotator.mark_unread(plan.metrics, "nothing read it");
         std::erase_if(plan.metrics, [&](Metric metric) { return metric->checking.passes <= pass; });
     }
 }
 
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
                       RunSamples& samples, Progress& progress, std::mt19937_64& random) {
-    const auto ceiling =
-        std::ranges::find(samples.servers, ceiling_name(samples.conditions.protocol), &ServerSamples::name);
-    if (ceiling == samples.servers.end()) return;
-    const auto has_timing_budget = [&](const ComparisonSamples& comparison) {
-        return rule.budgets.contains(comparison.head) &&
-               std::ranges::any_of(rule.budgets.at(comparison.head).metrics,
-                                   [](const auto& budget) { return budget.first.is_timing(); });
-    };
-    std::vector<const Subject*> timed{&subjects[ceiling->name]};
+    const std::string& ceiling = ceiling_name(samples.conditions.protocol);
+    const bool has_ceiling = std::ranges::count(samples.servers, ceiling, &ServerSamples::name) > 0;
+    std::set<std::string> names;
+    std::vector<ComparisonSamples> untimed;
     for (const ServerSamples& server : samples.servers) {
-        if (server.name == ceiling->name) continue;
-        samples.comparisons.push_back({ceiling->name, server.name});
-        if (has_timing_budget(samples.comparisons.back())) timed.push_back(&subjects[server.name]);
+        const std::string base =
+            rule.budgets.contains(server.name) ? rule.budgets.at(server.name).timed_against() : "";
+        if (!base.empty()) {
+            samples.comparisons.push_back({base, server.name});
+            names.insert({base, server.name});
+        } else if (has_ceiling && server.name != ceiling) {
+            untimed.push_back({ceiling, server.name});
+        }
     }
-    if (timed.size() == 1) return;
-    std::stable_partition(samples.comparisons.begin(), samples.comparisons.end(), has_timing_budget);
+    samples.comparisons.insert(samples.comparisons.end(), untimed.begin(), untimed.end());
+    if (names.empty()) return;
+    std::vector<const Subject*> timed;
+    timed.reserve(names.size());
+    for (const std::string& name : names) timed.push_back(&subjects[name]);
     Rotator rotator{launcher, timed, samples, progress, random};
     Settling settling{rotator, samples, rule, {Clock::now(), max_time}, launcher.problems(), progress};
     settling.take_first_look();

@@ -22,8 +22,8 @@ void recount_for_update(Launcher& launcher, const LadderSubjects& subjects, RunS
 void recount_failures(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule,
                       RunSamples& samples, Progress& progress);
 
-/// Adds each rung's comparison with the ceiling. Those with a budget for a timing share rotations with it,
-/// for up to `max_time`.
+/// Adds each rung's comparison with the ceiling. One with a budget for a timing is compared with the rung
+/// that this names, in rotations of up to `max_time`.
 void time_for_budgets(Launcher& launcher, const LadderSubjects& subjects, const Rule& rule, Duration max_time,
                       RunSamples& samples, Progress& progress, std::mt19937_64& random);
 

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "harness/analysis/ladder/turns.hpp"
 #include "harness/measure/checks/passes.hpp"
 #include "harness/measure/ladder/ceiling_history.hpp"
 #include "harness/measure/ladder/ladder_subjects.hpp"
 #include "harness/measure/ladder/rounds.hpp"
+#include "harness/measure/ladder/step_causes.hpp"
 #include "harness/measure/ladder/turn.hpp"
 #include "harness/measure/rotations/rotator.hpp"
 #include "harness/model/rungs.hpp"
@@ -55,36 +57,60 @@ void take_ladder_turns(Launcher& launcher, LoadSources& sources, const LadderSub
     history.add(clean_turns(ceiling));
 }
 
+std::vector<const Subject*> rungs_of_own_steps(const LadderSubjects& subjects, const Conditions& conditions) {
+    std::vector<const Subject*> those{&subjects[ceiling_name(conditions.protocol)]};
+    for (const Rung& rung : rungs(conditions)) {
+        if (rung.is_users()) those.push_back(&subjects[rung.name]);
+    }
+    return those;
+}
+
 }  // namespace
 
-RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
-                          Progress& progress, std::mt19937_64& random) {
+RunSamples measure_ladder(Launcher& launcher, const LadderPlan& plan, Progress& progress,
+                          std::mt19937_64& random) {
     const Profile& profile = launcher.setup().profile;
-    progress.expect(profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 33 : 2) / 5 + 4s);
-    const std::vector<std::string> names = rung_names();
-    const LadderSubjects subjects{
-        launcher, examined_subject(launcher, progress), {names.begin(), names.end()}};
-
+    LoadSources* for_turns = plan.for_turns;
+    std::set<std::string> names;
+    for (const Rung& rung : rungs(profile.load.connection.protocol, true, profile.rung_names()))
+        names.insert(rung.name);
+    // Rotations get time in step with turns, so that --duration and --repeats govern the whole run.
+    const Duration for_each = profile.load.duration * profile.load.repeats;
+    const Duration time = for_each * ((for_turns != nullptr ? 10 : 4) + std::ssize(profile.rungs)) / 10;
+    progress.expect(time + std::ssize(names) * (1s + (for_turns != nullptr ? for_each : 0s)));
+    const LadderSubjects subjects{launcher, examined_subject(launcher, progress), names};
     const Subject& subject = subjects[subject_name()];
+    if (!profile.ceiling.empty() && std::ranges::count(subjects.all(), profile.ceiling, &Subject::name) == 0)
+        throw UsageError{"the ceiling " + profile.ceiling +
+                         " is a rung only where the server speaks TLS. Choose another."};
     RunSamples samples{.profile = profile.name,
                        .conditions = for_turns != nullptr ? for_turns->plan(launcher.setup(), subject,
                                                                             launcher.problems(), progress)
                                                           : conditions_for(launcher.setup(), subject)};
+    samples.conditions.own_rungs = profile.rung_names();
+    samples.conditions.ceiling = profile.ceiling;
     for (const Subject& rung : subjects.all())
-        take_counts(launcher, rung, counters, samples.servers.emplace_back(describe(rung)), progress);
+        take_counts(launcher, rung, plan.counters, samples.servers.emplace_back(describe(rung)), progress);
     std::vector<const Subject*> all;
-    const std::string& ceiling = ceiling_name(samples.conditions.protocol);
+    const std::string& ceiling = chosen_ceiling(samples.conditions);
     for (const Subject& rung : subjects.all()) {
         all.push_back(&rung);
         if (rung.name != ceiling) samples.comparisons.push_back({ceiling, rung.name});
     }
     take_table_figures(launcher, all, samples, progress, random);
-    // Rotations get time in step with turns, so that --duration and --repeats govern the whole run.
-    const Duration time = profile.load.duration * profile.load.repeats * (for_turns != nullptr ? 5 : 2) / 5;
+    if (!profile.rungs.empty())
+        weigh_subjects(launcher, rungs_of_own_steps(subjects, samples.conditions), samples, progress, random);
+    if (for_turns != nullptr)
+        take_client_figures(launcher, subject, subjects[ceiling_name(samples.conditions.protocol)], samples,
+                            progress, random);
     Rotator rotator{launcher, all, samples, progress, random};
     rotator.prepare_for_timing();
     progress.stage("the rungs in rotation");
     rotator.take_timed_for(time);
+    if (plan.explains) {
+        sample_kernel_work(launcher, subjects, samples, progress);
+        explain_own_steps(launcher, subjects, samples, progress);
+    }
     if (for_turns != nullptr) take_ladder_turns(launcher, *for_turns, subjects, samples, progress, random);
     return samples;
 }

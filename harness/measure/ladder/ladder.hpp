@@ -7,8 +7,14 @@
 
 namespace layerbench {
 
-/// Every rung's counts, its pairs against the ceiling, and its turns if there is a source of load for them.
-RunSamples measure_ladder(Launcher& launcher, LoadSources* for_turns, const CounterSet& counters,
-                          Progress& progress, std::mt19937_64& random);
+struct LadderPlan {
+    LoadSources* for_turns = nullptr;  ///< Null for no turns.
+    CounterSet counters;
+    bool explains = false;  ///< Looks for the functions in the user's steps, and at the kernel's work.
+};
+
+/// Every rung's counts, its pairs against the ceiling, and its turns.
+RunSamples measure_ladder(Launcher& launcher, const LadderPlan& plan, Progress& progress,
+                          std::mt19937_64& random);
 
 }  // namespace layerbench

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/config/own_rungs.hpp"
 #include "harness/measure/examine.hpp"
 #include "harness/measure/rotations/parity.hpp"
 #include "harness/model/rungs.hpp"
@@ -21,12 +22,14 @@ Subject examined_subject(Launcher& launcher, Progress& progress) {
 std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::string& command,
                                               Progress& progress) {
     const Profile& profile = launcher.setup().profile;
-    Subject base{.name = "base", .spec = profile.server.value_or(ServerSpec{}), .label = command};
-    base.spec.command = command;
+    Subject base{.name = "base", .spec = profile.server.value_or(ServerSpec{})};
+    use_command(command, base.spec);
     base.spec.running_at.reset();
+    base.label = base.spec.label();
     Subject head = subject_of(profile);
     head.name = "head";
     head.is_head = true;
+    if (!head.spec.running_at) head.dependency_owner = DependencyOwner::head;
     progress.stage("checking the servers");
     examine(launcher, base);
     head.events = base.events;
@@ -41,11 +44,16 @@ LadderSubjects::LadderSubjects(Launcher& launcher, const Subject& own, const std
                                      ", so their cost for each connection is that of P-256.");
     }
     controls_.emplace(own, launcher.setup().scenario);
-    for (const Rung& rung : rungs(own.link->protocol, own.traits.tls.has_value())) {
+    const Profile& profile = launcher.setup().profile;
+    for (const Rung& rung : rungs(own.link->protocol, own.traits.tls.has_value(), profile.rung_names())) {
         if (rung.role == RungRole::subject) {
             subjects_.push_back(own);
         } else if (names.contains(rung.name)) {
-            examine(launcher, subjects_.emplace_back(controls_->for_rung(rung)));
+            const auto spec = std::ranges::find(profile.rungs, rung.name, &RungSpec::name);
+            examine(launcher, subjects_.emplace_back(rung.role == RungRole::own
+                                                         ? controls_->for_own_rung(*spec, profile)
+                                                         : controls_->for_rung(rung)));
+            if (rung.role == RungRole::own) note_failures(subjects_.back(), launcher.problems());
         }
     }
 }

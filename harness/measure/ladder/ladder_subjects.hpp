@@ -17,7 +17,7 @@ Subject examined_subject(Launcher& launcher, Progress& progress);
 std::pair<Subject, Subject> examine_with_base(Launcher& launcher, const std::string& command,
                                               Progress& progress);
 
-/// The profile's server, and bundled rungs that replay its reply, all examined.
+/// The profile's server, its own rungs, and bundled ones that replay its reply, all examined.
 class LadderSubjects {
 public:
     /// `own` is the profile's server, examined. It is among them whether or not it is named.

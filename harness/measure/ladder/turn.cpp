@@ -15,11 +15,12 @@ void enter(const CpuAccount& account, const Subject& subject, Turn& turn) {
     turn.throttled_share = std::max(turn.throttled_share, account.throttled_share);
     if (!subject.traits.cpu_unavailable.empty()) return;
 
-    turn.server_cpu_ns = in_ns(account.server + account.server_interrupts);
+    const Duration interrupts = account.server < least_work_to_tell ? 0s : account.server_interrupts;
+    turn.server_cpu_ns = in_ns(account.server + interrupts);
     turn.other_cpu_share = account.intrusion.other_share;
     turn.worst_cpu = account.intrusion.worst;
     turn.thread_cpu_ns = account.thread_ns;
-    if (account.server_interrupts == 0s) return;
+    if (interrupts == 0s) return;
     for (double& ns : turn.thread_cpu_ns) ns *= *turn.server_cpu_ns / in_ns(account.server);
 }
 

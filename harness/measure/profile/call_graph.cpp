@@ -120,10 +120,10 @@ void add_call_graph(std::string_view dump, const std::function<bool(const Frame&
             if (place.offset != 0) place.offset = address;
             return place;
         };
-        for (const auto& [address, cost] : function.own) add_weight(into, {at(address)}, {0, cost});
+        for (const auto& [address, cost] : function.own) into[{at(address)}].period += cost;
         for (const auto& [call, cost] : function.calls) {
             if (!payers.contains(call.second))
-                add_weight(into, {graph.frame_of(call.second, 0), at(call.first)}, {0, cost});
+                into[{graph.frame_of(call.second, 0), at(call.first)}].period += cost;
         }
     }
 }

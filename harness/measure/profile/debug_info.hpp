@@ -14,12 +14,9 @@ namespace layerbench {
 using FramesByAddress = std::map<std::uintptr_t, std::vector<Frame>>;
 
 /// Fills in the frames of every address in `wanted`. Each gets at least one.
-void find_frames(const std::string& module, FramesByAddress& wanted);
+void find_frames(const std::string& module, FramesByAddress& wanted, const std::string& code_root = {});
 
-/// Whether the file's addresses are those of the running process.
-bool has_fixed_addresses(const std::string& module);
-
-/// What to add to a place in the file's code to get its address.
-std::uintptr_t code_shift(const std::string& module);
+/// The short name of a symbol, which may be mangled. Empty if it cannot be read.
+std::string readable_name(std::string_view symbol);
 
 }  // namespace layerbench

@@ -20,6 +20,8 @@ namespace {
 constexpr Duration time_for_cause = 13s;
 constexpr const char* too_long = "it would have taken too long";
 
+constexpr Duration time_sampled = 750ms;  // For each side.
+
 constexpr unsigned most_explained_requests = 100;
 constexpr Duration longest_explained_window = 400ms;
 constexpr std::size_t functions_located = 40;
@@ -43,7 +45,7 @@ ProfiledRounds executed_by(Launcher& launcher, const Subject& subject, std::opti
     leads ? void(requests = send_for_a_while(most_explained_requests)) : pacer.send(requests);
     callgrind.dumps(server->tree());
 
-    const OwnCode code{source_root(subject)};
+    const OwnCode code{subject};
     ProfiledRounds windows(2, {.requests = requests});
     for (ProfiledRound& window : windows) {
         pacer.send(requests);
@@ -89,11 +91,12 @@ std::optional<unsigned> deciding_route(const Setup& setup, const Comparison& com
 }
 
 std::vector<OwnCosts> instructions_of(Launcher& launcher, const std::vector<Subject>& sides,
-                                      const Comparison& comparison, Clock::time_point began) {
+                                      const Comparison& comparison, Clock::time_point deadline) {
     std::vector<ProfiledRounds> executed(2);
     unsigned requests = 0;
-    const std::size_t dearer = comparison.verdict == Verdict::worse ? 1 : 0;
-    // If one side takes half of the time, the rest is better spent on sampling.
+    const std::size_t dearer = explained_direction(comparison) == Verdict::worse ? 1 : 0;
+    // If one side takes half of the time, the other would not finish.
+    const auto halfway = Clock::now() + (deadline - Clock::now()) / 2;
     for (const std::size_t side : {dearer, 1 - dearer}) {
         const auto count = [&] {
             launcher.problems().without_stops([&] {
@@ -101,8 +104,7 @@ std::vector<OwnCosts> instructions_of(Launcher& launcher, const std::vector<Subj
                                              deciding_route(launcher.setup(), comparison), requests);
             });
         };
-        if (!run_until(began + time_for_cause / (side == dearer ? 2 : 1), count))
-            throw std::runtime_error{too_long};
+        if (!run_until(side == dearer ? halfway : deadline, count)) throw std::runtime_error{too_long};
     }
     std::vector<double> totals(2);
     for (std::size_t side = 0; side < 2; ++side) {
@@ -114,19 +116,32 @@ std::vector<OwnCosts> instructions_of(Launcher& launcher, const std::vector<Subj
     keep_changed(executed);
     std::vector<OwnCosts> costs;
     for (std::size_t side = 0; side < 2; ++side) {
-        locate_stacks(executed[side], OwnCode{source_root(sides[side]), true});
-        costs.emplace_back(own_costs_in(executed[side], CostBasis::instructions)).total_per_request =
-            totals[side];
+        locate_stacks(executed[side], OwnCode{sides[side], true});
+        costs.emplace_back(own_costs_in(executed[side], CostBasis::instructions, Booking::whole_server))
+            .total_per_request = totals[side];
     }
     return costs;
 }
 
-std::vector<OwnCosts> sampled_costs(Launcher& launcher, const std::vector<Subject>& sides, CostBasis basis,
-                                    Progress& progress) {
-    const ProfilePlan plan{basis, choose_perf_setup(Unwinding::dwarf), 1, 1s};
+/// The load is like that of the row which changed: a lap's volleys, or else all the connections.
+std::vector<OwnCosts> sampled_costs(Launcher& launcher, const std::vector<Subject>& sides, const Run& run,
+                                    CostBasis basis, Progress& progress) {
+    const Comparison& comparison = run.comparisons.front();
+    const bool is_in_laps = run.plan && run.contrast(comparison.head, Metric::cpu_ns_per_request).verdict ==
+                                            explained_direction(comparison);
+    const ProfilePlan plan{.basis = basis,
+                           .perf = choose_perf_setup(Unwinding::dwarf),
+                           .duration = time_sampled,
+                           .route = deciding_route(launcher.setup(), comparison),
+                           .volley_connections = is_in_laps ? run.plan->volley_connections
+                                                            : launcher.setup().profile.load.connections,
+                           .instrument = {.on_wide_cpus = is_on_several_cpus(comparison)}};
     std::vector<OwnCosts> costs;
-    for (const ProfiledRounds& side : profile_subjects(launcher, sides, plan, progress))
-        costs.push_back(own_costs_in(side, basis));
+    for (const ProfiledRounds& side : profile_subjects(launcher, sides, plan, progress)) {
+        OwnCosts& own = costs.emplace_back(own_costs_in(side, basis, Booking::whole_server));
+        if (basis == CostBasis::cpu)
+            own.total_per_request = side[0].cpu_ns / static_cast<double>(side[0].requests);
+    }
     return costs;
 }
 
@@ -134,7 +149,7 @@ std::vector<OwnCosts> sampled_costs(Launcher& launcher, const std::vector<Subjec
 
 void look_for_cause(Launcher& launcher, const std::vector<Subject>& sides, const Rule& rule,
                     RunSamples& samples, Progress& progress) {
-    const auto began = Clock::now();
+    const auto deadline = Clock::now() + time_for_cause;
     for (Run run = analyse(samples, rule).run; const auto basis = next_basis(run);
          run = analyse(samples, rule).run) {
         const bool counts = basis == CostBasis::instructions;
@@ -142,10 +157,9 @@ void look_for_cause(Launcher& launcher, const std::vector<Subject>& sides, const
         if (run.servers[1].own_costs.empty()) progress.stage("looking for the cause");
         try {
             if (counts) {
-                costs = instructions_of(launcher, sides, run.comparisons.front(), began);
+                costs = instructions_of(launcher, sides, run.comparisons.front(), deadline);
             } else {
-                run_until(began + time_for_cause,
-                          [&] { costs = sampled_costs(launcher, sides, *basis, progress); });
+                run_until(deadline, [&] { costs = sampled_costs(launcher, sides, run, *basis, progress); });
             }
         } catch (const InvalidRun&) {
             costs.assign(2, {.unavailable = counts ? "valgrind could not run the server"

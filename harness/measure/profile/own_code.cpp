@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "harness/system/elf_file.hpp"
+
 namespace layerbench {
 
 std::uintptr_t OwnCode::address_of(const SampledStack& stack, std::size_t index) const {
@@ -16,13 +18,13 @@ void OwnCode::want(const SampledStack& stack) {
     for (std::size_t index = 0; index < stack.size(); ++index) {
         const std::string& module = stack[index].module;
         if (stack[index].offset == 0) continue;
-        if (!modules_.contains(module)) modules_[module].shift = code_shift(module);
+        if (!modules_.contains(module)) modules_[module].shift = ElfFile{code_root_ + module}.code_shift();
         modules_[module].frames[address_of(stack, index)];
     }
 }
 
 void OwnCode::resolve() {
-    for (auto& [name, module] : modules_) find_frames(name, module.frames);
+    for (auto& [name, module] : modules_) find_frames(name, module.frames, code_root_);
 }
 
 bool OwnCode::is_own(const Frame& frame) const {

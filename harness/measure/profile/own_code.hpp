@@ -6,6 +6,7 @@
 #include "harness/config/bucket_rules.hpp"
 #include "harness/measure/profile/debug_info.hpp"
 #include "harness/measure/profile/stacks.hpp"
+#include "harness/subject/subject.hpp"
 
 namespace layerbench {
 
@@ -13,8 +14,8 @@ namespace layerbench {
 class OwnCode {
 public:
     /// `by_address`: frames hold addresses as the file knows them, and not offsets into it.
-    explicit OwnCode(std::string root, bool by_address = false)
-        : root_{std::move(root)}, by_address_{by_address} {}
+    explicit OwnCode(const Subject& subject, bool by_address = false)
+        : root_{source_root(subject)}, code_root_{code_root(subject)}, by_address_{by_address} {}
 
     void want(const SampledStack& stack);
     void resolve();
@@ -34,6 +35,7 @@ private:
     [[nodiscard]] std::uintptr_t address_of(const SampledStack& stack, std::size_t index) const;
 
     std::string root_;
+    std::string code_root_;
     bool by_address_;
     BucketRules rules_{{}};
     std::map<std::string, Module> modules_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "harness/analysis/counts/sites.hpp"
@@ -14,6 +15,10 @@ constexpr std::size_t own_functions_kept = 60;
 constexpr std::size_t lines_kept = 20;
 constexpr std::size_t callers_kept = 2;
 constexpr double least_flame_share = 0.003;
+
+// Work is rare if it has this many samples, and they fall in this share of the volleys that chance would hit.
+constexpr double fewest_samples_for_rare = 20;
+constexpr double most_volleys_for_rare = 1.0 / 3;
 
 using Markers = std::vector<std::pair<std::string, std::vector<std::string_view>>>;
 
@@ -80,7 +85,15 @@ struct Booked {
     const SampledStack* stack;
     SampledStack::const_iterator frame;
     double per_request;
+    const Weight* weight;
 };
+
+SampledStack::const_iterator own_caller_of(const SampledStack& stack, SampledStack::const_iterator callee) {
+    const auto caller = std::find_if(callee + 1, stack.end(), [](const SampledFrame& frame) {
+        return frame.is_own && frame.function != "{lambda}";
+    });
+    return caller != stack.end() && caller->function == "main" ? stack.end() : caller;
+}
 
 template <typename Key>
 std::pair<Key, double> dearest_of(const std::map<Key, double>& sums) {
@@ -92,10 +105,8 @@ std::vector<Caller> dearest_callers(std::vector<Booked> booked, double whole) {
     while (callers.size() < callers_kept) {
         std::map<std::pair<std::string, std::string>, double> sums;
         std::erase_if(booked, [](Booked& each) {
-            each.frame = std::find_if(each.frame + 1, each.stack->end(), [](const SampledFrame& frame) {
-                return frame.is_own && frame.function != "{lambda}";
-            });
-            return each.frame == each.stack->end() || each.frame->function == "main";
+            each.frame = own_caller_of(*each.stack, each.frame);
+            return each.frame == each.stack->end();
         });
         for (const Booked& each : booked)
             sums[{each.frame->function, each.frame->location}] += each.per_request;
@@ -110,8 +121,42 @@ std::vector<Caller> dearest_callers(std::vector<Booked> booked, double whole) {
     return callers;
 }
 
-OwnLine line_of(const std::string& location, const std::vector<Booked>& booked) {
-    OwnLine line{location};
+/// If these samples crowd into few volleys: about one in how many requests does the work.
+std::optional<double> rarity_of(const std::vector<Booked>& booked, const ProfiledRounds& rounds) {
+    double samples = 0;
+    std::set<const double*> hit;
+    double volleys = 0;
+    double requests = 0;
+    for (const ProfiledRound& round : rounds) {
+        const std::vector<double>& ends = round.volley_ends;
+        volleys += static_cast<double>(ends.size());
+        requests += static_cast<double>(round.requests);
+        for (const Booked& each : booked) {
+            for (const double moment : each.weight->moments) {
+                const auto end = std::ranges::lower_bound(ends, moment);
+                if (end == ends.begin() || end == ends.end()) continue;
+                hit.insert(&*end);
+                ++samples;
+            }
+        }
+    }
+    if (samples < fewest_samples_for_rare) return std::nullopt;
+    const double hit_share = static_cast<double>(hit.size()) / volleys;
+    if (hit_share > most_volleys_for_rare * -std::expm1(-samples / volleys)) return std::nullopt;
+    return requests / (volleys * -std::log1p(-hit_share));  // A volley may have held the work twice.
+}
+
+/// Of the mean wait of a request, of which most may not have waited at all.
+double deviation_of(const Weight& waits, const ProfiledRounds& rounds) {
+    std::uint64_t requests = 0;
+    for (const ProfiledRound& round : rounds) requests += round.requests;
+    const double if_even =
+        waits.period * waits.period / static_cast<double>(std::max(requests, waits.samples));
+    return std::sqrt(std::max(0.0, waits.squares - if_even)) / static_cast<double>(requests);
+}
+
+OwnLine line_of(const std::vector<Booked>& booked, const ProfiledRounds& rounds) {
+    OwnLine line{.location = booked.front().frame->location, .one_in = rarity_of(booked, rounds)};
     std::map<std::string, double> by_via;
     for (const Booked& each : booked) {
         line.per_request += each.per_request;
@@ -122,26 +167,55 @@ OwnLine line_of(const std::string& location, const std::vector<Booked>& booked) 
     return line;
 }
 
-/// The frame that a stack is booked to, or its end.
-SampledStack::const_iterator payer_of(const SampledStack& stack, CostBasis basis, const Lines& loops) {
-    const auto own = nearest_own(stack);
-    if (basis == CostBasis::cpu) {
-        const bool is_loop = own != stack.end() && loops.contains({own->function, own->location});
-        const std::string work = kernel_work_in(stack);
-        // A stripped program may still export some names. What lies below those is not theirs.
-        const bool is_nameless = own != stack.end() && own != stack.begin() && own[-1].function.empty() &&
-                                 own[-1].module == own->module;
-        return is_loop || is_nameless || work == "TCP" || work == "epoll" || work == "scheduling"
-                   ? stack.end()
-                   : own;
-    }
-    if (own != stack.end()) return own;
-    if (basis == CostBasis::instructions) return stack.end() - 1;
+/// The innermost function beyond the C library, or else in it.
+SampledStack::const_iterator library_payer(const SampledStack& stack) {
     const auto beyond_c = std::ranges::find_if(stack, [](const SampledFrame& frame) {
-        return !frame.in_kernel && library_name(frame.module) != "libc";
+        return !frame.in_kernel && (frame.is_own || !frame.is_inlined) &&
+               library_name(frame.module) != "libc";
     });
     return beyond_c != stack.end() ? beyond_c : std::ranges::find(stack, false, &SampledFrame::in_kernel);
 }
+
+/// The call by which the stack sends, receives or polls, or its end. These are most of a server's time, so to
+/// move one into another function must not look like a change.
+SampledStack::const_iterator network_call_in(const SampledStack& stack) {
+    const auto call = std::ranges::find(stack, false, &SampledFrame::in_kernel);
+    if (call == stack.end() || library_name(call->module) != "libc") return stack.end();
+    const auto is_named = [&](const char* part) { return call->function.find(part) != std::string::npos; };
+    return std::ranges::any_of(std::array{"send", "recv", "writev", "epoll_"}, is_named) ? call : stack.end();
+}
+
+/// The frame that a stack is booked to, or its end.
+SampledStack::const_iterator payer_of(const SampledStack& stack, CostBasis basis, Booking booking,
+                                      const Lines& loops) {
+    const auto own = nearest_own(stack);
+    if (basis == CostBasis::instructions) return own != stack.end() ? own : stack.end() - 1;
+    if (basis == CostBasis::waiting) return own != stack.end() ? own : library_payer(stack);
+    // A stripped program may still export some names. What lies below those is not theirs.
+    const bool is_others =
+        own == stack.end() || loops.contains({own->function, own->location}) ||
+        (own != stack.begin() && own[-1].function.empty() && own[-1].module == own->module);
+    if (booking == Booking::whole_server) {
+        const auto call = network_call_in(stack);
+        return call != stack.end() ? call : is_others ? library_payer(stack) : own;
+    }
+    const std::string work = kernel_work_in(stack);
+    return is_others || work == "TCP" || work == "epoll" || work == "scheduling" ? stack.end() : own;
+}
+
+/// Two builds of a program have different file names, which must not read as a change.
+std::string payer_title(const SampledFrame& frame) {
+    return frame.function.empty() && frame.module.starts_with('/') && !is_system_library(frame.module)
+               ? "code without symbols"
+               : public_name(frame_title(frame));
+}
+
+/// What was booked to one function.
+struct Account {
+    OwnCost cost;
+    Weight weight;
+    std::map<std::pair<std::string, std::string>, std::vector<Booked>> lines;  ///< By location and caller.
+};
 
 struct FlameTree {
     double ns = 0;
@@ -178,6 +252,15 @@ std::string kernel_work_in(const SampledStack& stack) {
     return first_marked(stack, markers, true);
 }
 
+std::string socket_work_in(const SampledStack& stack) {
+    static const Markers markers{
+        {"waking", {"schedule", "try_to_wake_up", "wake_up", "finish_task_switch", "ep_poll_callback"}},
+        {"polling", {"do_epoll", "ep_poll"}},
+        {"sending", {"sys_send", "sock_sendmsg", "tcp_sendmsg", "unix_stream_sendmsg"}},
+        {"receiving", {"sys_recv", "sock_recvmsg", "tcp_recvmsg", "unix_stream_recvmsg"}}};
+    return first_marked(stack, markers, true);
+}
+
 std::string wait_in(const SampledStack& stack) {
     static const Markers markers{
         {"lock", {"futex", "do_futex", "pthread_", "lll_", "sem_", "locks_", "flock"}},
@@ -191,37 +274,39 @@ std::string wait_in(const SampledStack& stack) {
     return first_marked(stack, markers, false);
 }
 
-OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis) {
+OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis, Booking booking) {
     Lines loops;
     for (const ProfiledRound& round : rounds) {
         for (const auto& [stack, weight] : round.stacks) find_event_loops(stack, loops);
     }
     OwnCosts costs;
     // Lambdas have no names to tell them apart, so each of their lines stands alone.
-    std::map<std::array<std::string, 3>, std::pair<OwnCost, std::map<std::string, std::vector<Booked>>>>
-        functions;
+    std::map<std::array<std::string, 3>, Account> accounts;
     for (std::size_t index = 0; index < rounds.size(); ++index) {
         for (const auto& [stack, weight] : rounds[index].stacks) {
             const double cost = per_request_in(rounds, rounds[index], weight);
             costs.total_per_request += cost;
-            const auto payer = payer_of(stack, basis, loops);
+            const auto payer = payer_of(stack, basis, booking, loops);
             if (payer == stack.end()) continue;
-            auto& [function, lines] =
-                functions[{frame_title(*payer), basis == CostBasis::waiting ? wait_in(stack) : "",
-                           payer->function == "{lambda}" ? payer->location : ""}];
-            function.per_request += cost;
-            function.rounds.resize(rounds.size());
-            function.rounds[index] += cost * static_cast<double>(rounds.size());
-            function.samples += weight.samples;
-            lines[payer->location].push_back({&stack, payer, cost});
+            Account& account =
+                accounts[{payer_title(*payer), basis == CostBasis::waiting ? wait_in(stack) : "",
+                          payer->function == "{lambda}" ? payer->location : ""}];
+            account.cost.per_request += cost;
+            account.cost.rounds.resize(rounds.size());
+            account.cost.rounds[index] += cost * static_cast<double>(rounds.size());
+            account.weight += weight;
+            const auto caller = booking == Booking::whole_server ? own_caller_of(stack, payer) : stack.end();
+            account.lines[{payer->location, caller == stack.end() ? "" : caller->function}].push_back(
+                {&stack, payer, cost, &weight});
         }
     }
-    for (auto& [key, entry] : functions) {
-        OwnCost& function = costs.functions.emplace_back(std::move(entry.first));
+    for (auto& [key, account] : accounts) {
+        OwnCost& function = costs.functions.emplace_back(std::move(account.cost));
         function.function = key[0];
         function.kind = key[1];
-        for (const auto& [location, booked] : entry.second)
-            function.lines.push_back(line_of(location, booked));
+        function.samples = account.weight.samples;
+        if (basis == CostBasis::waiting) function.deviation = deviation_of(account.weight, rounds);
+        for (const auto& [line, booked] : account.lines) function.lines.push_back(line_of(booked, rounds));
         sort_largest_first(function.lines, &OwnLine::per_request);
         function.lines.resize(std::min(function.lines.size(), lines_kept));
     }
@@ -231,13 +316,14 @@ OwnCosts own_costs_in(const ProfiledRounds& rounds, CostBasis basis) {
     return costs;
 }
 
-std::map<std::string, double> kernel_shares_in(const ProfiledRounds& rounds) {
+std::map<std::string, double> kernel_shares_in(const ProfiledRounds& rounds,
+                                               std::string (*kind_of)(const SampledStack&)) {
     std::map<std::string, double> shares;
     double all = 0;
     for (const ProfiledRound& round : rounds) {
         for (const auto& [stack, weight] : round.stacks) {
             if (!stack.front().in_kernel || stack.front().function.empty()) continue;
-            shares[kernel_work_in(stack)] += weight.period;
+            shares[kind_of(stack)] += weight.period;
             all += weight.period;
         }
     }

@@ -52,6 +52,10 @@ std::string perf_remedy(const fs::path& root) {
                 : "(in Docker: --cap-add PERFMON)");
 }
 
+long perf_rate_limit(const fs::path& root) {
+    return kernel_setting(root, "perf_event_max_sample_rate", "100000");
+}
+
 // A user has one allowance for each CPU, which the recordings share. Beyond it, each has RLIMIT_MEMLOCK.
 unsigned perf_buffer_kib(unsigned wanted_kib, const fs::path& root) {
     const std::string limits = try_read(root / "proc/self/limits").value_or("");

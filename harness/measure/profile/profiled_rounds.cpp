@@ -3,6 +3,36 @@
 #include <algorithm>
 
 namespace layerbench {
+namespace {
+
+/// Taking the samples slows all code alike, by up to this much.
+constexpr double most_sampling_cost = 0.05;
+
+}  // namespace
+
+CpuSplit split_of(const StackWeights& weights) {
+    CpuSplit sums;
+    for (const auto& [stack, weight] : weights)
+        (stack.front().in_kernel ? sums.kernel : sums.user) += weight.period;
+    return sums;
+}
+
+void scale_to(const CpuSplit& sums, StackWeights& weights) {
+    const CpuSplit now = split_of(weights);
+    for (auto& [stack, weight] : weights) {
+        if (weight.period > 0)
+            weight.period *= stack.front().in_kernel ? sums.kernel / now.kernel : sums.user / now.user;
+    }
+}
+
+// The rest of perf's cost is the kernel's, which sets perf's timers anew at each switch of threads. The
+// kernel keeps half of its share at least, since the host's speed differs a little with and without perf.
+CpuSplit without_profiler(const CpuSplit& sampled, double true_ns) {
+    const double kernel_by_share = true_ns * sampled.kernel / sampled.total();
+    const double kernel =
+        std::clamp(true_ns - sampled.user * (1 - most_sampling_cost), kernel_by_share / 2, kernel_by_share);
+    return {true_ns - kernel, kernel};
+}
 
 CpuSamples samples_by_function(const ProfiledRounds& rounds, const BucketRules& rules, bool sees_kernel) {
     CpuSamples samples{.sees_kernel = sees_kernel};
@@ -26,8 +56,7 @@ CpuSamples samples_by_function(const ProfiledRounds& rounds, const BucketRules& 
             function.module = fs::path{leaf.module}.filename();
             function.samples += weight.samples;
             function.rounds.resize(rounds.size());
-            function.rounds[index] +=
-                weight.period * round.ns_per_period / static_cast<double>(round.requests);
+            function.rounds[index] += weight.period / static_cast<double>(round.requests);
         }
     }
     for (auto& [key, function] : functions) samples.functions.push_back(std::move(function));
@@ -45,7 +74,7 @@ void locate_stacks(ProfiledRounds& rounds, OwnCode code) {
     code.resolve();
     for (ProfiledRound& round : rounds) {
         StackWeights located;
-        for (const auto& [stack, weight] : round.stacks) add_weight(located, code.located(stack), weight);
+        for (const auto& [stack, weight] : round.stacks) located[code.located(stack)] += weight;
         round.stacks = std::move(located);
     }
 }

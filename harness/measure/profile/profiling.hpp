@@ -13,6 +13,12 @@ struct ProfilePlan {
     PerfSetup perf;
     unsigned rounds = 1;
     Duration duration{0};
+    std::optional<unsigned> route;  ///< Only visits to this one, in place of the mix.
+
+    /// With it, the CPU is sampled for a quick comparison: only whole stacks, in volleys on so many
+    /// connections, and with perf's own cost left in.
+    std::optional<unsigned> volley_connections;
+    Instrument instrument;
 };
 
 /// For each subject, its rounds with their stacks located, each of a fresh process. Throws PerfUnavailable.

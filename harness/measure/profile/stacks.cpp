@@ -6,11 +6,9 @@
 #include <charconv>
 #include <optional>
 
-#include "base/errors.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
-#include "harness/analysis/counts/sites.hpp"
-#include "harness/system/files.hpp"
-#include "harness/system/process.hpp"
+#include "harness/measure/profile/debug_info.hpp"
 #include "probe/text.hpp"
 
 namespace layerbench {
@@ -24,6 +22,28 @@ std::optional<std::uint64_t> take_number(std::string_view& line, int base) {
     if (error != std::errc{}) return std::nullopt;
     line.remove_prefix(end - line.data());
     return line.empty() || line.front() == ' ' ? std::optional{number} : std::nullopt;
+}
+
+std::string_view take_word(std::string_view& line) {
+    line = trimmed(line);
+    const std::string_view word = line.substr(0, line.find(' '));
+    line.remove_prefix(word.size());
+    return word;
+}
+
+/// Removes "PERIOD", or "TIME: PERIOD".
+std::optional<Weight> take_weight(std::string_view& line) {
+    Weight weight{.samples = 1};
+    if (std::string_view rest = line; take_word(rest).ends_with(':'))
+        weight.moments = {std::atof(std::string{take_word(line)}.c_str())};
+    const auto period = take_number(line, 10);
+    weight.period = static_cast<double>(period.value_or(0));
+    return period ? std::optional{weight} : std::nullopt;
+}
+
+/// Where a CPU has two kinds of core, "flat:" becomes "cpu_core/flat/:" and "cpu_atom/flat/:".
+bool is_event(std::string_view printed, std::string_view event) {
+    return std::ranges::count(split(printed.substr(0, printed.find(':')), "/"), event) > 0;
 }
 
 /// "ADDRESS SYMBOL (MODULE)", or with "(MODULE+0xOFFSET)". A mangled symbol has no brackets, but a path may.
@@ -73,23 +93,20 @@ void add_frame(std::string_view line, SampledStack& stack) {
 
 StackWeights parse_perf_script(std::string_view text, std::string_view event) {
     StackWeights samples;
-    std::optional<std::uint64_t> period;
-    std::vector<SampledFrame> stack;
+    std::optional<Weight> weight;
+    SampledStack stack;
     const auto end_sample = [&] {
-        if (!period) return;
-        add_weight(samples, stack.empty() ? SampledStack{{"", "[unknown]"}} : stack,
-                   {1, static_cast<double>(*period)});
+        if (weight) samples[stack.empty() ? SampledStack{{"", "[unknown]"}} : stack] += *weight;
     };
     for (std::string_view line : split(text, "\n")) {
         if (line.starts_with('\t')) {
-            if (period) add_frame(line, stack);
+            if (weight) add_frame(line, stack);
             continue;
         }
         end_sample();
         stack.clear();
-        period = take_number(line, 10);
-        if (!trimmed(line).starts_with(event)) period.reset();
-        if (!event.empty()) line.remove_prefix(line.find(':') + 1);
+        weight = take_weight(line);
+        if (!event.empty() && !is_event(take_word(line), event)) weight.reset();
         if (auto frame = frame_in(line, false)) stack.push_back(std::move(*frame));
     }
     end_sample();
@@ -98,37 +115,15 @@ StackWeights parse_perf_script(std::string_view text, std::string_view event) {
 
 StackWeights with_short_names(const StackWeights& samples) {
     std::map<std::string, std::string> names;
-    for (const auto& [stack, weight] : samples) {
-        for (const SampledFrame& frame : stack) {
-            if (frame.function.starts_with("_Z")) names[frame.function];
-        }
-    }
-    std::string list;
-    for (const auto& name : names) list += name.first + "\n";
-    const MemoryFile input{list};
-    // By default it gives up on names as long as Beast's.
-    const Captured filtered =
-        capture({in_shell("exec c++filt --no-recurse-limit <" + input.path().string())});
-    const auto lines = split(filtered.output, "\n");
-    if (!filtered.ok || lines.size() != names.size()) {
-        throw UsageError{"c++filt could not read the symbols (" + filtered.errors +
-                         "). Run: sudo apt-get install binutils"};
-    }
-    auto line = lines.begin();
-    for (auto& name : names) name.second = replace_all(short_name(*line++), "__cxx11::", "");
-
     StackWeights renamed;
     for (const auto& [stack, weight] : samples) {
-        std::vector<SampledFrame> frames = stack;
+        SampledStack frames = stack;
         for (SampledFrame& frame : frames) {
-            const auto found = names.find(frame.function);
-            if (found != names.end()) frame.function = found->second;
-            // A clone's suffix says nothing to the reader, and a name that is still mangled says less.
-            frame.function.resize(frame.function.starts_with("_Z")
-                                      ? 0
-                                      : std::min(frame.function.size(), frame.function.find('.')));
+            const auto [name, is_new] = names.try_emplace(frame.function);
+            if (is_new) name->second = readable_name(frame.function);
+            frame.function = name->second;
         }
-        add_weight(renamed, frames, weight);
+        renamed[frames] += weight;
     }
     return renamed;
 }

@@ -24,26 +24,31 @@ struct SampledFrame {
 
 struct Weight {
     std::uint64_t samples = 0;
-    double period = 0;  ///< Summed: nanoseconds or cycles.
+    double period = 0;            ///< Summed: nanoseconds or cycles.
+    double squares = 0;           ///< Of the periods of waits.
+    std::vector<double> moments;  ///< Of the samples, in seconds, where perf was asked for them.
+
+    Weight& operator+=(const Weight& more) {
+        samples += more.samples;
+        period += more.period;
+        squares += more.squares;
+        moments.insert(moments.end(), more.moments.begin(), more.moments.end());
+        return *this;
+    }
 };
 
 /// By stack, innermost frame first. No stack is empty.
 using SampledStack = std::vector<SampledFrame>;
 using StackWeights = std::map<SampledStack, Weight>;
 
-inline void add_weight(StackWeights& all, const SampledStack& stack, const Weight& weight) {
-    Weight& sum = all[stack];
-    sum = {sum.samples + weight.samples, sum.period + weight.period};
-}
-
 /// Adds the frame on a line of a call chain, as `perf script` prints it, if there is one.
 void add_frame(std::string_view line, SampledStack& stack);
 
-/// Reads the output of `perf script -F period,ip,sym,dso`, with or without call chains. With an `event`, the
-/// lines name theirs too, and only its samples are read.
+/// Reads the output of `perf script -F period,ip,sym,dso`, with or without call chains and times. With an
+/// `event`, the lines name theirs too, and only its samples are read.
 StackWeights parse_perf_script(std::string_view text, std::string_view event = {});
 
-/// Gives mangled functions their short readable names, by way of c++filt.
+/// Gives mangled functions their short readable names.
 StackWeights with_short_names(const StackWeights& samples);
 
 /// Lines of `root;...;leaf count`. With a base, each has base's count, scaled by `base_scale`, before

@@ -5,6 +5,7 @@
 #include <cinttypes>
 
 #include "base/text.hpp"
+#include "harness/system/elf_file.hpp"
 #include "harness/system/files.hpp"
 #include "probe/shim/ledger.hpp"
 
@@ -18,7 +19,7 @@ std::uintptr_t call_before(std::uintptr_t address) {
 
 }  // namespace
 
-Symbols::Mappings Symbols::read_mappings(pid_t process) {
+Symbols::Mappings Symbols::read_mappings(pid_t process) const {
     Mappings mappings;
     std::map<std::string, std::uintptr_t> biases;
     const std::string maps = try_read(fmt::format("/proc/{}/maps", process)).value_or("");
@@ -31,7 +32,8 @@ Symbols::Mappings Symbols::read_mappings(pid_t process) {
             continue;
         const std::string module{line.substr(path)};
         if (module.ends_with(shim::library_name) || module.starts_with("/dev/")) continue;
-        if (!biases.contains(module)) biases[module] = has_fixed_addresses(module) ? 0 : start;
+        if (!biases.contains(module))
+            biases[module] = ElfFile{code_root_ + module}.has_fixed_addresses() ? 0 : start;
         mappings[end] = {start, biases[module], module};
     }
     return mappings;
@@ -52,7 +54,7 @@ void Symbols::want(pid_t process, std::span<const std::uintptr_t> addresses) {
 }
 
 void Symbols::resolve() {
-    for (auto& [module, calls] : modules_) find_frames(module, calls);
+    for (auto& [module, calls] : modules_) find_frames(module, calls, code_root_);
 }
 
 Stack Symbols::stack(pid_t process, std::span<const std::uintptr_t> addresses) const {

@@ -12,9 +12,12 @@
 
 namespace layerbench {
 
-/// Turns return addresses into functions and lines, with one run of addr2line per program or library.
+/// Turns return addresses into functions and lines, reading each program or library once.
 class Symbols {
 public:
+    /// `code_root` stands for "/" in the paths of the processes' files.
+    explicit Symbols(std::string code_root) : code_root_{std::move(code_root)} {}
+
     /// The process must still be alive.
     void want(pid_t process, std::span<const std::uintptr_t> addresses);
 
@@ -32,9 +35,10 @@ private:
 
     using Mappings = std::map<std::uintptr_t, Mapping>;  ///< By their end.
 
-    static Mappings read_mappings(pid_t process);
+    [[nodiscard]] Mappings read_mappings(pid_t process) const;
     [[nodiscard]] const Mapping* mapping_of(pid_t process, std::uintptr_t address) const;
 
+    std::string code_root_;
     std::map<pid_t, Mappings> processes_;
     std::map<std::string, FramesByAddress> modules_;
 };

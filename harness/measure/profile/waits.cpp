@@ -22,10 +22,6 @@ struct WatchedThread {
     std::optional<double> off_since;
 };
 
-double clock_seconds() {
-    return seconds(*read_clock(CLOCK_MONOTONIC));
-}
-
 /// The kernel's frames differ from wait to wait at one place in the program.
 SampledStack user_part(SampledStack stack) {
     std::erase_if(stack, [](const SampledFrame& frame) { return frame.in_kernel; });
@@ -46,7 +42,8 @@ Switches parse_switches(std::string_view text, const std::vector<Stretch>& quiet
                                 [&](const Stretch& each) { return *since < each.to && now > each.from; })) {
             idle.insert(user_part(stack));
         } else if (std::isfinite(now)) {
-            add_weight(found.waits, stack, {1, (now - *since) * 1e9});
+            const double ns = (now - *since) * 1e9;
+            found.waits[stack] += {1, ns, ns * ns};
         }
     };
     double events = 0;
@@ -84,7 +81,8 @@ Switches parse_switches(std::string_view text, const std::vector<Stretch>& quiet
     return found;
 }
 
-ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time) {
+ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time,
+                          std::optional<unsigned> route) {
     if (!server.subject().traits.cpu_unavailable.empty())
         throw PerfUnavailable{server.subject().traits.cpu_unavailable};
     BuiltinLoad load{server};
@@ -93,9 +91,9 @@ ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time) 
     std::vector<Stretch> quiet;
     const auto rest = [&](Duration length) {
         pause_for(10ms);  // For what the server does just after a reply.
-        const double from = clock_seconds();
+        const double from = perf_clock();
         pause_for(length);
-        quiet.push_back({from, clock_seconds()});
+        quiet.push_back({from, perf_clock()});
     };
     const LoadSpec& spec = server.setup().profile.load;
     ProfiledRound round;
@@ -105,6 +103,7 @@ ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time) 
             spec, spec.rate ? std::max<Duration>(time / 8, from_seconds(2 / *spec.rate)) : time / 8,
             round.requests);
         burst.requests = std::max<std::uint64_t>(most_watched_requests / 8, spec.connections);
+        burst.entry = route;
         round.requests += load.run(burst).requests;
         rest(5ms);
     }

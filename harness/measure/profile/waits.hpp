@@ -25,7 +25,9 @@ struct Switches {
 /// preempted.
 Switches parse_switches(std::string_view text, const std::vector<Stretch>& quiet);
 
-/// Where a running server's threads block while they serve requests. Throws PerfUnavailable.
-ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time);
+/// Where a running server's threads block while they serve the mix, or visits to one route. Throws
+/// PerfUnavailable.
+ProfiledRound watch_waits(Server& server, const PerfSetup& perf, Duration time,
+                          std::optional<unsigned> route);
 
 }  // namespace layerbench

@@ -13,7 +13,8 @@ Life::Life(RotatedServers& servers, const RotationPlan& plan, std::uint64_t seed
       load_{servers.front().server().setup().profile.load},
       seed_{seed},
       requests_{1},
-      latencies_(servers.size()) {
+      latencies_(servers.size()),
+      quota_{servers.front().server().setup().cpus.all().size()} {
     for (const RotatedServer& each : servers)
         slowest_total_ = std::max(slowest_total_, each.server().subject().traits.between_replies);
 }
@@ -34,12 +35,14 @@ std::vector<Spent> Life::take_slices() {
                                .whole_visits = true,
                                .seed = seed,
                                .spin = plan_.polls,
-                               .samples_replies = true};
+                               .samples = loadgen::Samples::few};
     std::vector<Spent> slices(servers_.size());
     Duration slowest{0};
     for (std::size_t i = 0; i < servers_.size(); ++i) {
         const std::size_t place = slices_ % 2 == 0 ? i : servers_.size() - 1 - i;
+        quota_.begin_burst();
         slices[place] = servers_[place].measure(burst);
+        drop_times_if_throttled(slices[place].report);
         slowest = std::max(slowest, slices[place].report.elapsed);
         plan_.rate_slice_ms > 0 ? take_at_rate(place, seed) : add_latencies(place, slices[place].report);
     }
@@ -60,17 +63,35 @@ void Life::look_for_lost_processes() {
 /// As many for each connection, since replies that wait come in waves.
 std::uint64_t Life::requests_in_slice() const {
     const std::uint64_t at_once = load_.requests_at_once();
-    const double that_fit = plan_.slice_ms / in_ms(slowest_total_) * static_cast<double>(requests_);
+    const Duration time = quota_.fitted(from_ms(plan_.slice_ms));
+    const double that_fit = in_ms(time) / in_ms(slowest_total_) * static_cast<double>(requests_);
     return at_once * std::max<std::uint64_t>(std::llround(that_fit / static_cast<double>(at_once)), 1);
 }
 
 void Life::take_at_rate(std::size_t place, std::uint64_t seed) {
-    loadgen::Burst burst = offered_burst(load_, from_ms(plan_.rate_slice_ms), seed);
+    const Duration time =
+        std::max(quota_.fitted(from_ms(plan_.rate_slice_ms)), from_seconds(2 / load_.rate.value()));
+    loadgen::Burst burst = offered_burst(load_, time, seed);
     burst.seed = seed;
     burst.spin = plan_.polls;
-    const LoadReport report = servers_[place].run(burst);
+    quota_.begin_burst();
+    LoadReport report = servers_[place].run(burst);
+    drop_times_if_throttled(report);
     if (report.unsent * 20 > report.requests) ++servers_[place].samples().slices_behind;
     add_latencies(place, report);
+}
+
+/// Its CPU time is still good.
+void Life::drop_times_if_throttled(LoadReport& report) {
+    if (!quota_.has_throttled_burst()) return;
+    report.steady_rate = 0;
+    report.unsent = 0;
+    report.latency = {};
+    for (loadgen::RouteTally& route : report.routes) route.latency = loadgen::Histogram::coarse();
+    servers_.front().server().problems().note(ProblemCode::contaminated, {},
+                                              "A cgroup's CPU quota stopped us in some slices, so their "
+                                              "req/s and latencies were dropped. Give whole "
+                                              "CPUs in place of a quota, as with Docker's --cpuset-cpus.");
 }
 
 void Life::add_latencies(std::size_t place, const LoadReport& report) {

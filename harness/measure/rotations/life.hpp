@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/measure/rotations/rotated_server.hpp"
+#include "harness/system/quota_pacer.hpp"
 
 namespace layerbench {
 
@@ -30,6 +31,7 @@ private:
 
     [[nodiscard]] std::uint64_t requests_in_slice() const;
     void take_at_rate(std::size_t place, std::uint64_t seed);
+    void drop_times_if_throttled(LoadReport& report);
     void add_latencies(std::size_t place, const LoadReport& report);
     void keep_costs(const std::vector<Spent>& slices);
     void keep_latencies(std::optional<std::size_t> route);
@@ -42,6 +44,7 @@ private:
     Duration slowest_total_{0};  ///< With `requests_`: the pace of the slowest so far.
     std::uint64_t requests_ = 0;
     std::vector<Latencies> latencies_;
+    QuotaPacer quota_;
     std::vector<std::vector<pid_t>> processes_;
 };
 

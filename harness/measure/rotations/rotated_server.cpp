@@ -17,18 +17,25 @@ bool suits_meter(const Subject& subject, const Setup& setup) {
 }  // namespace
 
 RotatedServer::RotatedServer(Launcher& launcher, const Subject& subject, RotationSamples& samples,
-                             bool is_timed)
+                             bool is_timed, const Instrument& instrument)
     : samples_{samples},
       is_stopped_at_rest_{is_timed && subject.traits.busy_polls},
       suits_meter_{suits_meter(subject, launcher.setup())} {
     const auto began = Clock::now();
-    server_ = launcher.start(subject);
+    server_ = launcher.start(subject, instrument);
     start_time_ = Clock::now() - began;
     set_stopped(true);
 }
 
 RotatedServer::~RotatedServer() {
     set_stopped(false);
+}
+
+void RotatedServer::replace(Launcher& launcher) {
+    const Subject& subject = server_->subject();
+    disconnect();
+    server_.reset();
+    server_ = launcher.start(subject);
 }
 
 void RotatedServer::connect(unsigned connections, const RotationPlan& plan) {
@@ -72,6 +79,24 @@ Spent RotatedServer::measure(const loadgen::Burst& burst) {
     return spent;
 }
 
+RotatedServer::Work RotatedServer::work() const {
+    return {server_->tree().usage().cpu, requests_};
+}
+
+void RotatedServer::grow_old(const Work& at_birth) {
+    const Work now = work();
+    life_work_ = {now.cpu - at_birth.cpu, now.requests - at_birth.requests};
+}
+
+void RotatedServer::finish() {
+    server_->check_alive();
+    if (!life_work_) return;
+    set_stopped(false);
+    const Duration cpu = life_work_->cpu + server_->shut_down();
+    samples_.readings[Metric::lifetime_cpu_ns_per_request] = {in_ns(cpu) /
+                                                              static_cast<double>(life_work_->requests)};
+}
+
 std::optional<Duration> RotatedServer::cpu_at_rest() {
     const Subject& subject = server_->subject();
     if (!subject.traits.cpu_unavailable.empty()) return std::nullopt;
@@ -90,12 +115,12 @@ std::optional<Duration> RotatedServer::cpu_at_rest() {
 }
 
 void RotatedServer::set_stopped(bool stopped) const {
-    if (is_stopped_at_rest_) stopped ? server_->tree().pause() : server_->tree().resume();
+    if (is_stopped_at_rest_ && server_) stopped ? server_->tree().pause() : server_->tree().resume();
 }
 
 void RotatedServer::check_replies(const std::vector<loadgen::Sample>& replies) {
     const Subject& subject = server_->subject();
-    for (const auto& [route, reply] : replies) {
+    for (const auto& [route, draw, reply, request] : replies) {
         const RouteSpec& spec = server_->setup().traffic.routes[route];
         // Expected failures are counted apart.
         if (route >= server_->setup().scenario.mix_size() || subject.traits.replies[route].empty() ||
@@ -112,7 +137,8 @@ void RotatedServer::check_replies(const std::vector<loadgen::Sample>& replies) {
         Shortfalls& shortfalls = samples_.shortfalls;
         shortfalls.changed += {1, lacking ? 1U : 0U};
         if (lacking && shortfalls.change.empty())
-            shortfalls.change = *lacking + (spec.name.empty() ? "" : " of \"" + spec.name + "\"");
+            shortfalls.change =
+                secrets_->quote(*lacking) + (spec.name.empty() ? "" : " of \"" + spec.name + "\"");
     }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "harness/analysis/replies.hpp"
+#include "harness/analysis/replies/replies.hpp"
 #include "harness/load/builtin_load.hpp"
 #include "harness/subject/launcher.hpp"
 #include "harness/system/cpu_meter.hpp"
@@ -23,9 +23,13 @@ struct Spent {
 class RotatedServer {
 public:
     /// Starts it. With `is_timed`, one that never idles is stopped whenever it has no load.
-    RotatedServer(Launcher& launcher, const Subject& subject, RotationSamples& samples, bool is_timed);
+    RotatedServer(Launcher& launcher, const Subject& subject, RotationSamples& samples, bool is_timed,
+                  const Instrument& instrument = {});
     RotatedServer(RotatedServer&&) = delete;
     ~RotatedServer();
+
+    /// Ends it, whatever state it is in, and starts another.
+    void replace(Launcher& launcher);
 
     /// Opens new connections. The earlier ones are closed first: a pool may have no thread to spare.
     void connect(unsigned connections, const RotationPlan& plan);
@@ -36,6 +40,19 @@ public:
 
     /// `run`, between two readings of its clock.
     Spent measure(const loadgen::Burst& burst);
+
+    /// All that it has spent and served so far, between bursts too.
+    struct Work {
+        Duration cpu{0};
+        std::uint64_t requests = 0;
+    };
+    [[nodiscard]] Work work() const;
+
+    /// Ends a life that was long enough to show work that is put off.
+    void grow_old(const Work& at_birth);
+
+    /// The last step of a rotation. One that has grown old is shut down, and that counts towards its life.
+    void finish();
 
     [[nodiscard]] Server& server() const { return *server_; }
     [[nodiscard]] RotationSamples& samples() const { return samples_; }
@@ -58,6 +75,7 @@ private:
     std::optional<BuiltinLoad> load_;
     std::optional<CpuMeter> meter_;
     std::uint64_t requests_ = 0;
+    std::optional<Work> life_work_;
 };
 
 using RotatedServers = std::deque<RotatedServer>;

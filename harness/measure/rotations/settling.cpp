@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/analyse.hpp"
+#include "harness/analysis/verdict/fold.hpp"
 #include "harness/analysis/verdict/thresholds.hpp"
 #include "harness/system/interrupt.hpp"
 
@@ -25,6 +26,13 @@ bool has_step(const std::set<Metric>& checks, CheckStep step) {
     return std::ranges::any_of(checks, [step](Metric metric) { return metric->checking.step == step; });
 }
 
+/// To within its margin, or a fifth of the change if that is more.
+bool is_size_known(const Contrast& row) {
+    if (!row.paired) return true;
+    const Vote vote = vote_on_ratio(Metric::cpu_ns_per_request, *row.paired, row.margin.value_or(0));
+    return vote.interval.high - vote.interval.low < std::max(vote.margin, std::abs(vote.estimate) / 5);
+}
+
 }  // namespace
 
 Settling::Settling(Rotator& rotator, RunSamples& samples, const Rule& rule, SettlingPlan plan,
@@ -40,7 +48,9 @@ Settling::Settling(Rotator& rotator, RunSamples& samples, const Rule& rule, Sett
                          [this] {
                              return !rotator_.plan().alone && !awaits(Timed::in_laps) && awaits_life() &&
                                     time_left() > 0s;
-                         }};
+                         },
+                     .wants_old_age = [this] { return awaits(Timed::in_old_age); }};
+    if (rule.least_age_s) rotator_.pace.old_age = from_seconds(*rule.least_age_s);
 }
 
 void Settling::take_first_look() {
@@ -89,14 +99,14 @@ bool Settling::must_hurry() {
 }
 
 Clock::time_point Settling::cut_off() const {
-    return plan_.started + longest_overrun(plan_.max_time) + 4 * plan_.age.value_or(0s);
+    return plan_.started + longest_overrun(plan_.max_time) + time_for_old_age_ + 4 * plan_.age.value_or(0s);
 }
 
 void Settling::look() {
     const Run run = analyse(samples_, rule_).run;
     plan_.show(run);
     open_.clear();
-    is_worse_ = true;
+    is_worse_ = !plan_.is_thorough;
     looks_gross_ = laps_look_worse_ = false;
     for (const Comparison& comparison : run.comparisons) {
         open_.insert(comparison.open.begin(), comparison.open.end());
@@ -105,14 +115,25 @@ void Settling::look() {
             is_worse_ = false;
         for (const Metric metric : comparison.open) {
             const Contrast row = run.contrast(comparison.head, metric);
-            const double over_margin = row.ratio().value_or(1) / (1 + row.margin.value_or(0));
-            if (metric->timed == Timed::in_life && over_margin > 1 + thresholds::gross_change)
+            if (!row.paired) continue;
+            const Vote vote = vote_on_ratio(metric, *row.paired, row.margin.value_or(0));
+            if (metric->timed == Timed::in_life &&
+                vote.estimate > vote.margin + std::log1p(thresholds::gross_change))
                 looks_gross_ = true;
-            if (metric->timed == Timed::in_laps && over_margin > 1) laps_look_worse_ = true;
+            if (metric->timed == Timed::in_laps && vote.leaning() == Verdict::worse) laps_look_worse_ = true;
         }
         // A count is a verdict's last resort, and as a rule an effect of something that a check can name.
         if (comparison.decided_by && comparison.decided_by->is_count()) is_worse_ = false;
         if (rule_.decide_by && comparison.decided_by != rule_.decide_by) is_worse_ = false;
+        if (plan_.is_thorough && time_left() > plan_.max_time / 2 &&
+            !is_size_known(run.contrast(comparison.head, Metric::cpu_ns_per_request)))
+            open_.insert(Metric::cpu_ns_per_request);
+        if (comparison.metrics.contains(Metric::lifetime_cpu_ns_per_request))
+            open_.erase(Metric::lifetime_cpu_ns_per_request);  // One such life is enough.
+    }
+    if (awaits(Timed::in_old_age) && time_for_old_age_ == 0s) {
+        time_for_old_age_ = *rotator_.pace.old_age * (rotator_.plan().alone ? 2 : 1) + 2 * rotation_time_;
+        postpone_deadline(time_for_old_age_);
     }
     const Duration since_first = Clock::now() - first_look_;
     next_look_ =
@@ -133,7 +154,7 @@ bool Settling::awaits_life() const {
 }
 
 Duration Settling::time_left() const {
-    const auto end = plan_.started + plan_.max_time + 4 * plan_.age.value_or(0s);
+    const auto end = plan_.started + plan_.max_time + time_for_old_age_ + 4 * plan_.age.value_or(0s);
     return std::min(end, grace_end_.value_or(end)) - Clock::now();
 }
 
@@ -176,7 +197,9 @@ bool Settling::take_more() {
         lived_ = 0s;
     }
     const bool is_too_young = lived_ < usual_age(plan_.max_time) && !awaits(Timed::in_laps);
-    const bool lives = plan_.is_timed && (awaits_life() || is_too_young);
+    const bool lives = plan_.is_timed && (awaits_life() || is_too_young || awaits(Timed::in_old_age));
+    // The watch on memory ends a long life before that fills the host.
+    if (awaits(Timed::in_old_age)) checks.insert(Metric::peak_resident_bytes);
     Agenda agenda = agenda_for(checks, lives && !is_worse_);
     if (is_worse_ || rotation_time_ + agenda.life > time_left()) agenda.life = 0s;
     const auto began = Clock::now();
@@ -187,6 +210,8 @@ bool Settling::take_more() {
         took_any = rotator_.take_checks(agenda.checks);
     }
     passes_ += checks.empty() ? 0 : 1;
+    // A finding may well be confirmed before the laps have settled.
+    if (took_any && !checks.empty() && passes_ <= thresholds::failures_to_confirm) return true;
 
     // Laps get twice as long as that took, and go on at least until the next look.
     const auto until = std::max(Clock::now() + 2 * (Clock::now() - began), next_look_);

@@ -21,11 +21,15 @@ inline Duration usual_age(Duration max_time) {
     return std::max(max_time / 10, std::min<Duration>(6s, max_time / 3));
 }
 
+/// How long a life must be before head is `better`, unless the user says. Work may be put off for a while.
+inline constexpr Duration usual_old_age = 30s;
+
 struct SettlingPlan {
     Clock::time_point started;
     Duration max_time{0};
     std::optional<Duration> age;  ///< Of the checks' life, on top of `max_time`.
     bool is_timed = true;
+    bool is_thorough = false;  ///< A `worse` cuts nothing short, and CPU is measured until its size is known.
     std::optional<double> rate;
     std::set<Metric> checks;
     std::function<void(const Run&)> show = [](const Run&) {};  ///< At each look.
@@ -75,6 +79,7 @@ private:
     std::optional<Clock::time_point> grace_end_;  ///< Of what follows a `worse`.
     Duration rotation_time_{0};                   ///< Without a life.
     Duration lived_{0};
+    Duration time_for_old_age_{0};  ///< On top of --max-time, once that is wanted.
     unsigned passes_ = 0;
 };
 

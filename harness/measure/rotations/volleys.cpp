@@ -1,11 +1,16 @@
 #include "harness/measure/rotations/volleys.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <random>
 
 #include "harness/analysis/statistics.hpp"
+#include "harness/system/ticks.hpp"
 
 namespace layerbench {
 namespace {
+
+constexpr Duration warming_portion = 20ms;
 
 /// What one server did in a lap, for the whole load or for one route.
 struct LapTotals {
@@ -13,8 +18,12 @@ struct LapTotals {
     double cpu_ns = 0;
     std::optional<double> dependency_cpu_ns;
     std::vector<double> lone_us;
+    double replies = 0;
+    double bytes = 0;
 
     void add(const Spent& spent) {
+        replies += static_cast<double>(spent.report.requests);
+        bytes += static_cast<double>(spent.report.bytes);
         if (!spent.cpu_ns) return;
         requests += static_cast<double>(spent.report.requests);
         cpu_ns += *spent.cpu_ns;
@@ -29,6 +38,8 @@ struct LapTotals {
     [[nodiscard]] std::optional<double> reading(Metric metric) const {
         if (metric == Metric::unloaded_latency_p50_us)
             return lone_us.empty() ? std::nullopt : std::optional{median(lone_us)};
+        if (metric == Metric::bytes_per_reply)
+            return replies > 0 ? std::optional{bytes / replies} : std::nullopt;
         const auto others_ns = metric == Metric::total_cpu_ns_per_request ? dependency_cpu_ns : 0;
         return requests > 0 && others_ns ? std::optional{(cpu_ns + *others_ns) / requests} : std::nullopt;
     }
@@ -36,9 +47,9 @@ struct LapTotals {
 
 void keep_lap(RotatedServers& servers, const std::vector<LapTotals>& totals,
               std::optional<std::size_t> route) {
-    for (const Metric metric :
-         {Metric::cpu_ns_per_request, Metric::total_cpu_ns_per_request, Metric::unloaded_latency_p50_us}) {
-        if (route && metric->needs_dependencies) continue;
+    for (const Metric metric : {Metric::cpu_ns_per_request, Metric::total_cpu_ns_per_request,
+                                Metric::unloaded_latency_p50_us, Metric::bytes_per_reply}) {
+        if (route && metric->is_optional) continue;
         std::vector<std::optional<double>> readings(totals.size());
         std::ranges::transform(totals, readings.begin(),
                                [&](const LapTotals& own) { return own.reading(metric); });
@@ -73,16 +84,27 @@ void take_route(RotatedServers& servers, const RotationPlan& plan, unsigned entr
 
 }  // namespace
 
+// In turn, so that the servers are equally old and equally rested afterwards. A timer that one meets in its
+// warm-up would otherwise fall in the other's laps.
 void warm_up(RotatedServers& servers, const RotationPlan& plan, std::uint64_t seed) {
-    for (RotatedServer& server : servers) {
-        server.connect(plan.volley_connections, plan);
-        loadgen::Burst burst{
-            .time = from_ms(plan.warmup_ms), .whole_visits = true, .seed = seed, .spin = plan.polls};
-        if (plan.warmup_ms > 0) server.run(burst);
-        if (server.requests() >= plan.warmup_requests) continue;
-        burst = {
-            .requests = plan.warmup_requests - server.requests(), .whole_visits = true, .spin = plan.polls};
-        server.run(burst);
+    for (RotatedServer& server : servers) server.connect(plan.volley_connections, plan);
+    std::vector<Duration> left(servers.size(), from_ms(plan.warmup_ms));
+    for (bool is_warm = false; !is_warm; ++seed) {
+        is_warm = true;
+        for (std::size_t place = 0; place < servers.size(); ++place) {
+            RotatedServer& server = servers[place];
+            loadgen::Burst burst{
+                .time = warming_portion, .whole_visits = true, .seed = seed, .spin = plan.polls};
+            if (left[place] > 0s) {
+                burst.time = std::min(left[place], warming_portion);
+            } else if (server.requests() < plan.warmup_requests) {
+                burst.requests = plan.warmup_requests - server.requests();
+            } else {
+                continue;
+            }
+            left[place] -= std::max(server.run(burst).elapsed, burst.time);
+            is_warm = false;
+        }
     }
 }
 
@@ -90,9 +112,16 @@ void take_lap(RotatedServers& servers, const RotationPlan& plan, std::uint64_t s
     std::vector<LapTotals> totals(servers.size());
     unsigned most_runs = 0;
     for (const auto& [name, runs] : plan.runs) most_runs = std::max(most_runs, runs);
+    std::vector<std::size_t> order(servers.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::minstd_rand random{static_cast<std::minstd_rand::result_type>(seed)};
     for (unsigned run = 0; run < most_runs; ++run) {
-        for (std::size_t place = 0; place < servers.size(); ++place) {
+        // A server's cost depends a little on which ran before it. None may follow itself, and stay warm.
+        std::shuffle(order.begin(), order.end() - 1, random);
+        std::shuffle(order.begin() + 1, order.end(), random);
+        for (const std::size_t place : order) {
             if (run >= plan.runs.at(servers[place].server().subject().name)) continue;
+            if (plan.polls) avoid_tick(from_ms(plan.run_us / 1e3));
             const Spent spent = servers[place].measure({.volleys = plan.volleys_per_run,
                                                         .whole_visits = true,
                                                         .seed = run == 0 ? std::optional{seed} : std::nullopt,

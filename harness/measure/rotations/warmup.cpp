@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/analysis/rotations/planning.hpp"
+#include "harness/analysis/statistics.hpp"
 #include "harness/measure/rotations/volleys.hpp"
 
 namespace layerbench {
@@ -59,6 +59,18 @@ std::uint64_t requests_until_warm(RotatedServers& servers, const RotationPlan& p
             std::min({served * stage_growth, that_fit, still_drifts ? UINT64_MAX : watched_requests});
         warm_up(servers, ageing, seed);
     }
+}
+
+ServerFacts facts_when_warm(ServerFacts facts, RotatedServer& watched, const RotationPlan& plan,
+                            std::uint64_t warmup_requests) {
+    facts.start_time = std::min(facts.start_time, watched.start_time());
+    facts.warming_time = facts.between_replies * static_cast<Duration::rep>(warmup_requests);
+    if (warmup_requests == 0) return facts;
+    const LoadReport report = watched.run({.time = 10ms, .whole_visits = true, .spin = plan.polls});
+    facts.between_replies = std::min(facts.between_replies, from_seconds(1 / report.steady_rate));
+    const std::vector<double>& lone_us = watched.samples().readings.at(Metric::unloaded_latency_p50_us);
+    facts.lone_reply = std::min(facts.lone_reply, from_ms(median(lone_us) / 1e3));
+    return facts;
 }
 
 }  // namespace layerbench

@@ -2,8 +2,10 @@
 // dying. It is a subreaper, so a daemon that forks twice still stays below it.
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -48,6 +50,15 @@ void pin_to(char* list) {
     if (CPU_COUNT(&cpus) > 0 && ::sched_setaffinity(0, sizeof cpus, &cpus) != 0) throw_errno("choosing CPUs");
 }
 
+void enter_own_network() {
+    if (::unshare(CLONE_NEWNET) != 0) throw_errno("making a network namespace");
+    const Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"};
+    ifreq loopback{};
+    std::memcpy(loopback.ifr_name, "lo", 2);
+    loopback.ifr_flags = IFF_UP;
+    if (::ioctl(socket.get(), SIOCSIFFLAGS, &loopback) != 0) throw_errno("bringing its loopback up");
+}
+
 void adopt_environment() {
     std::vector<std::string> settings;
     for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -73,6 +84,7 @@ void adopt_environment() {
         ::sigprocmask(SIG_SETMASK, &none, nullptr);
         pin_to(arguments[2]);
         if (::chdir(arguments[3]) != 0) throw_errno(std::string{"cannot enter "} + arguments[3]);
+        ::unsetenv(release_variable);
         adopt_environment();
         ::execvp(arguments[4], &arguments[4]);
         throw_errno(std::string{"cannot run "} + arguments[4]);
@@ -86,6 +98,7 @@ class Supervisor {
 public:
     explicit Supervisor(char** arguments) {
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+        if (std::getenv(network_variable) != nullptr) enter_own_network();
         sigset_t signals;
         sigemptyset(&signals);
         for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
@@ -99,7 +112,27 @@ public:
     }
 
     void watch() {
-        while (!released_) step(channel, -1);
+        while (!is_let_go_) step(channel, -1);
+    }
+
+    /// The command may be in the middle of starting what is to be released. So it is left to finish, and this
+    /// is tried until it has ended.
+    void release(const char* script) {
+        const auto deadline = Clock::now() + 60s;
+        for (bool is_done = false; !is_done && Clock::now() < deadline;) {
+            const bool had_ended = command_ == 0;
+            releaser_ = ::fork();
+            if (releaser_ == 0) {
+                ::close(channel);
+                ::dup2(STDOUT_FILENO, STDERR_FILENO);
+                ::execl("/bin/sh", "sh", "-c", script, nullptr);
+                ::_exit(127);
+            }
+            while (releaser_ > 0 && Clock::now() < deadline) step(-1, 20);
+            for (const auto until = Clock::now() + 300ms; command_ != 0 && Clock::now() < until;)
+                step(-1, 20);
+            is_done = had_ended || (command_ == 0 && has_released_);
+        }
     }
 
     void end_tree(Duration grace) {
@@ -123,10 +156,10 @@ private:
                                       {signals_.get(), POLLIN, 0},
                                       {resting ? -1 : output_.out.get(), POLLIN, 0}}};
         ::poll(events.data(), events.size(), resting ? 2 : timeout_ms);
-        if (events[0].revents != 0) released_ = true;
+        if (events[0].revents != 0) is_let_go_ = true;
         if (events[2].revents != 0 && !read_output()) next_read_ = Clock::now() + 2ms;
         for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
-            if (signal.ssi_signo != SIGCHLD) released_ = true;
+            if (signal.ssi_signo != SIGCHLD) is_let_go_ = true;
         }
         reap();
     }
@@ -135,7 +168,13 @@ private:
         int status = 0;
         pid_t ended = 0;
         while ((ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-            if (ended == command_) tell(Tag::exited, std::to_string(status));
+            if (ended == command_) {
+                tell(Tag::exited, std::to_string(status));
+                command_ = 0;
+            } else if (ended == releaser_) {
+                has_released_ = status == 0;
+                releaser_ = 0;
+            }
         }
         if (ended < 0 && !std::exchange(empty_, true)) tell(Tag::empty);
     }
@@ -163,10 +202,12 @@ private:
     Pipe input_;  ///< Held open and never written: some servers run until their input ends.
     Pipe output_;
     Descriptor signals_;
-    pid_t command_ = 0;
+    pid_t command_ = 0;  ///< Zero once it has ended, as is the next.
+    pid_t releaser_ = 0;
+    bool has_released_ = false;
     std::string log_;
     Clock::time_point next_read_;
-    bool released_ = false;
+    bool is_let_go_ = false;
     bool empty_ = false;
 };
 
@@ -178,6 +219,8 @@ int main(int argc, char** argv) {
         if (argc < 5) throw std::invalid_argument{"this program is for layerbench's own use"};
         layerbench::supervisor::Supervisor supervisor{argv};
         supervisor.watch();
+        if (const char* script = std::getenv(layerbench::supervisor::release_variable))
+            supervisor.release(script);
         supervisor.end_tree(std::chrono::milliseconds{std::atoi(argv[1])});
         return 0;
     } catch (const std::exception& error) {
