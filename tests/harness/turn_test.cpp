@@ -104,7 +104,8 @@ TEST(Turn, TheNagleStallIsNamedAndASlowHandlerIsNot) {
 }
 
 TEST(Turn, ATailThatWrkCutsOffIsNeverReported) {
-    const std::string command = specimen("faulty slow-every=50 slow-ms=1100");
+    // The examination sends 24 requests one by one and then four at once, however little its bursts get done.
+    const std::string command = specimen("faulty slow-every=26 slow-ms=1100");
     Trial under_wrk{command, with_wrk};
     EXPECT_FALSE(under_wrk.examine().turn().latency_p99_us);
     EXPECT_NE(under_wrk.noted(ProblemCode::tail_censored), "");

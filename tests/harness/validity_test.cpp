@@ -28,11 +28,19 @@ class FaultInATurn : public ::testing::TestWithParam<std::tuple<PlantedFault, Ge
 
 TEST_P(FaultInATurn, MakesTheRunInvalidThoughTheFirstCheckPassed) {
     const PlantedFault& fault = std::get<0>(GetParam());
-    Trial trial{specimen("faulty"), [](Profile& profile) {
-                    impatient(profile);
-                    profile.load.generator = std::get<1>(GetParam());
+    const auto crowded = [](Profile& profile) {
+        profile.load.connections = 16;
+        profile.load.generator = std::get<1>(GetParam());
+    };
+    // A short timeout takes a stall of the host for the server's, so it is kept for waits that must run out.
+    Trial healthy{specimen("faulty"), crowded};
+    Trial trial{specimen("faulty"), [&](Profile& profile) {
+                    crowded(profile);
+                    if (fault.code == ProblemCode::unanswered) impatient(profile);
                 }};
-    trial.examine().subject.spec.command += " " + fault.arguments;
+    trial.subject = healthy.examine().subject;
+    trial.conditions = healthy.conditions;
+    trial.subject.spec.command += " " + fault.arguments;
     const Problem problem = invalidity_of([&] { trial.turn(); }).value();
     EXPECT_EQ(name_of(problem.code), name_of(fault.code)) << problem.message;
 }

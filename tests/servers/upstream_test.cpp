@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
+#include "harness/system/procfs.hpp"
 #include "loadgen/generator.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/running_server.hpp"
@@ -77,10 +78,11 @@ TEST(Upstream, TimesOutAndTellsAFullPoolFromASlowUpstream) {
 }
 
 TEST(Upstream, ALinkThatWasClosedWhileIdleIsNoFailure) {
-    const RunningServer upstream{bundled("app --timeout-ms 200")};
+    const RunningServer upstream{specimen("faulty drop-every=1")};
+    const std::size_t without_links = descriptors_of(upstream.pid()).size();
     const RunningServer front{calling(upstream, "--upstream-timeout-ms 30000")};
     EXPECT_EQ(verdict_of(front), "200 probe;desc=success");
-    EXPECT_TRUE(RawClient{upstream.endpoint}.ends());
+    EXPECT_TRUE(eventually([&] { return descriptors_of(upstream.pid()).size() == without_links; }));
     EXPECT_EQ(verdict_of(front), "200 probe;desc=success");
 }
 
