@@ -6,6 +6,7 @@
 
 #include "harness/load/builtin_load.hpp"
 #include "harness/system/certificates.hpp"
+#include "harness/system/listeners.hpp"
 #include "tests/support/running_server.hpp"
 #include "tests/support/trial.hpp"
 
@@ -57,7 +58,8 @@ TEST_F(Protocols, TlsIsNoticedAndTheControlsTakeTheSubjectsTerms) {
         "listen 127.0.0.1:{port} ssl; ssl_certificate {cert.p-384}; ssl_certificate_key {key.p-384};"
         "ssl_ciphers ECDHE-ECDSA-CHACHA20-POLY1305;");
     workspace.write("nginx.conf.in", replace_all(workspace.read("nginx.conf.in"), " TLSv1.3", ""));
-    const Outcome outcome = workspace.layerbench("ladder --html report.html" + brief_turns);
+    // Unless it is asked for, wrk is passed over when a busy host makes the first replies slow.
+    const Outcome outcome = workspace.layerbench("ladder --generator wrk --html report.html" + brief_turns);
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_THAT(problem(outcome.result, ProblemCode::speaks_tls), HasSubstr("--tls"));
     EXPECT_THAT(layers_in(outcome), ElementsAre("kernel + Asio", "TLS", "parser", "serializer"));
@@ -342,7 +344,7 @@ TEST_F(Protocols, ARunningServerIsReachedByItsUrl) {
         workspace.launch("exec " + bundled("app --threads 2 --socket " + shell_quote(socket.string())))};
     const RunningServer secure{"cd " + shell_quote(workspace.path().string()) + " && exec " +
                                bundled("app --cert server.pem --key server.key")};
-    ASSERT_TRUE(eventually([&] { return fs::exists(socket); }));
+    ASSERT_TRUE(eventually([&] { return !listeners_at({.path = socket}).empty(); }));
     for (const std::string& url :
          {"unix:" + socket.string(), "https://" + secure.endpoint.authority() + "/json",
           "wss://" + secure.endpoint.authority() + "/echo"}) {

@@ -10,6 +10,7 @@
 #include "harness/model/secrets.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/stops.hpp"
+#include "tests/support/running_server.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -253,9 +254,15 @@ TEST(Signals, TheClockStandsStillWithoutItsBeat) {
 bool sees_a_gap_in_half_a_second() {
     watch_for_stops();
     const StopWitness stops;
-    Workspace{}.must(
-        fmt::format("sleep 0.1; kill -STOP {0}; sleep 0.5; kill -CONT {0}; sleep 0.2", ::getpid()));
-    return stops.saw_a_gap();
+    // The half second begins once the watching thread is asleep and the stop has taken hold.
+    Workspace{}.must(fmt::format(R"(
+        while grep -q '^State:.R' /proc/{0}/task/*/status; do sleep 0.01; done
+        kill -STOP {0}
+        until grep -q '^State:.T' /proc/{0}/status; do sleep 0.01; done
+        sleep 0.5
+        kill -CONT {0})",
+                                 ::getpid()));
+    return eventually([&] { return stops.saw_a_gap(); });
 }
 
 // A paused container gets no SIGCONT, so only the gap shows a short pause.

@@ -78,18 +78,20 @@ TEST(Sweep, ExpectedFailuresAreValidAndNeverGoodput) {
 
 TEST(Sweep, RecoveryIsTimedFromTheClearingOfTheFault) {
     const Workspace workspace;
+    // The clock starts once `clear` is seen to have ended, which may be late, and 1.5 s are then allowed.
     workspace.write("layerbench.toml", R"(
         server.command = "exec {bundled} app --port {port} --error-rate 1 --faults-while {dir}/fault"
         expect.failures = [500]
         load = { connections = 4, duration = "2s", repeats = 1, rate = 2000 }
-        fault = { start = "touch {dir}/fault", clear = "(sleep 0.4; rm {dir}/fault) &" })");
+        fault = { start = "touch {dir}/fault", clear = "(sleep 0.8; rm {dir}/fault) &" })");
     const Outcome outcome = workspace.layerbench("sweep");
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_GT(outcome.figure(Metric::recovery_ms).value, 200) << outcome;
 
+    // The sleep holds the fault until a request meets it, which ends the run.
     workspace.write("layerbench.toml", R"(
         server.command = "exec {bundled} app --port {port} --error-rate 1 --faults-while fault"
-        fault = { start = "touch fault", clear = "rm fault" })");
+        fault = { start = "touch fault; sleep 30", clear = "rm fault" })");
     EXPECT_EQ(workspace.layerbench(brief_sweep).exit, 3);
     EXPECT_FALSE(fs::exists(workspace.path() / "fault"));
 }

@@ -96,7 +96,7 @@ TEST_F(Bookshop, TheGateNamesTheRareRouteThatGainedAnAllocation) {
 }
 
 TEST_F(Bookshop, ARareRouteThatGotDearerIsWorseAndIsNamed) {
-    const Outcome outcome = compare("dear=20");
+    const Outcome outcome = compare("dear=20", "--ignore throughput,latency,p99");
     EXPECT_EQ(outcome.result.verdict, Verdict::worse) << outcome;
     for (const RouteComparison& route : outcome.result.runs.at(0).comparisons.at(0).requests)
         EXPECT_EQ(route.metrics.at(Metric::cpu_ns_per_request).verdict == Verdict::worse,

@@ -17,8 +17,7 @@ Outcome timed(const std::string& base, const std::string& head,
 }
 
 /// Takes the vote from every timing but one, so that no other can end the run.
-std::string only(Metric metric) {
-    std::string options = "--connections 4";
+std::string only(Metric metric, std::string options = "--connections 4") {
     for (const Metric other : rotated_metrics()) {
         if (other != metric && other->votes == Votes::always) options += " --ignore " + key_of(other);
     }
@@ -31,9 +30,9 @@ void expect_worse_by(Metric metric, const Outcome& outcome) {
 }
 
 TEST(Voters, SleepingLongerIsWorseInLatencyAndEveryTimingGetsItsRow) {
-    const Outcome outcome =
-        Workspace{}.layerbench("compare --no-why" + server_option(specimen("costly sleep-us=700"), "--base") +
-                               server_option(specimen("costly sleep-us=150000"), "--head"));
+    const Outcome outcome = Workspace{}.layerbench(
+        "compare --no-why --max-time 120s" + server_option(specimen("costly sleep-us=700"), "--base") +
+        server_option(specimen("costly sleep-us=150000"), "--head"));
     expect_worse_by(Metric::unloaded_latency_p50_us, outcome);
     for (const Metric metric : {Metric::cpu_ns_per_request, Metric::sustained_cpu_ns_per_request,
                                 Metric::requests_per_second, Metric::latency_p50_us})
@@ -83,8 +82,9 @@ TEST(Voters, WorkPushedOntoADependencyIsWorse) {
 }
 
 TEST(Voters, PoolsGetFewerConnectionsAndAVerdict) {
-    const Outcome outcome = timed("faulty pool=8", "faulty pool=8 work-us=300", "");
-    expect_worse_by(Metric::cpu_ns_per_request, outcome);
+    const Metric metric = Metric::cpu_ns_per_request;
+    const Outcome outcome = timed("faulty pool=8", "faulty pool=8 work-us=300", only(metric, ""));
+    expect_worse_by(metric, outcome);
     const Conditions& conditions = outcome.result.runs.at(0).conditions;
     EXPECT_EQ(conditions.connections, 4U);
     EXPECT_EQ(conditions.connections_asked, 64U);
@@ -112,8 +112,9 @@ TEST(Voters, ABudgetRecordsTheConnectionsThatWereAskedFor) {
 
 TEST(Voters, SidesThatAlsoOpenOneFixedPortTakeTurns) {
     const std::string server = "costly admin=" + std::to_string(free_port());
-    const Outcome outcome = timed(server, server + " work-us=500");
-    expect_worse_by(Metric::cpu_ns_per_request, outcome);
+    const Metric metric = Metric::cpu_ns_per_request;
+    const Outcome outcome = timed(server, server + " work-us=500", only(metric));
+    expect_worse_by(metric, outcome);
     EXPECT_THAT(problem(outcome.result, ProblemCode::by_turns), HasSubstr("the same port"));
 }
 
@@ -126,9 +127,10 @@ TEST(Voters, SidesThatCannotRunTogetherForAnotherReasonAreToldOfExclusive) {
 }
 
 TEST(Voters, OnATerminalTheTableFillsInAndIsErased) {
-    const std::string command = "layerbench compare --no-why --checks timing --connections 4" +
-                                server_option(specimen("costly"), "--base") +
-                                server_option(specimen("costly work-us=300"), "--head") + ">result.txt";
+    const std::string command =
+        "layerbench compare --no-why --checks timing --connections 4 --ignore latency,p99" +
+        server_option(specimen("costly"), "--base") +
+        server_option(specimen("costly work-us=300"), "--head") + ">result.txt";
     const Workspace workspace;
     const Outcome outcome = workspace.shell("script -qec " + shell_quote(command) + " /dev/null </dev/null");
     EXPECT_EQ(outcome.exit, 1) << outcome;

@@ -14,6 +14,12 @@ Outcome check(const std::string& base, const std::string& head, const std::strin
                                   server_option(specimen("ailing " + head), "--head") + options);
 }
 
+/// Once another finding has made head worse, a run skips its slow steps and has only seconds left. With this
+/// option it goes on until `metric` has its verdict, and all others keep their votes.
+std::string waiting_for(Metric metric) {
+    return " --decide-by " + key_of(metric);
+}
+
 TEST(WholeCost, ALeakIsWorseAndNamesItsLine) {
     const Outcome outcome = check("", "leak-bytes=4000 open-every=5", "--checks memory --age 2s");
     EXPECT_EQ(outcome.exit, 1) << outcome;
@@ -34,7 +40,7 @@ TEST(WholeCost, ABoundedCacheIsNoLeakAndWithoutTimingNothingIsTheSame) {
 TEST(WholeCost, WhatAConnectionHoldsKeepsAndCostsIsFound) {
     const Outcome outcome =
         check("client-kb=4", "client-kb=64 forget-buffers forget-descriptors accept-steps=500000",
-              "--checks connections");
+              "--checks connections" + waiting_for(Metric::resident_bytes_per_connection));
     EXPECT_EQ(outcome.exit, 1) << outcome;
     for (const Metric metric : {Metric::resident_bytes_per_connection, Metric::retained_bytes_per_connection,
                                 Metric::retained_descriptors_per_connection, Metric::cpu_ns_per_connection})
@@ -90,7 +96,8 @@ TEST(WholeCost, ACostThatRisesWithAgeIsWorse) {
 }
 
 TEST(WholeCost, WhatConnectionsDoToEachOtherAndLeaveBehindIsFound) {
-    const Outcome scanning = check("", "scan scan-steps=200 accept-allocations=9", "--checks connections");
+    const Outcome scanning = check("", "scan scan-steps=50 accept-allocations=9",
+                                   "--checks connections" + waiting_for(Metric::crowded_cpu_ns_per_request));
     for (const Metric metric : {Metric::crowded_cpu_ns_per_request, Metric::allocations_per_connection})
         EXPECT_EQ(scanning.contrast(metric).verdict, Verdict::worse) << metric->key << scanning;
     const Outcome forgetful = check("", "forget-threads", "--checks connections");
