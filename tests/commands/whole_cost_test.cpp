@@ -66,7 +66,8 @@ TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
 }
 
 TEST(WholeCost, AServerThatSleepsBetweenPollsIsWorseAfterAPause) {
-    const Outcome outcome = check("", "nap-ms=60", "--checks stalls --age 1s");
+    const Outcome outcome =
+        check("", "nap-ms=60", "--checks stalls --age 1s" + waiting_for(Metric::latency_after_pause_us));
     EXPECT_EQ(outcome.contrast(Metric::latency_after_pause_us).verdict, Verdict::worse) << outcome;
 }
 
