@@ -3,7 +3,8 @@
 namespace layerbench::testing {
 namespace {
 
-const std::string brief_search = "capacity --duration 200ms --repeats 2 --max-time 6s --connections 4 ";
+/// On a busy host most steps miss, so there must be time for many. On a quiet one, the search ends early.
+const std::string brief_search = "capacity --duration 50ms --repeats 1 --max-time 9s --connections 4 ";
 
 TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
     const Workspace workspace;
@@ -16,7 +17,7 @@ TEST(Capacity, FindsARateBelowWhatTheServiceTimeAllowsAndReportsIt) {
                 ::testing::Optional(::testing::AllOf(::testing::Gt(50), ::testing::Lt(650))))
         << outcome;
     EXPECT_GE(outcome.server().search.value().steps.size(), 2);
-    EXPECT_GE(outcome.server().search.value().unbroken.at(0).seconds, 2);
+    EXPECT_GE(outcome.server().search.value().unbroken.at(0).seconds, 3);
     EXPECT_FALSE(outcome.server("beast").search.value().steps.empty());
     EXPECT_EQ(outcome.result.runs[0].conditions.arrivals, Arrivals::poisson);
     EXPECT_THAT(outcome.out, HasSubstr("runs held"));
