@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "harness/output/json.hpp"
-#include "harness/system/interrupt.hpp"
 #include "harness/system/listeners.hpp"
+#include "tests/support/running_server.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace layerbench::testing {
@@ -228,7 +228,7 @@ TEST(ActionComment, IsWrittenOnceThenKeptUpToDateAndAReadOnlyTokenFailsNothing) 
         }})",
                                               port));
     const Process api{workspace.launch(R"(exec /usr/sbin/nginx -e stderr -p "$PWD" -c nginx.conf)")};
-    for (int i = 0; i < 600 && listeners_on(port).empty(); ++i) pause_for(50ms);
+    ASSERT_TRUE(eventually([&] { return !listeners_on(port).empty(); }));
     workspace.write("event.json", R"({"pull_request": {"number": 7}})");
     workspace.write("summary.md", "a \"result\" $(here)\n");
     workspace.environment.insert({{"GITHUB_EVENT_PATH", "event.json"},
@@ -239,19 +239,23 @@ TEST(ActionComment, IsWrittenOnceThenKeptUpToDateAndAReadOnlyTokenFailsNothing) 
         return workspace.shell(": >written; TOKEN=" + token + " " + action_script("comment") +
                                "summary.md layerbench");
     };
+    // nginx logs a request only after it has replied.
+    const auto written = [&] {
+        eventually([&] { return workspace.read("written").ends_with('\n'); });
+        return workspace.read("written");
+    };
     const std::string pasted =
         R"({id: 1, body: "<!-- layerbench: layerbench -->", user: {type: "User", login: "x"}})";
 
     workspace.must("jq -n '[" + pasted + "]' >page1");
     EXPECT_EQ(comment("writes").out, "");
-    EXPECT_THAT(workspace.read("written"),
-                ::testing::AllOf(::testing::StartsWith("POST /repos/o/r/issues/7/comments {"),
-                                 HasSubstr(R"x(a \"result\" $(here))x")));
+    EXPECT_THAT(written(), ::testing::AllOf(::testing::StartsWith("POST /repos/o/r/issues/7/comments {"),
+                                            HasSubstr(R"x(a \"result\" $(here))x")));
 
     workspace.must("jq -n '[range(100) | " + pasted + "]' >page1; jq -n '[" + pasted +
                    R"( | .id = 42 | .user.type = "Bot"]' >page2)");
     EXPECT_EQ(comment("writes").out, "");
-    EXPECT_THAT(workspace.read("written"), ::testing::StartsWith("PATCH /repos/o/r/issues/comments/42 {"));
+    EXPECT_THAT(written(), ::testing::StartsWith("PATCH /repos/o/r/issues/comments/42 {"));
 
     const Outcome from_fork = comment("reads");
     EXPECT_EQ(from_fork.exit, 0) << from_fork;

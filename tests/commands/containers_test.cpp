@@ -132,7 +132,9 @@ volumes:
 }
 
 TEST_F(Containers, NoneIsLeftWhenTheHarnessIsKilled) {
-    const std::string command = "exec layerbench ladder --quick --image " + costly_image("1", "");
+    // It never answers, so its first container is still there when the signal comes.
+    const std::string command =
+        "exec layerbench ladder --quick --timeout 10m --image " + costly_image("1", "sleep-us=600000000");
     for (const int signal : {SIGKILL, SIGTERM}) {
         Process harness{workspace.launch(command)};
         for (int i = 0; i < 600 && left().empty(); ++i) pause_for(20ms);
