@@ -96,7 +96,8 @@ TEST(Compare, RunningOutOfTimePassesOnlyWhatIsShownToBeNearlyAsGood) {
     const Outcome open = compare(workspace, slow, slow, "--checks timing --max-time 1s");
     EXPECT_EQ(open.result.verdict, Verdict::inconclusive);
     EXPECT_EQ(open.exit, 4) << open;
-    const Outcome strict = compare(workspace, "faulty", "faulty body=other",
+    // Each argument costs this specimen some CPU, so both sides have one.
+    const Outcome strict = compare(workspace, "faulty body=first", "faulty body=other",
                                    "--max-time 1s --strict --allow-different-reply --margin 0.1%");
     EXPECT_EQ(strict.exit, 4) << strict;
     EXPECT_THAT(strict.out, HasSubstr("replies differ"));
@@ -192,7 +193,7 @@ TEST_F(Git, ABareCompareJudgesTheWorkingTreeAndNeverTouchesIt) {
         "echo allocations=5 >options; echo syscalls=3 >library/options; echo leak-bytes=8 >extra-untracked");
     const std::string before = state();
     for (int i = 0; i < 2; ++i) {
-        const Outcome outcome = workspace.layerbench("compare --max-time 1s");
+        const Outcome outcome = workspace.layerbench("compare --checks counts");
         EXPECT_EQ(outcome.figure(Metric::allocations_per_request, "base").value, 2) << outcome;
         EXPECT_EQ(outcome.figure(Metric::allocations_per_request, "head").value, 6);
         EXPECT_EQ(outcome.contrast(Metric::syscalls_per_request).difference, 2);
@@ -203,7 +204,7 @@ TEST_F(Git, ABareCompareJudgesTheWorkingTreeAndNeverTouchesIt) {
 
 TEST_F(Git, ComparesTwoCommitsWithTheirSubmodules) {
     workspace.must("echo allocations=9 >options");
-    const Outcome outcome = workspace.layerbench("compare --max-time 1s --git HEAD~1..HEAD" +
+    const Outcome outcome = workspace.layerbench("compare --checks counts --git HEAD~1..HEAD" +
                                                  server_option(specimen("costly $(cat {checkout}/built)")));
     EXPECT_EQ(outcome.contrast(Metric::allocations_per_request).difference, 1) << outcome;
     EXPECT_EQ(outcome.figure(Metric::syscalls_per_request, "base").value, 4);

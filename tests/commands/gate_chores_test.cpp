@@ -27,7 +27,8 @@ protected:
 };
 
 TEST_F(GateWithChores, ChoresThatAreDoneOnlyWhenIdleAreNotSubtracted) {
-    const Outcome outcome = gate("chores each=4 every=7 burst=1 idle-ms=10 when-idle=100");
+    // A busy host leaves it idle for 10 ms now and then, and such chores would pass for the requests' work.
+    const Outcome outcome = gate("chores each=4 every=7 burst=1 idle-ms=100 when-idle=1000");
     EXPECT_EQ(outcome.exit, 1) << outcome;
     EXPECT_NEAR(outcome.figure(allocations).value.value(), 4 + 1.0 / 7, 1e-6);
     EXPECT_GT(outcome.figure(allocations).background, 0);

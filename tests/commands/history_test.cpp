@@ -12,11 +12,11 @@ protected:
         workspace.must(shell_quote(source_file("tests/support/history").string()) + " " + arguments);
     }
 
-    /// Only counts can move by so much. A busy host can sway the timings that go by the clock, so those have
-    /// no vote.
+    /// Only counts can move by so much. A busy host can sway the timings that go by the clock, and the CPU of
+    /// one short life, so those have no vote.
     const std::string search =
         "bisect v1..main --checks timing,counts --margin 100% --connections 4 --max-time 4s --no-why "
-        "--ignore throughput,latency,p99";
+        "--ignore throughput,latency,p99,sustained-cpu";
     Workspace workspace;
 };
 
