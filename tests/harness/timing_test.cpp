@@ -11,12 +11,10 @@ namespace {
 
 TEST(CpuMeter, CoversEveryProcessOfATreeOnceAllSleep) {
     const RunningServer server{specimen("faulty workers=2")};
-    ask(server.endpoint, get("/"));
     const ProcessTree tree = ProcessTree::below(server.process.supervisor());
-    ASSERT_TRUE(eventually([&] { return tree.processes().size() >= 3; }));
+    ASSERT_TRUE(tree.settle(30s).idle);  // The server sleeps only once it has forked both workers.
     const CpuMeter meter{tree};
-    // The two clocks are read at one moment only if nothing ran in between, as a worker that is starting
-    // does.
+    // The two clocks are read at one moment only if nothing ran in between.
     const auto read_both = [&] {
         std::pair<Duration, Duration> both;
         EXPECT_TRUE(eventually([&] {
@@ -28,9 +26,8 @@ TEST(CpuMeter, CoversEveryProcessOfATreeOnceAllSleep) {
     const auto [settled_before, metered_before] = read_both();
     for (int i = 0; i < 20; ++i) ask(server.endpoint, get("/"));
     const auto [settled, metered] = read_both();
-    const double used_ms = in_ms(metered - metered_before);
-    EXPECT_GT(used_ms, 0);
-    EXPECT_NEAR(used_ms, in_ms(settled - settled_before), used_ms / 4);
+    EXPECT_GT(in_ms(metered), in_ms(metered_before));
+    EXPECT_EQ(in_ms(metered - metered_before), in_ms(settled - settled_before));
 }
 
 TEST(CpuMeter, GivesNothingWhileAThreadRunsOrOnceAProcessHasEnded) {
