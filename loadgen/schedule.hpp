@@ -60,9 +60,11 @@ public:
     Schedule() = default;
     Schedule(const Burst& burst, Clock::time_point start);
 
-    /// When the next request is due, which may be in the past. Nothing once sending is over.
+    /// When the next request is due, which may be in the past. Nothing once sending is over. Without a rate,
+    /// the first goes out however late the caller comes, so that every such burst has a reply.
     [[nodiscard]] std::optional<Clock::time_point> next(Clock::time_point now) const {
-        if (unsent() == 0 || is_out_of_time(now)) return std::nullopt;
+        const bool owes_first = sent_ == 0 && !burst_.rate && burst_.time > 0s;
+        if (unsent() == 0 || (is_out_of_time(now) && !owes_first)) return std::nullopt;
         return burst_.rate ? due_ : now;
     }
 

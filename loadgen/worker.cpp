@@ -127,9 +127,12 @@ Tally Worker::run(const Burst& burst) {
                     connection.waiting_since = std::min(now, connection.waiting_since + away);
                 last_reply_at_ = std::min(now, last_reply_at_ + away);
             }
+            wait(0s);  // Nor is a reply late that has only not been read yet.
             look_for_stalls(now);
             if (!next) look_for_starvation(now);
             next_check = now + stall_check_period;
+            polling_since.reset();
+            continue;
         }
         Duration patience = burst.spin ? 0s : stall_check_period;
         if (!idle_.empty() && next) patience = std::min(patience, *next - now - wake_up_allowance);

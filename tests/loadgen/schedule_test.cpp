@@ -36,6 +36,15 @@ TEST(Schedule, PoissonGapsAreExponential) {
     EXPECT_NEAR(seconds(moments[50'000]), 50, 0.5);
 }
 
+TEST(Schedule, ACallerThatComesAfterTheEndSendsOneRequestUnlessItKeepsARate) {
+    const Clock::time_point start;
+    loadgen::Schedule closed{{.time = 10ms}, start};
+    EXPECT_EQ(closed.next(start + 1s), start + 1s);
+    closed.advance();
+    EXPECT_FALSE(closed.next(start + 1s));
+    EXPECT_FALSE(loadgen::Schedule({.time = 10ms, .rate = 1000}, start).next(start + 1s));
+}
+
 TEST(Absences, OnlyTimeThatTheGeneratorDidNotMeanToSleepIsItsOwnLateness) {
     const Clock::time_point start;
     loadgen::Histogram lateness;
