@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/subject/server.hpp"
 #include "harness/system/interrupt.hpp"
+#include "harness/system/listeners.hpp"
 #include "loadgen/content.hpp"
 
 namespace layerbench {
@@ -151,7 +152,8 @@ std::string Server::name_request(const Fault& fault) const {
 
 void Server::fail(const Fault& fault, const std::string& advice) {
     throw_if_interrupted();
-    if (process_) process_->wait(100ms);  // Its sockets close a moment before a crash is reported.
+    // Its sockets close before a crash is reported: a moment before, or far longer on a busy host.
+    if (process_ && !process_->wait(100ms) && listeners_at(endpoint_).empty()) process_->wait(2s);
     check_alive();
     const ProblemCode code = diagnose(fault.kind).first;
     try {

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -89,6 +90,7 @@ Container::Container(const ImageSpec& image, ContainerPlan plan, const Placehold
 }
 
 std::optional<pid_t> Container::wait_for_start(Process& client, Duration limit) {
+    bool was_missing = false;
     for (const auto deadline = Clock::now() + limit; !client.wait(10ms) && Clock::now() < deadline;
          throw_if_interrupted()) {
         const std::string id{trimmed(try_read(folder_.path() / "id").value_or(""))};
@@ -102,7 +104,11 @@ std::optional<pid_t> Container::wait_for_start(Process& client, Duration limit) 
         facts >> first >> network >> address_;
         if (first == 0) continue;
         if (!runs_here(first, id)) {
-            if (client.wait(2s)) break;
+            // It may just have ended. The engine knows that well before it has removed the container.
+            if (!std::exchange(was_missing, true)) {
+                client.wait(2s);
+                continue;
+            }
             throw UsageError{fmt::format(
                 "{} runs its containers where their processes cannot be seen: on another machine, in a "
                 "virtual one, "
