@@ -188,16 +188,18 @@ TEST(Signals, AStopCostsItsTurnAndDoesNotBlameTheServer) {
     EXPECT_THAT(workspace.read("r.json"), HasSubstr("was dropped, and taken again"));
 }
 
-/// Stops the harness for longer than any of its timeouts, at the `launch`th start of its server.
+/// Stops the harness for longer than any of its timeouts: at the `launch`th start of its server, or else as
+/// the first fault begins.
 Outcome stopped_at_launch(const Workspace& workspace, int launch, const std::string& arguments) {
-    workspace.write(
-        "serve",
-        fmt::format("echo >>launches\n[ $(wc -l <launches) != {} ] || {{ kill -STOP $(cat harness); sleep 4; "
-                    "kill -CONT $(cat harness); sleep 0.2; }}\nexec {}\n",
-                    launch, specimen("costly")));
+    workspace.write("stop",
+                    "[ ! -e stopped-at ] || exit 0\ncp launches stopped-at\n"
+                    "kill -STOP $(cat harness); sleep 4; kill -CONT $(cat harness); sleep 0.2\n");
+    workspace.write("serve",
+                    fmt::format("echo >>launches\n[ $(wc -l <launches) != {} ] || sh stop\nexec {}\n", launch,
+                                specimen("costly")));
     workspace.write("layerbench.toml",
                     "[server]\ncommand = 'sh serve'\nstart_timeout = '3.5s'\n[load]\nconnections = 2\n"
-                    "[fault]\nstart = 'true'\nclear = 'true'\n");
+                    "[fault]\nstart = 'sh stop'\nclear = 'true'\n");
     Outcome outcome =
         workspace.shell("sh -c 'echo $$ >harness; exec layerbench " + arguments + " --json r.json'");
     outcome.json = workspace.read("r.json");
@@ -221,7 +223,8 @@ TEST_P(AStop, IsTakenAgain) {
     EXPECT_THAT(outcome.exit, ::testing::AnyOf(0, 1, 4)) << outcome;
     EXPECT_THAT(outcome.json, HasSubstr("was dropped, and taken again"));
     EXPECT_THAT(outcome.json, Not(HasSubstr("could not run")));
-    EXPECT_GT(std::ssize(workspace.read("launches")), GetParam().launch) << "it needs a fresh process";
+    EXPECT_GT(workspace.read("launches").size(), workspace.read("stopped-at").size())
+        << "it needs a fresh process";
 }
 
 const std::string compare_with_itself =
@@ -232,7 +235,7 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values(Stop{"AtTheFirstStart", 1, "count"}, Stop{"InACount", 2, "count"},
                       Stop{"InAPair", 3, compare_with_itself + "--checks timing --max-time 3s"},
                       Stop{"InACheck", 3, compare_with_itself + "--checks memory --age 1s"},
-                      Stop{"InARecovery", 3, "sweep --duration 100ms --repeats 1"},
+                      Stop{"InARecovery", 0, "sweep --duration 100ms --repeats 1"},
                       Stop{"InARecording", 2, "hotspots --duration 200ms --repeats 1"},
                       Stop{"InASearch", 2, R"(capacity --limit "p50<1s" --duration 100ms --max-time 2s)"}),
     [](const auto& each) { return each.param.name; });

@@ -62,7 +62,8 @@ then = [{ path = "/items/{price}", expect.body_contains = '"id":120' }]
 TEST_F(SameWork, ACacheThatConfusesIdsIsRefusedHoweverLateItBegins) {
     read_and_sell_items(100'000);
     EXPECT_THAT(refusal(compare("", "cache-slots=40")), HasSubstr("/id has"));
-    EXPECT_THAT(refusal(compare("", "cache-slots=40 cache-after=3500", "--checks ageing --age 4s")),
+    // No connection of the rehearsal carries this many.
+    EXPECT_THAT(refusal(compare("", "cache-slots=40 cache-after=30", "--checks ageing --age 4s")),
                 ::testing::ContainsRegex("Under load.*/items/[0-9]+, its body's /id has"));
 }
 
@@ -75,6 +76,10 @@ TEST_F(SameWork, ValuesThatArePickedAtRandomAreNoDifferenceHoweverManyThereAre) 
 TEST_F(SameWork, AnIdThatIsMadeOnlyOnceIsRefused) {
     EXPECT_THAT(refusal(compare("", "one-trace", "--checks timing --max-time 4s")),
                 HasSubstr("/trace repeats a value"));
+}
+
+TEST_F(SameWork, AnETagThatNoLongerFollowsTheContentIsRefused) {
+    EXPECT_THAT(refusal(compare("etag-of=body", "etag-of=id")), HasSubstr("its ETag stays the same"));
 }
 
 TEST_F(SameWork, AHeadThatNoLongerFlushesToDiskIsRefused) {

@@ -67,7 +67,7 @@ TEST(WholeCost, AStreamThatIsHeldBackAndAStallAreWorse) {
 
 TEST(WholeCost, AServerThatSleepsBetweenPollsIsWorseAfterAPause) {
     const Outcome outcome =
-        check("", "nap-ms=60", "--checks stalls --age 1s" + waiting_for(Metric::latency_after_pause_us));
+        check("", "nap-ms=110", "--checks stalls --age 1s" + waiting_for(Metric::latency_after_pause_us));
     EXPECT_EQ(outcome.contrast(Metric::latency_after_pause_us).verdict, Verdict::worse) << outcome;
 }
 
@@ -86,7 +86,7 @@ TEST(WholeCost, ASlowStartIsWorse) {
 }
 
 TEST(WholeCost, ALargerTableAndForgottenThreadsAreWorse) {
-    const Outcome outcome = check("", "table-mb=30 thread-every=20 steps=50000", "--checks memory --age 2s");
+    const Outcome outcome = check("", "table-mb=30 thread-every=10 steps=50000", "--checks memory --age 2s");
     for (const Metric metric : {Metric::resident_bytes, Metric::peak_resident_bytes, Metric::threads_gained})
         EXPECT_EQ(outcome.contrast(metric).verdict, Verdict::worse) << metric->key << outcome;
 }

@@ -47,8 +47,9 @@ public:
     void serve(int socket) {
         set_option(socket, IPPROTO_TCP, TCP_NODELAY);
         std::array<char, 4096> buffer{};
+        long on_connection = 0;
         for (ssize_t size = 0; (size = ::recv(socket, buffer.data(), buffer.size() - 1, 0)) > 0;)
-            send_all(socket, answer({buffer.data(), static_cast<std::size_t>(size)}));
+            send_all(socket, answer({buffer.data(), static_cast<std::size_t>(size)}, ++on_connection));
         ::close(socket);
     }
 
@@ -58,7 +59,7 @@ public:
     }
 
 private:
-    std::string answer(std::string_view request) {
+    std::string answer(std::string_view request, long on_connection) {
         const std::scoped_lock lock{mutex_};
         if (request.starts_with("POST /login"))
             return "HTTP/1.1 204 No Content\r\nSet-Cookie: user=ann\r\n\r\n";
@@ -69,9 +70,10 @@ private:
         long id = digits == std::string_view::npos ? 0 : std::atol(request.data() + digits + 7);
         if (request.starts_with("POST") && arguments_["loses-writes"] == 0) ++sold_[id];
         if (arguments_["flushes"] != 0) ::fdatasync(STDERR_FILENO);
-        // A cache that takes ids for one another if they share a slot.
-        if (const long slots = arguments_["cache-slots"];
-            slots > 0 && ++requests_ > arguments_["cache-after"])
+        // A cache that takes ids for one another if they share a slot. It begins once one connection has
+        // carried so many requests.
+        is_caching_ = is_caching_ || on_connection > arguments_["cache-after"];
+        if (const long slots = arguments_["cache-slots"]; slots > 0 && is_caching_)
             id = cache_.try_emplace(id % slots, id).first->second;
         const microseconds work{arguments_["work-us"]};
         arguments_["puts-off"] != 0 ? void(put_off_ += work) : use_cpu(work);
@@ -88,6 +90,10 @@ private:
             body += ",\"coin" + std::to_string(coin) + "\":" + std::to_string(random_() % 2);
         body += '}';
         std::string head = "HTTP/1.1 200 OK\r\n";
+        if (const std::string source = arguments_.text("etag-of"); !source.empty()) {
+            const std::size_t tag = std::hash<std::string>{}(source == "id" ? std::to_string(id) : body);
+            head += "ETag: \"" + std::to_string(tag % 1'000'000) + "\"\r\n";
+        }
         if (const auto level = static_cast<int>(arguments_["gzip"]); level > 0) {
             body = gzipped(body, level);
             head += "Content-Encoding: gzip\r\nVary: Accept-Encoding\r\n";
@@ -103,7 +109,7 @@ private:
     std::mt19937_64 random_{std::random_device{}()};
     std::map<long, long> sold_;
     std::map<long, long> cache_;
-    long requests_ = 0;
+    bool is_caching_ = false;
     microseconds put_off_{0};
 };
 
