@@ -58,13 +58,14 @@ class Schedule {
 public:
     /// One with nothing to send.
     Schedule() = default;
-    Schedule(const Burst& burst, Clock::time_point start);
 
-    /// When the next request is due, which may be in the past. Nothing once sending is over. Without a rate,
-    /// the first goes out however late the caller comes, so that every such burst has a reply.
+    /// Without a rate, the `first_volley` requests go out however late the caller comes. A connection that
+    /// got none would look like one that the server left waiting.
+    Schedule(const Burst& burst, Clock::time_point start, std::uint64_t first_volley = 0);
+
+    /// When the next request is due, which may be in the past. Nothing once sending is over.
     [[nodiscard]] std::optional<Clock::time_point> next(Clock::time_point now) const {
-        const bool owes_first = sent_ == 0 && !burst_.rate && burst_.time > 0s;
-        if (unsent() == 0 || (is_out_of_time(now) && !owes_first)) return std::nullopt;
+        if (unsent() == 0 || (is_out_of_time(now) && sent_ >= first_volley_)) return std::nullopt;
         return burst_.rate ? due_ : now;
     }
 
@@ -93,6 +94,7 @@ private:
     Clock::time_point end_;
     Clock::time_point last_;  ///< No request is due later.
     Clock::time_point due_;
+    std::uint64_t first_volley_ = 0;
     std::uint64_t sent_ = 0;
 };
 

@@ -106,7 +106,7 @@ Tally Worker::run(const Burst& burst) {
     begin(burst);
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
     started_at_ = Clock::now();
-    schedule_ = {burst_, started_at_};
+    schedule_ = {burst_, started_at_, most_busy_ * workload_.pipeline};
     absences_ = {burst.rate.value_or(0), started_at_};
     last_reply_at_ = started_at_;
 

@@ -36,13 +36,18 @@ TEST(Schedule, PoissonGapsAreExponential) {
     EXPECT_NEAR(seconds(moments[50'000]), 50, 0.5);
 }
 
-TEST(Schedule, ACallerThatComesAfterTheEndSendsOneRequestUnlessItKeepsARate) {
-    const Clock::time_point start;
-    loadgen::Schedule closed{{.time = 10ms}, start};
-    EXPECT_EQ(closed.next(start + 1s), start + 1s);
-    closed.advance();
-    EXPECT_FALSE(closed.next(start + 1s));
-    EXPECT_FALSE(loadgen::Schedule({.time = 10ms, .rate = 1000}, start).next(start + 1s));
+TEST(Schedule, ACallerThatComesAfterTheEndStillSendsTheFirstVolleyUnlessItKeepsARate) {
+    const auto sent_late = [](const loadgen::Burst& burst) {
+        const Clock::time_point start;
+        unsigned sent = 0;
+        for (loadgen::Schedule schedule{burst, start, 8}; schedule.next(start + 1s); schedule.advance())
+            ++sent;
+        return sent;
+    };
+    EXPECT_EQ(sent_late({.time = 10ms}), 8);
+    EXPECT_EQ(sent_late({.time = 10ms, .requests = 3}), 3);
+    EXPECT_EQ(sent_late({.time = 0s}), 0);
+    EXPECT_EQ(sent_late({.time = 10ms, .rate = 1000}), 0);
 }
 
 TEST(Absences, OnlyTimeThatTheGeneratorDidNotMeanToSleepIsItsOwnLateness) {
