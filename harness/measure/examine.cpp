@@ -29,6 +29,16 @@ constexpr Duration slow_reply = 300ms;
 /// nginx ends a connection after 1,000 requests.
 constexpr std::uint64_t past_common_limits = 1100;
 
+/// Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive. A busy host adds
+/// to both times, so the quickest reply of each kind is taken.
+bool waits_for_acknowledgements(BuiltinLoad& kept, unsigned entry, Duration usual,
+                                Duration on_new_connection) {
+    constexpr Duration delay = 40ms;
+    if (usual - on_new_connection < delay / 2) return false;
+    const Duration quickest = *kept.tally({.requests = 5, .entry = entry}).latency.quantile(0);
+    return quickest > delay * 7 / 8 && std::chrono::abs(quickest - on_new_connection - delay) < delay * 3 / 8;
+}
+
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
     const unsigned entry = server.setup().scenario.main_entry();
     traits.unloaded_latency = traits.visit_times.at(entry);
@@ -38,9 +48,7 @@ void try_one_connection(Server& server, Traits& traits, Duration on_new_connecti
     traits.connect_time = Clock::now() - began;
     traits.unloaded_latency =
         *load.tally({.time = 300ms, .requests = 20, .entry = entry}).latency.quantile(0.5);
-    // Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive.
-    const Duration extra = traits.unloaded_latency - on_new_connection;
-    if (extra > 35ms && extra < 55ms) {
+    if (waits_for_acknowledgements(load, entry, traits.unloaded_latency, on_new_connection)) {
         server.note(
             ProblemCode::nagle_stall,
             "Each reply on a kept connection stalls for 40 ms: the server writes it in pieces without "
