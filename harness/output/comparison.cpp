@@ -170,6 +170,10 @@ std::string advice_when_unsettled(const Run& run, Metric metric) {
         return "inconclusive. Nothing that votes has changed, but only timing can show `same`: add it to "
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
+    if (run.contrast(comparison.head, metric).ignored_verdict)
+        return "inconclusive. Nothing that votes has changed, but CPU is ignored, so nothing can show "
+               "`same`: "
+               "name another timing with --decide-by.";
     if (metric == Metric::lifetime_cpu_ns_per_request) {
         return comparison.metrics.contains(metric)
                    ? "inconclusive. Head seems to put work off: over its whole life it keeps little of what "
@@ -327,7 +331,8 @@ Summary summarize_comparison(const Result& result) {
     if (verdict == Verdict::inconclusive && !comparison.decided_by_request.empty()) {
         summary.metric = fmt::format("none settled it: {} of the route \"{}\"{} may be beyond its margin.",
                                      label_of(metric), comparison.decided_by_request, where);
-    } else if (verdict == Verdict::inconclusive && changes.empty()) {
+    } else if (verdict == Verdict::inconclusive &&
+               (changes.empty() || run->contrast("head", metric).ignored_verdict)) {
         summary.metric = "none settled it.";
     } else if (metric == Metric::lifetime_cpu_ns_per_request) {
         summary.metric =

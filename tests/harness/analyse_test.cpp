@@ -5,6 +5,7 @@
 #include <random>
 
 #include "harness/analysis/ladder/own_steps.hpp"
+#include "harness/config/values.hpp"
 #include "harness/model/rungs.hpp"
 #include "harness/output/json.hpp"
 #include "harness/output/text.hpp"
@@ -152,6 +153,14 @@ TEST(Analyse, TheDecisionNamesEachUnsettledProfile) {
     }
     EXPECT_THAT(summarize_comparison(result).decision,
                 ::testing::EndsWith("better. Keep. Not settled, and so possibly worse: profiles a, c."));
+}
+
+TEST(Analyse, WithCpuIgnoredTheDecisionDoesNotAskForMoreTime) {
+    MadeUpRun run{costing(1)};
+    const Summary summary =
+        summarize_comparison(run.as_usual().result("compare", {.ignored = parse_ignored({"cpu"})}));
+    EXPECT_EQ(summary.metric, "none settled it.");
+    EXPECT_THAT(summary.decision, ::testing::EndsWith("name another timing with --decide-by."));
 }
 
 TEST(Analyse, ACalibrationFindsThePlantedCostOnlyIfThePairsShowIt) {
