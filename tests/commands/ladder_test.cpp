@@ -70,6 +70,12 @@ TEST(Ladder, QuickGivesTheLayersWithoutTurns) {
     for (const ServerResult& server : run.servers) {
         EXPECT_TRUE(server.turns.empty());
         EXPECT_EQ(server.metrics.at(Metric::requests_per_second).method, Method::pairs);
+        ASSERT_GE(server.rotations.size(), 4U);
+        for (std::size_t i = 1; i < server.rotations.size(); i += 2) {
+            EXPECT_EQ(server.rotations[i - 1].place.value() + server.rotations[i].place.value(),
+                      run.servers.size() - 1)
+                << "every second rotation starts the servers in reverse";
+        }
     }
     EXPECT_EQ(run.comparison("echo")->rotations.value(), run.server("app")->rotations.size());
     EXPECT_THAT(outcome.out, HasSubstr("no rounds"));

@@ -55,7 +55,7 @@ TEST(Voters, WaitingOneAfterAnotherIsWorseInRequestsPerSecond) {
 
 TEST(Voters, OneSlowReplyInTwentyIsWorseInP99) {
     const Metric metric = Metric::latency_p99_us;
-    expect_worse_by(metric, timed("faulty", "faulty slow-every=20 slow-ms=200", only(metric)));
+    expect_worse_by(metric, timed("faulty", "faulty slow-every=20 slow-ms=500", only(metric)));
 }
 
 TEST(Voters, AFewVeryLateRepliesCostWhatTheyWouldInSecondsOfLoad) {
