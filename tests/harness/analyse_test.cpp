@@ -155,10 +155,10 @@ TEST(Analyse, TheDecisionNamesEachUnsettledProfile) {
                 ::testing::EndsWith("better. Keep. Not settled, and so possibly worse: profiles a, c."));
 }
 
-TEST(Analyse, WithCpuIgnoredTheDecisionDoesNotAskForMoreTime) {
+TEST(Analyse, WithTheMainTimingsIgnoredTheDecisionDoesNotAskForMoreTime) {
     MadeUpRun run{costing(1)};
-    const Summary summary =
-        summarize_comparison(run.as_usual().result("compare", {.ignored = parse_ignored({"cpu"})}));
+    const Summary summary = summarize_comparison(
+        run.as_usual().result("compare", {.ignored = parse_ignored({"cpu,throughput"})}));
     EXPECT_EQ(summary.metric, "none settled it.");
     EXPECT_THAT(summary.decision, ::testing::EndsWith("name another timing with --decide-by."));
 }
