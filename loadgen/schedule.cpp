@@ -21,13 +21,8 @@ Burst Burst::share(std::size_t parts, std::size_t index) const {
     return part;
 }
 
-Schedule::Schedule(const Burst& burst, Clock::time_point start, std::uint64_t first_volley)
-    : burst_{burst},
-      start_{start},
-      end_{start + burst.time},
-      last_{end_},
-      due_{start},
-      first_volley_{burst.rate || burst.time <= 0s ? 0 : first_volley} {
+Schedule::Schedule(const Burst& burst, Clock::time_point start)
+    : burst_{burst}, start_{start}, end_{start + burst.time}, last_{end_}, due_{start} {
     if (!burst.rate || burst.requests == 0) return;
     last_ = start +
             from_seconds(std::min(seconds(burst.time), static_cast<double>(burst.requests) / *burst.rate));

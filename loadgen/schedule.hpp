@@ -58,16 +58,17 @@ class Schedule {
 public:
     /// One with nothing to send.
     Schedule() = default;
-
-    /// Without a rate, the `first_volley` requests go out however late the caller comes. A connection that
-    /// got none would look like one that the server left waiting.
-    Schedule(const Burst& burst, Clock::time_point start, std::uint64_t first_volley = 0);
+    Schedule(const Burst& burst, Clock::time_point start);
 
     /// When the next request is due, which may be in the past. Nothing once sending is over.
     [[nodiscard]] std::optional<Clock::time_point> next(Clock::time_point now) const {
-        if (unsent() == 0 || (is_out_of_time(now) && sent_ >= first_volley_)) return std::nullopt;
+        if (unsent() == 0 || (is_out_of_time(now) && !owes_first_volley_)) return std::nullopt;
         return burst_.rate ? due_ : now;
     }
+
+    /// Until this is called, a burst without a rate goes on, however late the caller is. A connection that
+    /// got no request would look like one that the server left waiting.
+    void end_first_volley() { owes_first_volley_ = false; }
 
     /// Moves on from the request that `next` gave.
     void advance() {
@@ -94,8 +95,8 @@ private:
     Clock::time_point end_;
     Clock::time_point last_;  ///< No request is due later.
     Clock::time_point due_;
-    std::uint64_t first_volley_ = 0;
     std::uint64_t sent_ = 0;
+    bool owes_first_volley_ = !burst_.rate && burst_.time > 0s;
 };
 
 /// Finds the generator's own lateness: the stretches in which it did not look at its schedule, though it had

@@ -106,7 +106,7 @@ Tally Worker::run(const Burst& burst) {
     begin(burst);
     const Duration cpu_before = *read_clock(CLOCK_THREAD_CPUTIME_ID);
     started_at_ = Clock::now();
-    schedule_ = {burst_, started_at_, most_busy_ * workload_.pipeline};
+    schedule_ = {burst_, started_at_};
     absences_ = {burst.rate.value_or(0), started_at_};
     last_reply_at_ = started_at_;
 
@@ -115,6 +115,7 @@ Tally Worker::run(const Burst& burst) {
     std::optional<Clock::time_point> polling_since;
     while (!tally_.fault && !workload_.cancelled()) {
         send_due();
+        schedule_.end_first_volley();
         const auto now = Clock::now();
         absences_.look(now, tally_.lateness);
         if (polling_since) polled_in_vain += now - *polling_since;

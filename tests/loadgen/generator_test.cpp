@@ -186,6 +186,10 @@ TEST(Generator, AStallShowsInP99WhereverInTheBurstItFalls) {
     }
 }
 
+TEST(Generator, ABurstThatIsOverAtOnceSendsOneVolley) {
+    EXPECT_EQ(load("", {.connections = 8}, {.time = 1ns}).requests, 8);
+}
+
 TEST(Generator, ALowRateUsesEveryConnection) {
     EXPECT_EQ(load("", {.connections = 8}, {.time = 1min, .requests = 8, .rate = 100}).served_connections, 8);
 }

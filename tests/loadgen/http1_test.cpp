@@ -31,7 +31,8 @@ TEST(Schedule, AtAFixedRateARequestStaysDueAtItsOwnMomentHoweverLate) {
 }
 
 TEST(Schedule, WithoutARateARequestIsDueAtOnceUntilTimeIsUp) {
-    const Schedule schedule{{.time = 1s}, moment(0)};
+    Schedule schedule{{.time = 1s}, moment(0)};
+    schedule.end_first_volley();
     EXPECT_EQ(schedule.next(moment(999)), moment(999));
     EXPECT_FALSE(schedule.next(moment(1000)));
     EXPECT_FALSE(Schedule{}.next(moment(-1)));

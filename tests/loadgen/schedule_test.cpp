@@ -37,17 +37,14 @@ TEST(Schedule, PoissonGapsAreExponential) {
 }
 
 TEST(Schedule, ACallerThatComesAfterTheEndStillSendsTheFirstVolleyUnlessItKeepsARate) {
-    const auto sent_late = [](const loadgen::Burst& burst) {
+    const auto sends_late = [](const loadgen::Burst& burst) {
         const Clock::time_point start;
-        unsigned sent = 0;
-        for (loadgen::Schedule schedule{burst, start, 8}; schedule.next(start + 1s); schedule.advance())
-            ++sent;
-        return sent;
+        return loadgen::Schedule{burst, start}.next(start + 1s).has_value();
     };
-    EXPECT_EQ(sent_late({.time = 10ms}), 8);
-    EXPECT_EQ(sent_late({.time = 10ms, .requests = 3}), 3);
-    EXPECT_EQ(sent_late({.time = 0s}), 0);
-    EXPECT_EQ(sent_late({.time = 10ms, .rate = 1000}), 0);
+    EXPECT_TRUE(sends_late({.time = 10ms}));
+    EXPECT_FALSE(sends_late({.time = 10ms, .requests = 0}));
+    EXPECT_FALSE(sends_late({.time = 0s}));
+    EXPECT_FALSE(sends_late({.time = 10ms, .rate = 1000}));
 }
 
 TEST(Absences, OnlyTimeThatTheGeneratorDidNotMeanToSleepIsItsOwnLateness) {
