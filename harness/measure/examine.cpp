@@ -30,13 +30,13 @@ constexpr Duration slow_reply = 300ms;
 constexpr std::uint64_t past_common_limits = 1100;
 
 /// Linux acknowledges at once on a new connection, and 40 ms late once it looks interactive. A busy host adds
-/// to both times, so the quickest reply of each kind is taken.
+/// to both times, so quick replies are compared. The very quickest may be the first on a renewed connection.
 bool waits_for_acknowledgements(BuiltinLoad& kept, unsigned entry, Duration usual,
                                 Duration on_new_connection) {
     constexpr Duration delay = 40ms;
     if (usual - on_new_connection < delay / 2) return false;
-    const Duration quickest = *kept.tally({.requests = 5, .entry = entry}).latency.quantile(0);
-    return quickest > delay * 7 / 8 && std::chrono::abs(quickest - on_new_connection - delay) < delay * 3 / 8;
+    const Duration quick = *kept.tally({.time = 600ms, .requests = 5, .entry = entry}).latency.quantile(0.3);
+    return quick > delay * 7 / 8 && std::chrono::abs(quick - on_new_connection - delay) < delay * 3 / 8;
 }
 
 void try_one_connection(Server& server, Traits& traits, Duration on_new_connection) {
