@@ -63,8 +63,9 @@ TEST_F(SameWork, ACacheThatConfusesIdsIsRefusedHoweverLateItBegins) {
     read_and_sell_items(100'000);
     EXPECT_THAT(refusal(compare("", "cache-slots=40")), HasSubstr("/id has"));
     // No connection of the rehearsal carries this many.
-    EXPECT_THAT(refusal(compare("", "cache-slots=40 cache-after=30", "--checks ageing --age 4s")),
-                ::testing::ContainsRegex("Under load.*/items/[0-9]+, its body's /id has"));
+    EXPECT_THAT(
+        refusal(compare("", "cache-slots=40 cache-after=30 cache-delay-ms=1500", "--checks ageing --age 4s")),
+        ::testing::ContainsRegex("Under load.*/items/[0-9]+, its body's /id has"));
 }
 
 TEST_F(SameWork, ValuesThatArePickedAtRandomAreNoDifferenceHoweverManyThereAre) {

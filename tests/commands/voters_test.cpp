@@ -55,7 +55,9 @@ TEST(Voters, WaitingOneAfterAnotherIsWorseInRequestsPerSecond) {
 
 TEST(Voters, OneSlowReplyInTwentyIsWorseInP99) {
     const Metric metric = Metric::latency_p99_us;
-    expect_worse_by(metric, timed("faulty", "faulty slow-every=20 slow-ms=500", only(metric)));
+    // It takes many connections for such a head to give enough replies for several readings.
+    expect_worse_by(metric,
+                    timed("faulty", "faulty slow-every=20 slow-ms=300", only(metric, "--connections 32")));
 }
 
 TEST(Voters, AFewVeryLateRepliesCostWhatTheyWouldInSecondsOfLoad) {

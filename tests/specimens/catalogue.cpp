@@ -70,10 +70,13 @@ private:
         long id = digits == std::string_view::npos ? 0 : std::atol(request.data() + digits + 7);
         if (request.starts_with("POST") && arguments_["loses-writes"] == 0) ++sold_[id];
         if (arguments_["flushes"] != 0) ::fdatasync(STDERR_FILENO);
-        // A cache that takes ids for one another if they share a slot. It begins once one connection has
-        // carried so many requests.
-        is_caching_ = is_caching_ || on_connection > arguments_["cache-after"];
-        if (const long slots = arguments_["cache-slots"]; slots > 0 && is_caching_)
+        // A cache that takes ids for one another if they share a slot. It begins some time after one
+        // connection has carried so many requests.
+        const auto now = std::chrono::steady_clock::now();
+        if (on_connection > arguments_["cache-after"])
+            caches_from_ =
+                std::min(caches_from_, now + std::chrono::milliseconds{arguments_["cache-delay-ms"]});
+        if (const long slots = arguments_["cache-slots"]; slots > 0 && now >= caches_from_)
             id = cache_.try_emplace(id % slots, id).first->second;
         const microseconds work{arguments_["work-us"]};
         arguments_["puts-off"] != 0 ? void(put_off_ += work) : use_cpu(work);
@@ -109,7 +112,7 @@ private:
     std::mt19937_64 random_{std::random_device{}()};
     std::map<long, long> sold_;
     std::map<long, long> cache_;
-    bool is_caching_ = false;
+    std::chrono::steady_clock::time_point caches_from_ = std::chrono::steady_clock::time_point::max();
     microseconds put_off_{0};
 };
 
