@@ -171,8 +171,9 @@ std::string advice_when_unsettled(const Run& run, Metric metric) {
                "--checks.";
     if (!cpu.unavailable.empty() && !cpu.paired) return "inconclusive, because " + cpu.unavailable + ".";
     if (run.contrast(comparison.head, metric).ignored_verdict)
-        return "inconclusive. Nothing that votes has changed, but neither CPU nor req/s has a vote to show "
-               "`same`: name another timing with --decide-by.";
+        return "inconclusive. Nothing that votes has changed, but the timings that can show `same` have no "
+               "vote: "
+               "name another timing with --decide-by.";
     if (metric == Metric::lifetime_cpu_ns_per_request) {
         return comparison.metrics.contains(metric)
                    ? "inconclusive. Head seems to put work off: over its whole life it keeps little of what "

@@ -158,7 +158,7 @@ TEST(Analyse, TheDecisionNamesEachUnsettledProfile) {
 TEST(Analyse, WithTheMainTimingsIgnoredTheDecisionDoesNotAskForMoreTime) {
     MadeUpRun run{costing(1)};
     const Summary summary = summarize_comparison(
-        run.as_usual().result("compare", {.ignored = parse_ignored({"cpu,throughput"})}));
+        run.as_usual().result("compare", {.ignored = parse_ignored({"cpu,throughput,latency"})}));
     EXPECT_EQ(summary.metric, "none settled it.");
     EXPECT_THAT(summary.decision, ::testing::EndsWith("name another timing with --decide-by."));
 }
