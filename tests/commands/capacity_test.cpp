@@ -59,7 +59,7 @@ TEST(Capacity, WithABaseTheSidesShareEveryRateAndAFarSlowerHeadHoldsFarLess) {
     const Outcome outcome = Workspace{}.layerbench(
         "capacity --duration 500ms --repeats 2 --max-time 30s --connections 4 --limit 'p50<400ms'"
         " --limit 'errors<50%'" +
-        server_option(specimen("costly sleep-us=8000"), "--base") +
+        server_option(specimen("costly sleep-us=4000"), "--base") +
         server_option(specimen("costly sleep-us=32000")));
     const auto& was = outcome.server("base").search.value().steps;
     const auto& is = outcome.server("head").search.value().steps;

@@ -77,10 +77,10 @@ TEST_F(Profiling, AStrippedProgramIsUnknownAndStacksFold) {
 }
 
 TEST_F(Profiling, AServicesOwnLineComesFirstWithItsLibraryCallAndItsCaller) {
+    // A headline needs ten stacks, and on a crowded host a second may give fewer.
     const Outcome outcome = workspace.layerbench(
-        "hotspots --duration 1s --repeats 1 --connections 8 --path '/item?q=7' --header 'Connection: "
-        "keep-alive' "
-        "--html report.html" +
+        "hotspots --duration 4s --repeats 1 --connections 8 --path '/item?q=7' "
+        "--header 'Connection: keep-alive' --html report.html" +
         server_option(specimen("store")));
     ASSERT_EQ(outcome.exit, 0) << outcome;
     EXPECT_THAT(outcome.out,
