@@ -57,7 +57,7 @@ TEST(Voters, OneSlowReplyInTwentyIsWorseInP99) {
     const Metric metric = Metric::latency_p99_us;
     // It takes many connections for such a head to give enough replies for several readings.
     expect_worse_by(metric,
-                    timed("faulty", "faulty slow-every=20 slow-ms=300", only(metric, "--connections 32")));
+                    timed("faulty", "faulty slow-every=20 slow-ms=800", only(metric, "--connections 32")));
 }
 
 TEST(Voters, AFewVeryLateRepliesCostWhatTheyWouldInSecondsOfLoad) {

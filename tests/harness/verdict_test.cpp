@@ -202,6 +202,18 @@ TEST(Verdict, AnUnsteadyCountVotesOnceItsChangeIsFarBeyondItsSpread) {
     EXPECT_EQ(vote_on(4.2, 4.9, 0), std::nullopt);
 }
 
+TEST(Verdict, AP99ThatHasSurelyRisenAndMayBeFarWorseIsFollowedUp) {
+    const auto decided = [](double least_ratio) {
+        Vote tail = vote_on_ratio(tail_latency, {12, Interval{least_ratio, 135}}, 0.5);
+        tail.needs_proof = true;
+        return fold({{.metric = Metric::cpu_ns_per_request, .interval = {0, 0}, .is_main = true}, tail});
+    };
+    EXPECT_EQ(decided(0.9).verdict, Verdict::same);
+    EXPECT_EQ(decided(1.1).verdict, Verdict::inconclusive);
+    EXPECT_THAT(decided(1.1).open, ::testing::ElementsAre(tail_latency));
+    EXPECT_EQ(decided(1.6).verdict, Verdict::worse);
+}
+
 TEST(Verdict, P99VotesOnAWideMarginAndNeverDelaysSame) {
     EXPECT_EQ(usual({{tail_latency, 3}}).decided_by, tail_latency);
     EXPECT_EQ(usual({{tail_latency, 3}}).verdict, Verdict::worse);

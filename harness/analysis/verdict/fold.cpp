@@ -55,7 +55,8 @@ Verdict Vote::verdict() const {
 }
 
 Verdict Vote::leaning() const {
-    const bool is_doubted = needs_proof && estimate < margin + std::log(thresholds::tail_noise);
+    const bool is_doubted =
+        needs_proof && interval.low <= 0 && estimate < margin + std::log(thresholds::tail_noise);
     const double found = is_doubted ? std::clamp(0.0, interval.low, interval.high) : estimate;
     return found > margin ? Verdict::worse : found < -margin ? Verdict::better : Verdict::same;
 }

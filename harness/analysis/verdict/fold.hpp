@@ -20,9 +20,10 @@ struct Vote {
     double margin = 0;
     bool is_main = false;      ///< It holds a verdict up by being unsure.
     bool is_confirmed = true;  ///< Otherwise it can be neither worse nor better yet.
-    bool needs_proof = false;  ///< It leans no way until its interval does, or it is beyond `tail_noise`.
-    bool bars_gain = false;    ///< It has no other say than that nothing is `better` yet.
-    Metric awaits = metric;    ///< More readings of which would settle it.
+    bool needs_proof =
+        false;               ///< It leans worse only once its interval shows a rise, or beyond `tail_noise`.
+    bool bars_gain = false;  ///< It has no other say than that nothing is `better` yet.
+    Metric awaits = metric;  ///< More readings of which would settle it.
 
     /// `worse` or `better` if the interval lies beyond the margin, and `same` if it lies within.
     [[nodiscard]] Verdict verdict() const;
